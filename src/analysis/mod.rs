@@ -1,0 +1,3 @@
+//! Turns a tool call into effects.
+
+pub mod shell;

@@ -1,0 +1,1 @@
+//! Turns a shell command into effects.

@@ -1,0 +1,1 @@
+//! What agents really changed on disk: snapshots, attribution and revert.

@@ -1,0 +1,1 @@
+//! The client's configuration folder and settings files.

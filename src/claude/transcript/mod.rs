@@ -1,0 +1,1 @@
+//! The client's session transcripts and its stream-json output.

@@ -1,0 +1,107 @@
+//! The command line: one thin file per command, grouped by area.
+
+mod audit;
+mod behaviour;
+mod contracts;
+mod definitions;
+mod enforce;
+mod replay;
+mod setup;
+mod undo;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::text;
+
+/// What a command returns. An error is printed with its causes and exits with 2.
+pub type Outcome = anyhow::Result<ExitCode>;
+
+/// Exit 0 when the call is allowed or the result is clean, and 1 otherwise.
+pub fn status(clean: bool) -> ExitCode {
+    ExitCode::from(u8::from(!clean))
+}
+
+/// Standard output, which drops colour off a terminal and under `NO_COLOR`.
+pub fn stdout() -> anstream::AutoStream<std::io::StdoutLock<'static>> {
+    anstream::stdout().lock()
+}
+
+/// Prints `value` as indented JSON and a newline.
+pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    let json = serde_json::to_string_pretty(value)?;
+    Ok(writeln!(std::io::stdout(), "{}", text::plain_json(&json))?)
+}
+
+/// Prints a message on standard error, as text whatever it holds.
+pub fn complain(message: impl std::fmt::Display) {
+    // With standard error gone there is nobody left to tell.
+    let _ = writeln!(std::io::stderr(), "{}", text::plain_lines(&message.to_string()));
+}
+
+/// Holds Claude Code subagents to signed contracts, and shows what each one changed
+#[derive(Parser)]
+#[command(name = "sdc", bin_name = "sdc", version, max_term_width = 100, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  sdc demo       See it work, with no client or account
+  sdc install    Record every subagent from now on
+  sdc audit      Who changed what in the last session
+
+Exit status: 0 allowed or clean; 1 denied, invalid or findings; 2 usage or I/O.";
+
+#[derive(clap::Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Setup(setup::Command),
+    #[command(flatten)]
+    Audit(audit::Command),
+    #[command(flatten)]
+    Undo(undo::Command),
+    #[command(flatten)]
+    Replay(replay::Command),
+    #[command(flatten)]
+    Definitions(definitions::Command),
+    #[command(flatten)]
+    Behaviour(behaviour::Command),
+    #[command(flatten)]
+    Contracts(contracts::Command),
+    #[command(flatten)]
+    Enforce(enforce::Command),
+}
+
+/// Parses the arguments and runs the command.
+pub fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Setup(command) => command.run(),
+        Command::Audit(command) => command.run(),
+        Command::Undo(command) => command.run(),
+        Command::Replay(command) => command.run(),
+        Command::Definitions(command) => command.run(),
+        Command::Behaviour(command) => command.run(),
+        Command::Contracts(command) => command.run(),
+        Command::Enforce(command) => command.run(),
+    };
+    outcome.unwrap_or_else(|error| {
+        if is_closed_pipe(&error) {
+            return ExitCode::SUCCESS;
+        }
+        complain(format_args!("sdc: {error:#}"));
+        ExitCode::from(2)
+    })
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.chain().any(|cause| {
+        let io = cause.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
+        let json = || cause.downcast_ref::<serde_json::Error>()?.io_error_kind();
+        io.or_else(json) == Some(ErrorKind::BrokenPipe)
+    })
+}

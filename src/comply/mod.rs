@@ -1,0 +1,1 @@
+//! Measures whether an agent follows a Markdown skill, rule or agent file.

@@ -1,0 +1,1 @@
+//! Enforces a contract in the Linux kernel.

@@ -1,0 +1,108 @@
+//! What a call does, and to which class of path. Plain types, with no I/O.
+
+use std::path::PathBuf;
+
+/// The kind of place that a path is in. It decides whether the scope applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// sdc's key: neither read nor written.
+    Key,
+    /// sdc's state, binary, plugin and policy, the client's settings, git's hooks and config.
+    Protected,
+    /// Temp folders, `/dev/null` and its kin, the client's memory, plan and tool-result folders.
+    Scratch,
+    /// Installed skills: open to read, and written by scope.
+    Skill,
+    /// A well-known build or cache folder that git ignores.
+    BuildOutput,
+    /// Another ignored file, touched as a program's side effect. Named by a call, it is `Ordinary`.
+    Ignored,
+    /// Everything else, in the project or outside it.
+    Ordinary,
+}
+
+/// A resolved path, ready to judge. `Workspace::target` makes one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    /// Where the call really lands: absolute, with links followed.
+    pub real: PathBuf,
+    /// The same place in the project's own checkout, if `real` is in another; otherwise `real`.
+    pub placed: PathBuf,
+    /// The path as written, with no link followed, placed likewise.
+    pub written: PathBuf,
+    /// Whether `real` is in a checkout of the repository other than the agent's own.
+    pub foreign: bool,
+    pub class: Class,
+    /// What touches it, for messages: `sed -i`, `>`. Left out, the tool does.
+    pub by: Option<String>,
+    /// A sentence on how to mend the call, shown if this target is refused.
+    pub hint: Option<String>,
+}
+
+impl Target {
+    /// Names what touches the path.
+    pub fn by(self, by: impl Into<String>) -> Self {
+        Self { by: Some(by.into()), ..self }
+    }
+}
+
+/// One simple command of a shell line, for `tools`, `deny_tools` and `must_run`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Command {
+    /// Its words, unquoted and joined by spaces, without wrappers, assignments and redirects.
+    pub text: String,
+    /// Other spellings that a rule may match: with its wrappers, by base name, without `git -C`.
+    pub aliases: Vec<String>,
+    /// False for `cd`, `echo` and filters, which need no `tools` rule of their own.
+    pub needs_rule: bool,
+    /// Whether the line can only succeed if this command ran and succeeded.
+    pub decides_status: bool,
+}
+
+/// One thing that a call does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Reads a file's content. Listing names is no effect.
+    Read(Target),
+    /// Creates, changes or removes a file or folder.
+    Write(Target),
+    /// Makes a folder, which is also in scope if it leads to the write scope.
+    MakeDir(Target),
+    /// Runs a simple command.
+    Run(Command),
+    /// Changes the repository's refs, index or stash; holds the command, such as `git commit`.
+    Repository(String),
+    /// Runs an sdc command that a restricted subagent may not; holds it, such as `sdc uninstall`.
+    Manage(String),
+    /// The call is past a limit and was not analysed; holds the reason.
+    TooLarge(String),
+    /// Does something that its text does not show; holds what, such as `make`.
+    Unknown(String),
+}
+
+/// A tool call as the judge sees it.
+#[derive(Clone, Debug, Default)]
+pub struct Action {
+    pub tool: String,
+    /// What a rule's specifier is tested on, for tools without commands or paths: a URL, an
+    /// agent type, a skill's name.
+    pub subject: Option<String>,
+    pub effects: Vec<Effect>,
+    /// Every string in the arguments. Filled only when the contract forbids text.
+    pub texts: Vec<String>,
+}
+
+/// What analysis may ask of the contract, so that it walks a folder or asks git only when the
+/// answer can matter, and reports only the paths that do.
+pub trait Guard {
+    /// Whether the agent is under any restriction. If not, nothing is ever refused.
+    fn is_restricted(&self) -> bool;
+    /// Whether `read` or `forbid` is in force.
+    fn limits_reads(&self) -> bool;
+    /// Whether `write` or `forbid` is in force.
+    fn limits_writes(&self) -> bool;
+    /// Whether `forbid` names the path, or it is the key.
+    fn forbids(&self, target: &Target) -> bool;
+    fn may_read(&self, target: &Target) -> bool;
+    fn may_write(&self, target: &Target) -> bool;
+}

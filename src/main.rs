@@ -1,0 +1,5 @@
+//! The `sdc` binary.
+
+fn main() -> std::process::ExitCode {
+    subagent_delegation_contract::main()
+}

@@ -1,0 +1,1 @@
+//! Judges a past session under the current policy.

@@ -1,0 +1,1 @@
+//! Reports made from the log and the observed changes.

@@ -1,0 +1,1 @@
+//! Installs the plugin and checks the installation.

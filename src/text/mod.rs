@@ -1,0 +1,22 @@
+//! Text from users and agents: reading it as saved, showing it safely, masking its secrets.
+
+mod decode;
+mod escape;
+mod mask;
+
+pub use decode::{decode, read_file};
+pub use escape::{clip, plain, plain_json, plain_lines};
+pub use mask::mask_secrets;
+
+/// `1 file`, `2 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The candidate that `word` is most likely a slip for.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = clip(word, 64).to_lowercase();
+    let distance = |candidate: &str| strsim::osa_distance(&word, &candidate.to_lowercase());
+    let best = candidates.into_iter().min_by_key(|candidate| distance(candidate))?;
+    (distance(best) <= (word.len() / 3).clamp(1, 3)).then_some(best)
+}
