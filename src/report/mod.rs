@@ -1,1 +1,3 @@
 //! Reports made from the log and the observed changes.
+
+pub mod page;
