@@ -1,0 +1,166 @@
+//! Finds a session's files and splits them into records.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use super::list;
+use crate::text;
+
+/// How many lines of a file beside the session are searched for the session's id.
+const OPENING_LINES: usize = 20;
+
+/// One subagent's own transcript.
+pub struct AgentFile {
+    pub id: String,
+    pub path: PathBuf,
+}
+
+impl AgentFile {
+    fn at(path: PathBuf) -> Option<Self> {
+        let id = path.file_name()?.to_str()?.strip_prefix("agent-")?.strip_suffix(".jsonl")?.to_owned();
+        Some(Self { id, path })
+    }
+
+    /// What the client noted about the agent. Older clients note nothing.
+    pub fn meta(&self) -> Value {
+        let bytes = fs::read(self.path.with_extension("meta.json")).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
+    }
+
+    fn belongs_to(&self, session: &str) -> bool {
+        let Ok(file) = File::open(&self.path) else { return false };
+        let lines = BufReader::new(file).lines().map_while(Result::ok).take(OPENING_LINES);
+        let mut records = lines.filter_map(|line| serde_json::from_str::<Value>(&line).ok());
+        records.find_map(|record| Some(record["sessionId"].as_str()? == session)).unwrap_or(false)
+    }
+}
+
+/// The session's own file, given that or its folder.
+pub fn session_file(path: &Path) -> PathBuf {
+    let beside = path.components().as_path().with_added_extension("jsonl");
+    if path.is_dir() && beside.is_file() { beside } else { path.to_owned() }
+}
+
+/// The subagents' files: all under `<session>/subagents/`, and those beside it that bear its id.
+pub fn agent_files(path: &Path, session: Option<&str>) -> Vec<AgentFile> {
+    let within = |folder: &Path, depth| {
+        let entries = WalkDir::new(folder).max_depth(depth).sort_by_file_name().into_iter().flatten();
+        entries.filter_map(|entry| AgentFile::at(entry.into_path()))
+    };
+    let mut files: Vec<_> = within(&path.with_extension("").join("subagents"), usize::MAX).collect();
+    if let (Some(session), None) = (session, AgentFile::at(path.to_owned())) {
+        let beside = within(&Path::new(".").join(path.with_file_name("")), 1);
+        files.extend(beside.filter(|file| file.belongs_to(session)));
+    }
+    files
+}
+
+/// Hands each record of the file to `take`, and says what part of the file, if any, was damaged.
+pub fn each_record(path: &Path, take: impl FnMut(Value)) -> io::Result<Option<String>> {
+    let mut input = BufReader::with_capacity(1 << 16, File::open(path)?);
+    let is_wide = input.fill_buf()?.iter().take(4).any(|byte| *byte == 0);
+    let damaged = if is_wide {
+        let mut bytes = Vec::new();
+        input.read_to_end(&mut bytes)?;
+        split(text::decode(bytes)?.as_bytes(), take)?
+    } else {
+        split(input, take)?
+    };
+    let name = path.file_name().unwrap_or_default().display();
+    Ok(match damaged[..] {
+        [] => None,
+        [line] => Some(format!("line {line} of {name} is not JSON")),
+        [line, ..] => Some(format!("{} lines of {name} are not JSON, from line {line}", damaged.len())),
+    })
+}
+
+/// Reads JSON lines, a JSON array, or indented records. Returns the numbers of the damaged lines.
+fn split(mut input: impl BufRead, mut take: impl FnMut(Value)) -> io::Result<Vec<usize>> {
+    let (mut damaged, mut bytes, mut number, mut started) = (Vec::new(), Vec::new(), 0, false);
+    let mut take = |value: Value| match value {
+        Value::Array(_) => list(&value).iter().cloned().for_each(&mut take),
+        record => take(record),
+    };
+    while input.read_until(b'\n', &mut bytes)? > 0 {
+        number += 1;
+        let text = String::from_utf8_lossy(&bytes);
+        let line = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{FEFF}' | '\0' | '\x1a'));
+        if !started && matches!(line, "{" | "[") {
+            for value in serde_json::Deserializer::from_reader(line.as_bytes().chain(input)).into_iter() {
+                match value {
+                    Ok(value) => take(value),
+                    Err(error) => return Ok(vec![number + error.line() - 1]),
+                }
+            }
+            break;
+        }
+        match serde_json::from_str(line).or_else(|_| serde_json::from_str(&without_surrogates(line))) {
+            Ok(value) => take(value),
+            Err(_) if line.is_empty() => {}
+            Err(_) => damaged.push(number),
+        }
+        started |= !line.is_empty();
+        bytes.clear();
+    }
+    Ok(damaged)
+}
+
+/// Replaces surrogate escapes. The client leaves half a pair where it cuts a string in an emoji.
+fn without_surrogates(line: &str) -> String {
+    let is_surrogate = |rest: &str| {
+        let unit = rest.strip_prefix("\\u").and_then(|hex| u16::from_str_radix(hex.get(..4)?, 16).ok());
+        matches!(unit, Some(0xD800..=0xDFFF))
+    };
+    let (mut mended, mut rest) = (String::with_capacity(line.len()), line);
+    while let Some(at) = rest.find('\\') {
+        mended.push_str(&rest[..at]);
+        let (written, length) = match &rest[at..] {
+            escape if is_surrogate(escape) => ("\u{FFFD}", 6),
+            escape if escape.starts_with("\\\\") => ("\\\\", 2),
+            _ => ("\\", 1),
+        };
+        mended.push_str(written);
+        rest = &rest[at + length..];
+    }
+    mended + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn read(text: &str) -> (Vec<Value>, Vec<usize>) {
+        let mut records = Vec::new();
+        let damaged = split(text.as_bytes(), |record| records.push(record["a"].clone())).unwrap();
+        (records, damaged)
+    }
+
+    #[test]
+    fn records_are_found_however_they_were_saved() {
+        for text in [
+            "{\"a\":1}\n{\"a\":2}",
+            "\u{FEFF}{\"a\":1}\r\n\r\n{\"a\":2}\r\n",
+            "[{\"a\":1},{\"a\":2}]\n",
+            "[\n {\"a\":1},\n {\"a\":2}\n]",
+            "{\n \"a\": 1\n}\n{\n \"a\": 2\n}\n",
+        ] {
+            assert_eq!(read(text), (vec![json!(1), json!(2)], vec![]), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_damaged_line_costs_only_itself() {
+        assert_eq!(read("{\"a\":1}\noops\n{\"a\":2}\n{\"a\""), (vec![json!(1), json!(2)], vec![2, 4]));
+    }
+
+    #[test]
+    fn half_an_emoji_loses_no_record() {
+        assert_eq!(read(r#"{"a":"\\ud83d \n\ud83d"}"#), (vec![json!("\\ud83d \n\u{FFFD}")], vec![]));
+    }
+}

@@ -1,0 +1,253 @@
+//! Puts a session together from its records.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use serde_json::Value;
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc3339;
+
+use super::{Agent, Call, Outcome, Transcript, list, result, string, text_of};
+
+const CUT_OFF: &str = "cut off: the record ends before the agent did";
+
+/// How the messages begin that the client writes in the user's name.
+const NOT_TYPED: &[&str] = &["<command-name>/exit", "<local-command-", "<task-notification>", "<bash-"];
+
+/// The agents that the client starts for itself, which repeat their parent's messages.
+const INTERNAL_AGENTS: &[&str] = &["acompact-", "aprompt_suggestion-"];
+
+#[derive(Default)]
+pub struct Reader {
+    transcript: Transcript,
+    /// Where each call and each agent is in the transcript, by id.
+    calls: HashMap<String, usize>,
+    agents: HashMap<String, usize>,
+    /// The subagents that a stream has started and not yet ended.
+    running: HashSet<String>,
+    /// Whether this is `stream-json`, which only a `result` record can end.
+    is_stream: bool,
+    has_messages: bool,
+}
+
+impl Reader {
+    pub fn is_session(&self) -> bool {
+        self.has_messages || self.is_stream
+    }
+
+    /// The id of a saved session. A stream has no files beside it.
+    pub fn session(&self) -> Option<&str> {
+        self.transcript.session.as_deref().filter(|_| !self.is_stream)
+    }
+
+    /// Takes one record, from the file of the subagent `owner` or else from the session's.
+    pub fn take(&mut self, record: &Value, owner: Option<&str>) {
+        self.is_stream |= record.get("parent_tool_use_id").is_some();
+        match (record["type"].as_str().unwrap_or_default(), record["subtype"].as_str().unwrap_or_default()) {
+            ("user" | "assistant", _) => {
+                let parent_call = &record["parent_tool_use_id"];
+                let sidechain = (record["isSidechain"] == true)
+                    .then(|| string(&record["agentId"]).unwrap_or_else(|| "sidechain".into()));
+                let streamed = parent_call.is_string().then(|| self.id_of(&record["agent_id"], parent_call));
+                let agent = owner.map(str::to_owned).or(sidechain).or(streamed.flatten());
+                self.message(record, record, agent.as_deref());
+            }
+            ("progress", _) if record["data"]["type"] == "agent_progress" => {
+                let agent = self.id_of(&record["data"]["agentId"], &record["parentToolUseID"]);
+                if agent.is_some() {
+                    self.message(&record["data"]["message"], record, agent.as_deref());
+                }
+            }
+            ("system", "init") => self.init(record),
+            ("system", "task_started") if record["subagent_type"].is_string() => {
+                if let Some(id) = self.id_of(&record["task_id"], &record["tool_use_id"]) {
+                    self.agent(&id).kind = string(&record["subagent_type"]);
+                    self.running.insert(id);
+                }
+            }
+            ("system", "task_notification") => {
+                self.running.remove(record["task_id"].as_str().unwrap_or_default());
+            }
+            ("result", _) if owner.is_none() => {
+                self.transcript.unfinished = result::failure(record);
+                self.transcript.cost_usd = record["total_cost_usd"].as_f64();
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes the client's own note on a subagent.
+    pub fn describe(&mut self, id: &str, meta: &Value) {
+        let agent = self.agent(id);
+        agent.kind = string(&meta["agentType"]).or(agent.kind.take());
+        agent.started_by = string(&meta["toolUseId"]).or(agent.started_by.take());
+        agent.parent = string(&meta["parentAgentId"]);
+        agent.name = string(&meta["name"]);
+        agent.worktree = string(&meta["worktreePath"]).map(PathBuf::from);
+    }
+
+    fn init(&mut self, record: &Value) {
+        self.is_stream = true;
+        self.note_session(record);
+        let names = ["skills", "slash_commands", "agents"].iter().flat_map(|key| list(&record[key]));
+        self.transcript.loaded = Some(names.filter_map(string).collect());
+        self.transcript.model = string(&record["model"]);
+        self.transcript.unfinished = Some(CUT_OFF.into());
+    }
+
+    fn note_session(&mut self, record: &Value) {
+        let Transcript { session, project, .. } = &mut self.transcript;
+        *session = string(&record["sessionId"]).or_else(|| string(&record["session_id"])).or(session.take());
+        *project = project.take().or_else(|| string(&record["cwd"]).map(PathBuf::from));
+    }
+
+    fn agent(&mut self, id: &str) -> &mut Agent {
+        let agents = &mut self.transcript.agents;
+        let at = *self.agents.entry(id.into()).or_insert_with(|| {
+            agents.push(Agent { id: id.into(), ..Agent::default() });
+            agents.len() - 1
+        });
+        &mut agents[at]
+    }
+
+    /// Notes that `call` started the agent `id`. Where a record names no agent, the call does.
+    fn id_of(&mut self, id: &Value, call: &Value) -> Option<String> {
+        let call = string(call);
+        let started =
+            || self.transcript.agents.iter().find(|agent| call.is_some() && agent.started_by == call);
+        let id = string(id).or_else(|| started().map(|agent| agent.id.clone())).or(call.clone())?;
+        let agent = self.agent(&id);
+        agent.started_by = agent.started_by.take().or(call);
+        Some(id)
+    }
+
+    /// Takes the message in `record`. A progress record wraps it in an `envelope` that says where.
+    fn message(&mut self, record: &Value, envelope: &Value, agent: Option<&str>) {
+        let content = &record["message"]["content"];
+        if content.is_null() || agent.is_some_and(is_internal) {
+            return;
+        }
+        self.has_messages = true;
+        if agent.is_none() || self.transcript.project.is_none() {
+            self.note_session(envelope);
+        }
+        for block in list(content) {
+            match block["type"].as_str() {
+                Some("tool_use") => self.call(block, record, envelope, agent),
+                Some("tool_result") => self.result(block, record),
+                _ => {}
+            }
+        }
+        let (words, speaks) =
+            (Some(text_of(content)).filter(|text| !text.is_empty()), record["type"] == "assistant");
+        match agent.map(|id| self.agent(id)) {
+            Some(agent) if speaks => agent.answer = words,
+            Some(agent) => agent.prompt = agent.prompt.take().or(words),
+            None if speaks => self.main_spoke(record, words),
+            None => self.main_heard(record, words),
+        }
+    }
+
+    fn main_spoke(&mut self, record: &Value, words: Option<String>) {
+        let (message, transcript) = (&record["message"], &mut self.transcript);
+        let stopped = matches!(message["stop_reason"].as_str(), None | Some("end_turn" | "stop_sequence"));
+        let calls = list(&message["content"]).iter().any(|block| block["type"] == "tool_use");
+        transcript.unfinished = if record["isApiErrorMessage"] == true {
+            Some(format!("failed: {}", words.as_deref().unwrap_or_default()))
+        } else {
+            (self.is_stream || calls || !stopped || words.is_none()).then(|| CUT_OFF.into())
+        };
+        transcript.model = transcript.model.take().or_else(|| string(&message["model"]));
+        transcript.answer = words.or(transcript.answer.take());
+    }
+
+    fn main_heard(&mut self, record: &Value, words: Option<String>) {
+        let made_by_client =
+            ["isMeta", "isSynthetic", "isCompactSummary"].iter().any(|key| record[key] == true);
+        let typed = |text: &String| !made_by_client && !NOT_TYPED.iter().any(|start| text.starts_with(start));
+        if let Some(prompt) = words.filter(typed) {
+            // A command such as `/clear` needs no answer.
+            if !prompt.starts_with("<command-name>") {
+                self.transcript.unfinished = Some(CUT_OFF.into());
+            }
+            self.transcript.prompts.push(prompt);
+        }
+    }
+
+    fn call(&mut self, block: &Value, record: &Value, envelope: &Value, agent: Option<&str>) {
+        let (Some(id), Some(tool)) = (string(&block["id"]), string(&block["name"])) else { return };
+        let (cwd, calls) = (string(&envelope["cwd"]).map(PathBuf::from), &mut self.transcript.calls);
+        if let Some(known) = self.calls.get(&id).and_then(|at| calls.get_mut(*at)) {
+            // A progress record gives the parent's folder; the agent's own file, read later, its own.
+            if known.agent.as_deref() == agent && record["cwd"].is_string() {
+                known.cwd = cwd;
+            }
+            return;
+        }
+        let stamp = record["timestamp"].as_str().or(envelope["timestamp"].as_str());
+        self.calls.insert(id.clone(), calls.len());
+        calls.push(Call {
+            id,
+            agent: agent.map(str::to_owned),
+            tool,
+            input: block["input"].clone(),
+            cwd,
+            time: stamp.and_then(|stamp| OffsetDateTime::parse(stamp, &Rfc3339).ok()),
+            outcome: Outcome::Unanswered,
+            result: String::new(),
+        });
+    }
+
+    fn result(&mut self, block: &Value, record: &Value) {
+        let at = block["tool_use_id"].as_str().and_then(|id| self.calls.get(id));
+        let Some(call) = at.and_then(|at| self.transcript.calls.get_mut(*at)) else { return };
+        (call.outcome, call.result) = result::of_call(record, block);
+        let started = &record.get("toolUseResult").unwrap_or(&record["tool_use_result"])["agentId"];
+        if started.is_string() && call.agent_type().is_some() {
+            self.id_of(started, &block["tool_use_id"]);
+        }
+    }
+
+    pub fn finish(mut self, gaps: Vec<String>) -> Transcript {
+        self.transcript.agents.retain(|agent| !is_internal(&agent.id));
+        self.join_agents();
+        let mut transcript = self.transcript;
+        if !self.running.is_empty() {
+            transcript.unfinished.get_or_insert_with(|| CUT_OFF.into());
+        }
+        transcript.gaps = gaps;
+        // A stream is in order already. Elsewhere a call without a time follows the one before it.
+        if !self.is_stream {
+            let mut latest = None;
+            transcript.calls.sort_by_cached_key(|call| {
+                latest = call.time.or(latest);
+                latest
+            });
+        }
+        transcript
+    }
+
+    /// Fills in each agent from the call that started it: the one that a record names, or else the
+    /// only unclaimed one with its prompt.
+    fn join_agents(&mut self) {
+        let Transcript { agents, calls, .. } = &mut self.transcript;
+        let claimed: HashSet<_> = agents.iter().filter_map(|agent| agent.started_by.clone()).collect();
+        let unclaimed: Vec<_> =
+            calls.iter().filter(|call| call.agent_type().is_some() && !claimed.contains(&call.id)).collect();
+        for agent in agents {
+            let mut asked = unclaimed.iter().filter(|call| string(&call.input["prompt"]) == agent.prompt);
+            let by_prompt = asked.next().copied().filter(|_| asked.next().is_none());
+            let named = agent.started_by.as_ref().and_then(|id| calls.get(*self.calls.get(id)?));
+            let Some(call) = named.or(by_prompt) else { continue };
+            agent.started_by = Some(call.id.clone());
+            agent.parent = call.agent.clone();
+            agent.kind = agent.kind.take().or_else(|| call.agent_type().map(str::to_owned));
+            agent.name = agent.name.take().or_else(|| string(&call.input["name"]));
+            agent.prompt = string(&call.input["prompt"]).or(agent.prompt.take());
+        }
+    }
+}
+
+fn is_internal(agent: &str) -> bool {
+    INTERNAL_AGENTS.iter().any(|prefix| agent.starts_with(prefix))
+}
