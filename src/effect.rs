@@ -7,8 +7,10 @@ use std::path::PathBuf;
 pub enum Class {
     /// sdc's key: neither read nor written.
     Key,
-    /// sdc's state, binary, plugin and policy, the client's settings, git's hooks and config.
+    /// sdc's state, binary and policy, the client's settings, git's hooks and config.
     Protected,
+    /// sdc's plugin: protected, and open to read like any skill.
+    Plugin,
     /// Temp folders, `/dev/null` and its kin, the client's memory, plan and tool-result folders.
     Scratch,
     /// Installed skills: open to read, and written by scope.
@@ -64,6 +66,8 @@ pub struct Command {
 pub enum Effect {
     /// Reads a file's content. Listing names is no effect.
     Read(Target),
+    /// Searches a folder with a tool whose results are filtered afterwards.
+    Search(Target),
     /// Creates, changes or removes a file or folder.
     Write(Target),
     /// Makes a folder, which is also in scope if it leads to the write scope.
@@ -105,4 +109,22 @@ pub trait Guard {
     fn forbids(&self, target: &Target) -> bool;
     fn may_read(&self, target: &Target) -> bool;
     fn may_write(&self, target: &Target) -> bool;
+}
+
+impl Action {
+    /// The first thing that the call does which its text does not show.
+    pub fn unknown(&self) -> Option<&str> {
+        self.effects.iter().find_map(|effect| match effect {
+            Effect::Unknown(what) | Effect::TooLarge(what) => Some(what.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The simple commands that it runs.
+    pub fn commands(&self) -> impl Iterator<Item = &Command> {
+        self.effects.iter().filter_map(|effect| match effect {
+            Effect::Run(command) => Some(command),
+            _ => None,
+        })
+    }
 }

@@ -1,3 +1,22 @@
 //! Turns a tool call into effects.
 
+mod ignored;
+mod repository;
+pub mod resolve;
 pub mod shell;
+mod workspace;
+
+use std::path::Path;
+
+pub use workspace::{Places, Workspace};
+
+use crate::effect::Guard;
+
+/// Where a call is made, and by whom.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub workspace: &'a Workspace,
+    /// The absolute folder that relative paths start from.
+    pub cwd: &'a Path,
+    pub guard: &'a dyn Guard,
+}

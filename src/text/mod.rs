@@ -3,6 +3,7 @@
 mod decode;
 mod escape;
 mod mask;
+pub mod path;
 
 pub use decode::{decode, read_file};
 pub use escape::{clip, plain, plain_json, plain_lines};

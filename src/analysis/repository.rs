@@ -1,0 +1,61 @@
+//! The checkouts of the repository that a project is in, read from `.git` without running git.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::resolve::resolve_from;
+
+#[derive(Debug)]
+pub struct Repository {
+    /// The top of the checkout that holds the project. Without git, the project itself.
+    pub root: PathBuf,
+    /// The folder that all checkouts share, with the hooks and the config.
+    pub common_dir: Option<PathBuf>,
+    /// The top of every checkout.
+    checkouts: Vec<PathBuf>,
+}
+
+impl Repository {
+    /// `project` must be resolved.
+    pub fn around(project: &Path) -> Self {
+        let found = project.ancestors().find_map(|folder| Some((folder, fs::metadata(folder.join(".git")).ok()?)));
+        let Some((root, dot_git)) = found else {
+            return Self { root: project.into(), common_dir: None, checkouts: vec![project.into()] };
+        };
+        let common_dir = if dot_git.is_dir() {
+            Some(root.join(".git"))
+        } else {
+            pointer(root, ".git").map(|own| pointer(&own, "commondir").unwrap_or(own))
+        };
+        let mut checkouts = vec![root.to_owned()];
+        if let Some(common) = &common_dir {
+            checkouts.extend(common.parent().filter(|main| common.ends_with(".git") && *main != root).map(PathBuf::from));
+            let linked = fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten();
+            checkouts.extend(linked.filter_map(|entry| Some(pointer(&entry.path(), "gitdir")?.parent()?.into())));
+        }
+        Self { root: root.into(), common_dir, checkouts }
+    }
+
+    /// The innermost checkout that holds `path`.
+    pub fn checkout_of(&self, path: &Path) -> Option<&Path> {
+        let holding = self.checkouts.iter().filter(|checkout| path.starts_with(checkout));
+        holding.max_by_key(|checkout| checkout.as_os_str().len()).map(PathBuf::as_path)
+    }
+
+    /// The same place as `path` in the project's checkout.
+    pub fn place(&self, path: &Path) -> PathBuf {
+        let other = self.checkout_of(path).filter(|checkout| *checkout != self.root);
+        match other.and_then(|checkout| path.strip_prefix(checkout).ok()) {
+            Some(below) => self.root.components().chain(below.components()).collect(),
+            None => path.into(),
+        }
+    }
+}
+
+/// The path that one of git's one-line files points to.
+fn pointer(folder: &Path, file: &str) -> Option<PathBuf> {
+    use std::os::unix::ffi::OsStrExt;
+    let bytes = fs::read(folder.join(file)).ok()?;
+    let line = bytes.strip_prefix(b"gitdir: ").unwrap_or(&bytes).trim_ascii_end();
+    Some(resolve_from(folder, Path::new(std::ffi::OsStr::from_bytes(line))))
+}

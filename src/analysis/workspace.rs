@@ -1,0 +1,265 @@
+//! Resolves paths and gives each its class.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::ignored::Ignores;
+use super::repository::Repository;
+use super::resolve::{fold, is_device, resolve, resolve_from};
+use crate::contract::{Chain, Holder, Link};
+use crate::effect::{Class, Target};
+use crate::places;
+
+const TEMP_FOLDERS: &[&str] =
+    &["/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/private/var/tmp", "/private/var/folders"];
+const MANAGED_SETTINGS: &[&str] = &["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
+/// The files in a `.claude` folder that say what agents may do.
+const SETTINGS: [&str; 3] = ["sdc.toml", "settings.json", "settings.local.json"];
+
+/// The folders that give a path its class, other than the project.
+#[derive(Clone, Debug)]
+pub struct Places {
+    pub home: PathBuf,
+    pub temp: PathBuf,
+    /// sdc's state folder.
+    pub state: PathBuf,
+    /// The client's configuration folder.
+    pub config: PathBuf,
+    /// The folder that the running plugin was loaded from.
+    pub plugin: Option<PathBuf>,
+    /// Further files to protect: sdc's binary, the contract in force.
+    pub protected: Vec<PathBuf>,
+    /// Files that hold a key, besides the one in `state`.
+    pub keys: Vec<PathBuf>,
+}
+
+impl Places {
+    /// The places of this process. One that the environment does not give is a path to nowhere.
+    pub fn from_env() -> Self {
+        let known = |path: Option<PathBuf>| path.unwrap_or_else(|| "/nonexistent".into());
+        Self {
+            home: known(places::home()),
+            temp: places::from_env("TMPDIR").unwrap_or_else(|| "/tmp".into()),
+            state: known(places::state()),
+            config: known(places::claude_config()),
+            plugin: places::from_env("CLAUDE_PLUGIN_ROOT"),
+            protected: std::env::current_exe().into_iter().chain(places::from_env("SDC_CONTRACT")).collect(),
+            keys: Vec::new(),
+        }
+    }
+}
+
+/// A project as one agent sees it.
+#[derive(Debug)]
+pub struct Workspace {
+    project: PathBuf,
+    places: Places,
+    repository: Repository,
+    /// The top of the agent's own checkout.
+    checkout: PathBuf,
+    ignores: Ignores,
+    /// Where the settings files really are, since people link them to their dotfiles.
+    settings: OnceLock<Vec<PathBuf>>,
+}
+
+impl Workspace {
+    /// The workspace of an agent in the absolute folder `project`, with this process's places.
+    pub fn new(project: &Path) -> Self {
+        Self::with_places(project, Places::from_env())
+    }
+
+    pub fn with_places(project: &Path, given: Places) -> Self {
+        let home = resolve(&given.home);
+        let real = |path: &Path| path.strip_prefix(&given.home).map_or_else(|_| resolve(path), |below| resolve_from(&home, below));
+        let project = real(project);
+        let places = Places {
+            temp: real(&given.temp),
+            state: real(&given.state),
+            config: real(&given.config),
+            plugin: given.plugin.as_deref().map(real),
+            protected: given.protected.iter().map(|path| real(path)).collect(),
+            keys: given.keys.iter().map(|path| real(path)).collect(),
+            home: home.clone(),
+        };
+        let repository = Repository::around(&project);
+        let checkout = repository.root.clone();
+        Self { project, places, repository, checkout, ignores: Ignores::default(), settings: OnceLock::new() }
+    }
+
+    /// The same workspace for an agent that was started in `folder`, which may be in a worktree.
+    pub fn seen_from(mut self, folder: &Path) -> Self {
+        self.checkout = self.repository.checkout_of(&self.resolve(folder)).unwrap_or(&self.repository.root).into();
+        self
+    }
+
+    /// The folder that the session started in.
+    pub fn project(&self) -> &Path {
+        &self.project
+    }
+
+    /// The top of the project's checkout. Without git, the project.
+    pub fn root(&self) -> &Path {
+        &self.repository.root
+    }
+
+    /// The top of the agent's own checkout: its worktree, or [`Self::root`].
+    pub fn checkout(&self) -> &Path {
+        &self.checkout
+    }
+
+    /// The `.git` folder that all checkouts share.
+    pub fn git_dir(&self) -> Option<&Path> {
+        self.repository.common_dir.as_deref()
+    }
+
+    pub fn home(&self) -> &Path {
+        &self.places.home
+    }
+
+    pub fn temp(&self) -> &Path {
+        &self.places.temp
+    }
+
+    pub fn places(&self) -> &Places {
+        &self.places
+    }
+
+    /// A chain of `links` that shows and anchors paths as this workspace does.
+    pub fn chain(&self, holder: Holder, links: Vec<Link>) -> Chain {
+        Chain { holder, links, project: self.project.clone(), home: self.places.home.clone() }
+    }
+
+    /// The absolute path that a tool's argument means, with `~` expanded.
+    pub fn absolute(&self, cwd: &Path, argument: &str) -> PathBuf {
+        let path = Path::new(argument);
+        path.strip_prefix("~").map_or_else(|_| cwd.join(path), |below| self.places.home.join(below))
+    }
+
+    /// Resolves an absolute path that a call opens.
+    pub fn target(&self, path: &Path) -> Target {
+        self.resolved(path, self.resolve(path))
+    }
+
+    /// Like [`Self::target`] for a path that is removed or renamed: a link is not followed.
+    pub fn link_target(&self, path: &Path) -> Target {
+        let bytes = path.as_os_str().as_encoded_bytes();
+        match (path.parent(), path.file_name()) {
+            (Some(folder), Some(name)) if !bytes.ends_with(b"/") && !bytes.ends_with(b"/.") => {
+                self.resolved(path, self.resolve(folder).join(name))
+            }
+            _ => self.target(path),
+        }
+    }
+
+    /// Like [`Self::link_target`] for a path that a program touched without the call naming it.
+    /// Whatever git ignores is then open.
+    pub fn side_effect(&self, path: &Path) -> Target {
+        self.as_side_effect(self.link_target(path))
+    }
+
+    /// `target`, classed as touched by a program rather than named by a call.
+    pub fn as_side_effect(&self, target: Target) -> Target {
+        let ignored = |(top, below)| self.ignores.is_ignored(top, below, self.git_dir());
+        let open = target.class == Class::Ordinary && self.in_checkout(&target.real).is_some_and(ignored);
+        if open { Target { class: Class::Ignored, ..target } } else { target }
+    }
+
+    /// The target for `written`, when the caller already knows that it lands on `real`.
+    pub fn resolved(&self, written: &Path, real: PathBuf) -> Target {
+        let (placed, written) = (self.repository.place(&real), self.repository.place(&fold(written)));
+        let foreign = self.repository.checkout_of(&real).is_some_and(|checkout| checkout != self.checkout);
+        let class = self.class(&real, &placed);
+        Target { real, placed, written, foreign, class, by: None, hint: None }
+    }
+
+    fn resolve(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(&self.project).map_or_else(|_| resolve(path), |below| resolve_from(&self.project, below))
+    }
+
+    fn in_checkout<'a>(&'a self, real: &'a Path) -> Option<(&'a Path, &'a Path)> {
+        let top = self.repository.checkout_of(real)?;
+        Some((top, real.strip_prefix(top).ok()?))
+    }
+
+    fn class(&self, real: &Path, placed: &Path) -> Class {
+        let Places { state, config, plugin, keys, .. } = &self.places;
+        if real.strip_prefix(state).is_ok_and(|below| same_name(below.as_os_str(), "key")) || keys.iter().any(|key| key == real) {
+            return Class::Key;
+        }
+        let in_config = real.strip_prefix(config).ok().map(names);
+        let in_project = self.in_claude_folder(placed).map(names);
+        let build_output = |(top, below)| self.ignores.is_build_output(top, below, self.git_dir());
+        // A plugin that is loaded from the project's own files is under development.
+        let in_plugin = plugin.as_ref().is_some_and(|plugin| real.starts_with(plugin) && !self.project.starts_with(plugin));
+        match (in_config.as_deref(), in_project.as_deref()) {
+            _ if self.is_protected(real, placed) => Class::Protected,
+            (Some(["projects", _, _, "subagents", ..]), _) => Class::Protected,
+            (Some(["skills", "sdc", ..]), _) => Class::Plugin,
+            _ if in_plugin => Class::Plugin,
+            (Some(["plans" | "agent-memory", ..] | ["projects", _, "memory", ..] | ["projects", _, _, "tool-results", ..]), _)
+            | (_, Some(["agent-memory" | "agent-memory-local", ..])) => Class::Scratch,
+            (Some(["skills" | "plugins", ..]), _) | (_, Some(["skills", ..])) => Class::Skill,
+            _ if is_device(real) || self.is_temporary(real) => Class::Scratch,
+            _ if self.in_checkout(real).is_some_and(build_output) => Class::BuildOutput,
+            _ => Class::Ordinary,
+        }
+    }
+
+    /// The part of `placed` below a `.claude` folder that this session loads.
+    fn in_claude_folder<'a>(&self, placed: &'a Path) -> Option<&'a Path> {
+        let loaded = |folder: &&Path| {
+            folder.file_name().is_some_and(|name| same_name(name, ".claude"))
+                && folder.parent().is_some_and(|holder| self.project.starts_with(holder))
+        };
+        placed.strip_prefix(placed.ancestors().find(loaded)?).ok()
+    }
+
+    fn is_protected(&self, real: &Path, placed: &Path) -> bool {
+        let is_settings = |below: &Path| SETTINGS.iter().any(|name| same_name(below.as_os_str(), name));
+        real.starts_with(&self.places.state)
+            || self.places.protected.iter().any(|path| path == real)
+            || self.in_claude_folder(placed).is_some_and(is_settings)
+            || MANAGED_SETTINGS.iter().any(|folder| real.starts_with(folder))
+            || self.is_git_setting(real)
+            || (real.extension().is_some_and(|kind| kind == "json" || kind == "toml") && self.settings().iter().any(|path| path == real))
+    }
+
+    fn settings(&self) -> &[PathBuf] {
+        self.settings.get_or_init(|| {
+            let Places { home, config, .. } = &self.places;
+            let holders = self.project.ancestors().take_while(|folder| folder.starts_with(self.root()));
+            let folders = holders.map(|holder| resolve_from(holder, Path::new(".claude"))).chain([config.clone()]);
+            let files = folders.flat_map(|folder| SETTINGS.map(|name| resolve_from(&folder, Path::new(name))));
+            files.chain([home, config].map(|folder| resolve_from(folder, Path::new(".claude.json")))).collect()
+        })
+    }
+
+    /// The hooks and config of the repository and its submodules, and what points to them.
+    fn is_git_setting(&self, real: &Path) -> bool {
+        let is_pointer = self.in_checkout(real).is_some_and(|(_, below)| same_name(below.as_os_str(), ".git"));
+        let below = self.git_dir().and_then(|dir| real.strip_prefix(dir).ok()).map(names);
+        match below.as_deref() {
+            Some(["hooks", ..] | ["config" | "config.worktree"] | ["worktrees", _, "config.worktree"]) => true,
+            Some(["modules", .., "config"] | ["modules", .., "hooks", _]) => true,
+            _ => is_pointer && self.git_dir().is_some(),
+        }
+    }
+
+    /// A checkout, a home or the client's folder that lies in a temp folder is not scratch.
+    fn is_temporary(&self, real: &Path) -> bool {
+        let depth = |folder: &Path| real.starts_with(folder).then(|| folder.as_os_str().len());
+        let temp = TEMP_FOLDERS.iter().map(Path::new).chain([self.temp()]).filter_map(depth).max();
+        let checkout = self.repository.checkout_of(real).and_then(depth);
+        temp > checkout && temp >= depth(self.home()) && temp >= depth(&self.places.config)
+    }
+}
+
+/// File systems on macOS ignore letter case.
+fn same_name(name: &OsStr, other: &str) -> bool {
+    name.eq_ignore_ascii_case(other)
+}
+
+fn names(path: &Path) -> Vec<&str> {
+    path.iter().map(|name| name.to_str().unwrap_or_default()).collect()
+}

@@ -1,0 +1,131 @@
+//! An agent's whole contract: a chain of links, each of which a call must pass.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Anchor, Terms};
+
+/// Where a link came from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    /// The policy's `[subagents]`.
+    Subagents,
+    /// The policy's table for one agent type.
+    Agent(String),
+    /// The policy's `[main]`.
+    Main,
+    /// The block in the parent's prompt.
+    Task,
+    /// A contract that the block names with `use`.
+    Used,
+    /// A contract registered by `sdc bind`.
+    Bound,
+    /// The contract in `SDC_CONTRACT`.
+    Session,
+    /// A contract given to a command or to the library.
+    File,
+}
+
+/// One set of terms in a chain.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Link {
+    pub source: Source,
+    /// The signed contract that holds the terms, if one does.
+    #[serde(default, rename = "contract_id", skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// Whether it was written for an agent above this one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub inherited: bool,
+    /// The folder that its relative patterns start from.
+    #[serde(default, with = "crate::text::path")]
+    pub root: PathBuf,
+    pub terms: Terms,
+}
+
+impl Link {
+    pub fn new(source: Source, terms: Terms, root: &Path) -> Self {
+        Self { source, id: None, inherited: false, root: root.into(), terms }
+    }
+
+    /// The link as a child gets it: without budgets, and without what is due at the end.
+    pub fn inherit(self) -> Self {
+        let link = self.without_duties();
+        let terms = Terms { max_minutes: None, max_calls: None, max_files: None, ..link.terms };
+        Self { inherited: true, terms, ..link }
+    }
+
+    /// The link without `output`, `must_write` and `must_run`.
+    pub fn without_duties(self) -> Self {
+        Self { terms: Terms { output: None, must_write: Vec::new(), must_run: Vec::new(), ..self.terms }, ..self }
+    }
+}
+
+/// As a denial names it: `contract dc_3fa1c09b77e2, task block`.
+impl fmt::Display for Link {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let origin: Cow<str> = match &self.source {
+            Source::Subagents => "[subagents] in .claude/sdc.toml".into(),
+            Source::Agent(name) => format!("[agents.{name}] in .claude/sdc.toml").into(),
+            Source::Main => "[main] in .claude/sdc.toml".into(),
+            Source::Task => "task block".into(),
+            Source::Used => "used by the task block".into(),
+            Source::Bound => "from sdc bind".into(),
+            Source::Session => "SDC_CONTRACT".into(),
+            Source::File => "".into(),
+        };
+        let id = self.id.as_ref().map(|id| format!("contract {id}")).unwrap_or_default();
+        let parts = [id.as_str(), &*origin, if self.inherited { "inherited from a parent" } else { "" }];
+        f.write_str(&parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", "))
+    }
+}
+
+/// Whose chain it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holder {
+    /// The main agent, which may run every sdc command.
+    Main,
+    Subagent,
+}
+
+#[derive(Clone, Debug)]
+pub struct Chain {
+    pub holder: Holder,
+    pub links: Vec<Link>,
+    /// The folder that messages show paths relative to.
+    pub project: PathBuf,
+    /// What `~` stands for in patterns.
+    pub home: PathBuf,
+}
+
+impl Chain {
+    /// Whether any link enforces anything.
+    pub fn restricts(&self) -> bool {
+        self.any(Terms::restrict)
+    }
+
+    /// Whether `test` holds for any link's terms.
+    pub fn any(&self, test: impl Fn(&Terms) -> bool) -> bool {
+        self.links.iter().any(|link| test(&link.terms))
+    }
+
+    /// The id of the agent's own contract.
+    pub fn contract_id(&self) -> Option<&str> {
+        let own = || self.links.iter().filter(|link| !link.inherited);
+        let by_hand = own().find(|link| matches!(link.source, Source::Bound | Source::Used));
+        by_hand.into_iter().chain(own()).find_map(|link| link.id.as_deref())
+    }
+
+    pub fn anchor<'a>(&'a self, link: &'a Link) -> Anchor<'a> {
+        Anchor { root: &link.root, home: &self.home }
+    }
+
+    /// Each link that holds terms, on a line with its origin.
+    pub fn describe(&self) -> Vec<String> {
+        let lines = self.links.iter().map(|link| (link, link.terms.lines())).filter(|(_, lines)| !lines.is_empty());
+        lines.map(|(link, lines)| format!("{} ({link})", lines.join("; "))).collect()
+    }
+}

@@ -1,0 +1,23 @@
+//! Terms, patterns, signing and chains. Nothing here reads a file or the clock.
+
+mod block;
+mod canonical;
+mod chain;
+mod glob;
+mod pattern;
+mod policy;
+mod rule;
+mod schema;
+mod secret;
+mod signed;
+mod terms;
+
+pub use block::{Block, BlockError, FORM as BLOCK_FORM};
+pub use chain::{Chain, Holder, Link, Source};
+pub use pattern::{Anchor, Patterns, Reach};
+pub use policy::{Mode, Policy, PolicyError};
+pub use rule::{ToolRule, is_shell_tool, same_agent_type};
+pub use schema::OutputSchema;
+pub use secret::Secret;
+pub use signed::{Contract, ContractError, Draft, Fields, UnverifiedContract};
+pub use terms::{Opaque, Terms, TermsError, TextRule};

@@ -1,0 +1,32 @@
+//! The limits on what sdc reads. Shell analysis keeps its own beside its parser.
+
+use std::time::Duration;
+
+/// Bytes in one hook event.
+pub const EVENT_BYTES: usize = 128 << 20;
+/// Bytes in a policy, a terms file or a task block.
+pub const TERMS_BYTES: usize = 1 << 20;
+/// Bytes in a signed contract.
+pub const CONTRACT_BYTES: usize = 4 << 20;
+/// Levels of nesting in a signed contract.
+pub const CONTRACT_DEPTH: usize = 64;
+/// Entries in one list of a term.
+pub const LIST_ENTRIES: usize = 1000;
+/// Bytes in one pattern or rule.
+pub const PATTERN_BYTES: usize = 1024;
+/// Patterns that one pattern's braces may stand for.
+pub const PATTERN_ALTERNATIVES: usize = 256;
+/// Bytes in one compiled `forbid_text` expression.
+pub const REGEX_BYTES: usize = 4 << 20;
+/// Bytes in a path. No file system that sdc runs on takes a longer one.
+pub const PATH_BYTES: usize = 4096;
+/// Path arguments in one tool call.
+pub const PATH_ARGUMENTS: usize = 10_000;
+/// Symbolic links followed in one path.
+pub const LINKS_FOLLOWED: usize = 40;
+/// Times that an agent is sent back to mend its final answer.
+pub const STOP_RETRIES: u32 = 2;
+/// How long the hook waits for the log's lock.
+pub const LOCK_WAIT: Duration = Duration::from_secs(5);
+/// How long the hook may take over one event. The plugin's time-out is longer.
+pub const HOOK_DEADLINE: Duration = Duration::from_secs(20);
