@@ -1,1 +1,9 @@
-//! Installs the plugin and checks the installation.
+//! Putting sdc into Claude Code, taking it out, and showing that it works.
+
+mod files;
+mod install;
+mod plugin;
+mod shell_prefix;
+
+pub use install::{Confinement, Installation};
+pub use plugin::hook_entries;

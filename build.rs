@@ -1,0 +1,61 @@
+//! Links a release build statically on Linux with glibc, since the hook's cost is process start.
+//!
+//! `cargo install` reads no configuration from a git URL or a package, and a build script cannot ask
+//! for `crt-static`. So this puts linker scripts that name the static libraries ahead of the shared
+//! ones. It does so only if a trial program links and runs that way: some systems have no `libc.a`.
+//! `SDC_LINK=dynamic` turns it off.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+/// Each library that Rust's standard library links, and the archives to take in its place.
+const ARCHIVES: &[(&str, &str)] = &[
+    ("c", "-l:libc.a -l:libgcc_eh.a -l:libgcc.a"),
+    ("dl", "-l:libdl.a"),
+    ("gcc_s", "-l:libgcc_eh.a"),
+    ("m", "-l:libm.a"),
+    ("pthread", "-l:libpthread.a"),
+    ("rt", "-l:librt.a"),
+    ("util", "-l:libutil.a"),
+];
+
+const TRIAL: &str = "fn main() { std::thread::spawn(|| ()).join().unwrap() }";
+
+fn main() -> io::Result<()> {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-env-changed=SDC_LINK");
+    let wanted = var("PROFILE") == "release"
+        && var("TARGET").ends_with("-linux-gnu")
+        && var("TARGET") == var("HOST")
+        && !var("CARGO_CFG_TARGET_FEATURE").contains("crt-static")
+        && var("SDC_LINK") != "dynamic";
+    if !wanted {
+        return Ok(());
+    }
+    let folder = PathBuf::from(var("OUT_DIR"));
+    for (name, archives) in ARCHIVES {
+        fs::write(folder.join(format!("lib{name}.so")), format!("GROUP({archives})\n"))?;
+    }
+    let link_args = [format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()];
+    if trial_runs(&folder, &link_args).unwrap_or(false) {
+        link_args.iter().for_each(|arg| println!("cargo::rustc-link-arg-bins={arg}"));
+    } else {
+        println!("cargo::warning=cannot link statically (is libc.a installed?), so sdc will start more slowly");
+    }
+    Ok(())
+}
+
+fn trial_runs(folder: &Path, link_args: &[String]) -> io::Result<bool> {
+    fs::write(folder.join("trial.rs"), TRIAL)?;
+    let mut rustc = Command::new(var("RUSTC"));
+    rustc.arg(folder.join("trial.rs")).arg("--out-dir").arg(folder);
+    rustc.args(var("CARGO_ENCODED_RUSTFLAGS").split('\x1f').filter(|flag| !flag.is_empty()));
+    rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    rustc.args(link_args.iter().map(|arg| format!("-Clink-arg={arg}")));
+    Ok(rustc.output()?.status.success() && Command::new(folder.join("trial")).output()?.status.success())
+}
+
+fn var(name: &str) -> String {
+    env::var(name).unwrap_or_default()
+}
