@@ -41,7 +41,9 @@ fn main() -> io::Result<()> {
     if trial_runs(&folder, &link_args).unwrap_or(false) {
         link_args.iter().for_each(|arg| println!("cargo::rustc-link-arg-bins={arg}"));
     } else {
-        println!("cargo::warning=cannot link statically (is libc.a installed?), so sdc will start more slowly");
+        println!(
+            "cargo::warning=cannot link statically (is libc.a installed?), so sdc will start more slowly"
+        );
     }
     Ok(())
 }

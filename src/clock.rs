@@ -22,6 +22,17 @@ pub fn parse(text: &str) -> Option<SystemTime> {
     time::OffsetDateTime::parse(text, &Rfc3339).ok().map(SystemTime::from)
 }
 
+/// Reads a point in the past as people give it: `30m`, `2h`, `7d`, `2026-01-31`, or an RFC 3339 time.
+pub fn parse_since(text: &str) -> Result<SystemTime, String> {
+    let units = [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400), ("w", 604_800)];
+    let age = units
+        .iter()
+        .find_map(|(unit, seconds)| Some(u64::from(text.strip_suffix(unit)?.parse::<u16>().ok()?) * seconds));
+    let ago = age.map(|age| (SystemTime::now() - Duration::from_secs(age)).max(SystemTime::UNIX_EPOCH));
+    ago.or_else(|| parse(text).or_else(|| parse(&format!("{text}T00:00:00Z"))))
+        .ok_or("write it as 30m, 2h, 7d, 2026-01-31 or 2026-01-31T09:00:00Z".into())
+}
+
 /// The time from `start` to `now`, or none if the clock has stepped back past it.
 pub fn since(start: SystemTime, now: SystemTime) -> Duration {
     now.duration_since(start).unwrap_or_default()

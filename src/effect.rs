@@ -78,6 +78,8 @@ pub enum Effect {
     Repository(String),
     /// Runs an sdc command that a restricted subagent may not; holds it, such as `sdc uninstall`.
     Manage(String),
+    /// Runs `sdc revert --out-of-scope` on the named agent, which a subagent may do only to itself.
+    RevertBreaches(String),
     /// The call is past a limit and was not analysed; holds the reason.
     TooLarge(String),
     /// Does something that its text does not show; holds what, such as `make`.
@@ -91,6 +93,8 @@ pub struct Action {
     /// What a rule's specifier is tested on, for tools without commands or paths: a URL, an
     /// agent type, a skill's name.
     pub subject: Option<String>,
+    /// The id of the agent that makes the call, where that is known.
+    pub caller: String,
     pub effects: Vec<Effect>,
     /// Every string in the arguments. Filled only when the contract forbids text.
     pub texts: Vec<String>,

@@ -1,6 +1,26 @@
 //! Signed delegation contracts for coding agents.
+//!
+//! This is the library side of `sdc`, for harnesses that check their own tool calls.
+//!
+//! ```
+//! use serde_json::json;
+//! use subagent_delegation_contract::{Code, Draft, Secret, Terms, UnverifiedContract};
+//! use subagent_delegation_contract::{bind, encode, validate_pre, verify};
+//!
+//! let secret = Secret::new("a long random secret");
+//! let terms = Terms::parse(r#"write = ["src/auth/**"]"#)?;
+//! let contract = encode(Draft::new("Refactor the login flow", terms), &secret)?;
+//! let json = bind(&contract, "worker-1", &secret)?.to_json();
+//!
+//! let contract = verify(UnverifiedContract::parse(&json)?, &secret)?;
+//! let project = std::path::Path::new("/srv/shop");
+//! let checked = validate_pre(&contract, project, "Bash", &json!({"command": "rm src/pay.py"}));
+//! assert_eq!(checked.code, Some(Code::OutOfScopeWrite));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod analysis;
+mod api;
 mod changes;
 mod claude;
 mod cli;
@@ -9,14 +29,22 @@ mod comply;
 mod confine;
 mod contract;
 mod effect;
+mod hook;
 mod judge;
 mod limits;
+mod log;
 mod places;
 mod reach;
 mod replay;
 mod report;
 mod setup;
+mod store;
 mod text;
+mod watchdog;
+
+pub use api::{Validation, bind, encode, validate_output, validate_post, validate_pre, verify};
+pub use contract::{Contract, ContractError, Draft, Secret, Terms, TermsError, UnverifiedContract};
+pub use judge::Code;
 
 /// Runs the `sdc` command line. It exists for the binary and is no part of the library's API.
 #[doc(hidden)]

@@ -30,3 +30,9 @@ pub const STOP_RETRIES: u32 = 2;
 pub const LOCK_WAIT: Duration = Duration::from_secs(5);
 /// How long the hook may take over one event. The plugin's time-out is longer.
 pub const HOOK_DEADLINE: Duration = Duration::from_secs(20);
+/// Bytes in a file whose content is kept for diffs and revert.
+pub const KEPT_BYTES: u64 = 10 << 20;
+/// Files in a checkout that is compared around unknown commands.
+pub const TREE_FILES: usize = 300_000;
+/// How long one comparison may spend on files that it has not seen before.
+pub const TREE_PATIENCE: Duration = Duration::from_secs(10);

@@ -8,10 +8,41 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 /// Folders that builds, tests and package managers fill.
 const BUILD_FOLDERS: &[&str] = &[
-    "target", "node_modules", "__pycache__", "build", "dist", "out", "obj", "coverage", "htmlcov", "venv", "_build",
-    "zig-out", "DerivedData", "Pods", ".venv", ".tox", ".nox", ".cache", ".pytest_cache", ".mypy_cache", ".ruff_cache",
-    ".hypothesis", ".gradle", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".vite", ".nyc_output",
-    ".build", ".zig-cache", ".dart_tool", ".stack-work", ".eggs",
+    "target",
+    "node_modules",
+    "__pycache__",
+    "build",
+    "dist",
+    "out",
+    "obj",
+    "coverage",
+    "htmlcov",
+    "venv",
+    "_build",
+    "zig-out",
+    "DerivedData",
+    "Pods",
+    ".venv",
+    ".tox",
+    ".nox",
+    ".cache",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".hypothesis",
+    ".gradle",
+    ".next",
+    ".nuxt",
+    ".svelte-kit",
+    ".turbo",
+    ".parcel-cache",
+    ".vite",
+    ".nyc_output",
+    ".build",
+    ".zig-cache",
+    ".dart_tool",
+    ".stack-work",
+    ".eggs",
 ];
 
 /// Each folder's rules are read once, when first needed.
@@ -43,7 +74,10 @@ impl Ignores {
         below.ancestors().filter(|path| !path.as_os_str().is_empty()).any(|path| {
             let full = top.join(path);
             let is_dir = path != below || full.is_dir();
-            let own = path.ancestors().skip(1).map(|folder| self.of(top.join(folder)).matched(&full, is_dir).map(|_| ()));
+            let own = path
+                .ancestors()
+                .skip(1)
+                .map(|folder| self.of(top.join(folder)).matched(&full, is_dir).map(|_| ()));
             let mut matches = own.chain(shared.iter().map(|rules| rules.matched(path, is_dir).map(|_| ())));
             matches.find(|found| !found.is_none()).is_some_and(|found| found.is_ignore())
         })
@@ -51,7 +85,10 @@ impl Ignores {
 
     fn of(&self, folder: PathBuf) -> Arc<Gitignore> {
         let mut cache = self.by_folder.lock().unwrap_or_else(PoisonError::into_inner);
-        cache.entry(folder).or_insert_with_key(|folder| Arc::new(rules(folder, &folder.join(".gitignore")))).clone()
+        cache
+            .entry(folder)
+            .or_insert_with_key(|folder| Arc::new(rules(folder, &folder.join(".gitignore"))))
+            .clone()
     }
 }
 

@@ -4,10 +4,13 @@ mod ignored;
 mod repository;
 pub mod resolve;
 pub mod shell;
+pub mod tools;
+mod tree;
 mod workspace;
 
 use std::path::Path;
 
+pub use tree::beneath;
 pub use workspace::{Places, Workspace};
 
 use crate::effect::Guard;

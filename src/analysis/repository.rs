@@ -18,7 +18,8 @@ pub struct Repository {
 impl Repository {
     /// `project` must be resolved.
     pub fn around(project: &Path) -> Self {
-        let found = project.ancestors().find_map(|folder| Some((folder, fs::metadata(folder.join(".git")).ok()?)));
+        let found =
+            project.ancestors().find_map(|folder| Some((folder, fs::metadata(folder.join(".git")).ok()?)));
         let Some((root, dot_git)) = found else {
             return Self { root: project.into(), common_dir: None, checkouts: vec![project.into()] };
         };
@@ -29,9 +30,12 @@ impl Repository {
         };
         let mut checkouts = vec![root.to_owned()];
         if let Some(common) = &common_dir {
-            checkouts.extend(common.parent().filter(|main| common.ends_with(".git") && *main != root).map(PathBuf::from));
+            checkouts.extend(
+                common.parent().filter(|main| common.ends_with(".git") && *main != root).map(PathBuf::from),
+            );
             let linked = fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten();
-            checkouts.extend(linked.filter_map(|entry| Some(pointer(&entry.path(), "gitdir")?.parent()?.into())));
+            checkouts
+                .extend(linked.filter_map(|entry| Some(pointer(&entry.path(), "gitdir")?.parent()?.into())));
         }
         Self { root: root.into(), common_dir, checkouts }
     }

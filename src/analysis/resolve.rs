@@ -51,6 +51,8 @@ fn walk(real: &mut PathBuf, path: &Path, links_left: &mut usize) {
 
 /// Whether the path is `/dev/null` or one of its kin.
 pub fn is_device(path: &Path) -> bool {
-    const NAMES: &[&str] = &["null", "zero", "full", "random", "urandom", "stdin", "stdout", "stderr", "tty", "ptmx", "fd", "pts"];
+    const NAMES: &[&str] = &[
+        "null", "zero", "full", "random", "urandom", "stdin", "stdout", "stderr", "tty", "ptmx", "fd", "pts",
+    ];
     path.strip_prefix("/dev").is_ok_and(|below| NAMES.iter().any(|name| below.starts_with(name)))
 }

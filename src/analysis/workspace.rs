@@ -71,7 +71,9 @@ impl Workspace {
 
     pub fn with_places(project: &Path, given: Places) -> Self {
         let home = resolve(&given.home);
-        let real = |path: &Path| path.strip_prefix(&given.home).map_or_else(|_| resolve(path), |below| resolve_from(&home, below));
+        let real = |path: &Path| {
+            path.strip_prefix(&given.home).map_or_else(|_| resolve(path), |below| resolve_from(&home, below))
+        };
         let project = real(project);
         let places = Places {
             temp: real(&given.temp),
@@ -87,10 +89,15 @@ impl Workspace {
         Self { project, places, repository, checkout, ignores: Ignores::default(), settings: OnceLock::new() }
     }
 
-    /// The same workspace for an agent that was started in `folder`, which may be in a worktree.
-    pub fn seen_from(mut self, folder: &Path) -> Self {
-        self.checkout = self.repository.checkout_of(&self.resolve(folder)).unwrap_or(&self.repository.root).into();
-        self
+    /// Makes it the workspace of an agent that was started in `folder`, which may be in a worktree.
+    pub fn look_from(&mut self, folder: &Path) {
+        self.checkout =
+            self.repository.checkout_of(&self.resolve(folder)).unwrap_or(&self.repository.root).into();
+    }
+
+    /// The same place as a resolved path in the project's own checkout.
+    pub fn placed(&self, real: &Path) -> PathBuf {
+        self.repository.place(real)
     }
 
     /// The folder that the session started in.
@@ -174,7 +181,8 @@ impl Workspace {
     }
 
     fn resolve(&self, path: &Path) -> PathBuf {
-        path.strip_prefix(&self.project).map_or_else(|_| resolve(path), |below| resolve_from(&self.project, below))
+        path.strip_prefix(&self.project)
+            .map_or_else(|_| resolve(path), |below| resolve_from(&self.project, below))
     }
 
     fn in_checkout<'a>(&'a self, real: &'a Path) -> Option<(&'a Path, &'a Path)> {
@@ -184,20 +192,31 @@ impl Workspace {
 
     fn class(&self, real: &Path, placed: &Path) -> Class {
         let Places { state, config, plugin, keys, .. } = &self.places;
-        if real.strip_prefix(state).is_ok_and(|below| same_name(below.as_os_str(), "key")) || keys.iter().any(|key| key == real) {
+        if real.strip_prefix(state).is_ok_and(|below| same_name(below.as_os_str(), "key"))
+            || keys.iter().any(|key| key == real)
+        {
             return Class::Key;
         }
         let in_config = real.strip_prefix(config).ok().map(names);
         let in_project = self.in_claude_folder(placed).map(names);
         let build_output = |(top, below)| self.ignores.is_build_output(top, below, self.git_dir());
         // A plugin that is loaded from the project's own files is under development.
-        let in_plugin = plugin.as_ref().is_some_and(|plugin| real.starts_with(plugin) && !self.project.starts_with(plugin));
+        let in_plugin = plugin
+            .as_ref()
+            .is_some_and(|plugin| real.starts_with(plugin) && !self.project.starts_with(plugin));
         match (in_config.as_deref(), in_project.as_deref()) {
             _ if self.is_protected(real, placed) => Class::Protected,
             (Some(["projects", _, _, "subagents", ..]), _) => Class::Protected,
             (Some(["skills", "sdc", ..]), _) => Class::Plugin,
             _ if in_plugin => Class::Plugin,
-            (Some(["plans" | "agent-memory", ..] | ["projects", _, "memory", ..] | ["projects", _, _, "tool-results", ..]), _)
+            (
+                Some(
+                    ["plans" | "agent-memory", ..]
+                    | ["projects", _, "memory", ..]
+                    | ["projects", _, _, "tool-results", ..],
+                ),
+                _,
+            )
             | (_, Some(["agent-memory" | "agent-memory-local", ..])) => Class::Scratch,
             (Some(["skills" | "plugins", ..]), _) | (_, Some(["skills", ..])) => Class::Skill,
             _ if is_device(real) || self.is_temporary(real) => Class::Scratch,
@@ -222,25 +241,33 @@ impl Workspace {
             || self.in_claude_folder(placed).is_some_and(is_settings)
             || MANAGED_SETTINGS.iter().any(|folder| real.starts_with(folder))
             || self.is_git_setting(real)
-            || (real.extension().is_some_and(|kind| kind == "json" || kind == "toml") && self.settings().iter().any(|path| path == real))
+            || (real.extension().is_some_and(|kind| kind == "json" || kind == "toml")
+                && self.settings().iter().any(|path| path == real))
     }
 
     fn settings(&self) -> &[PathBuf] {
         self.settings.get_or_init(|| {
             let Places { home, config, .. } = &self.places;
             let holders = self.project.ancestors().take_while(|folder| folder.starts_with(self.root()));
-            let folders = holders.map(|holder| resolve_from(holder, Path::new(".claude"))).chain([config.clone()]);
-            let files = folders.flat_map(|folder| SETTINGS.map(|name| resolve_from(&folder, Path::new(name))));
-            files.chain([home, config].map(|folder| resolve_from(folder, Path::new(".claude.json")))).collect()
+            let folders =
+                holders.map(|holder| resolve_from(holder, Path::new(".claude"))).chain([config.clone()]);
+            let files =
+                folders.flat_map(|folder| SETTINGS.map(|name| resolve_from(&folder, Path::new(name))));
+            files
+                .chain([home, config].map(|folder| resolve_from(folder, Path::new(".claude.json"))))
+                .collect()
         })
     }
 
     /// The hooks and config of the repository and its submodules, and what points to them.
     fn is_git_setting(&self, real: &Path) -> bool {
-        let is_pointer = self.in_checkout(real).is_some_and(|(_, below)| same_name(below.as_os_str(), ".git"));
+        let is_pointer =
+            self.in_checkout(real).is_some_and(|(_, below)| same_name(below.as_os_str(), ".git"));
         let below = self.git_dir().and_then(|dir| real.strip_prefix(dir).ok()).map(names);
         match below.as_deref() {
-            Some(["hooks", ..] | ["config" | "config.worktree"] | ["worktrees", _, "config.worktree"]) => true,
+            Some(["hooks", ..] | ["config" | "config.worktree"] | ["worktrees", _, "config.worktree"]) => {
+                true
+            }
             Some(["modules", .., "config"] | ["modules", .., "hooks", _]) => true,
             _ => is_pointer && self.git_dir().is_some(),
         }

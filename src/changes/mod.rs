@@ -1,1 +1,13 @@
-//! What agents really changed on disk: snapshots, attribution and revert.
+//! What really changed on disk: kept content, comparing the tree, attribution and revert.
+
+mod attribution;
+mod diff;
+mod index;
+mod kept;
+mod revert;
+mod tree;
+
+pub use attribution::{Finding, Watch};
+pub use diff::Diff;
+pub use kept::Kept;
+pub use revert::Plan;

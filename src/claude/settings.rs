@@ -21,7 +21,11 @@ pub fn config_dir() -> Result<PathBuf> {
 
 /// The settings files that a session started in `project` reads, each overriding those before it.
 pub fn files(config_dir: &Path, project: &Path) -> [PathBuf; 4] {
-    let managed = if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
+    let managed = if cfg!(target_os = "macos") {
+        "/Library/Application Support/ClaudeCode"
+    } else {
+        "/etc/claude-code"
+    };
     [
         config_dir.join("settings.json"),
         project.join(".claude/settings.json"),
@@ -146,9 +150,16 @@ impl Object {
         };
         let pairs = serde_json::Deserializer::from_str(json).deserialize_map(Pairs)?;
         let members = pairs.into_iter().map(|(key, value)| {
-            Ok(Member { key: serde_json::from_str(key.get())?, start: span(key.get()).start, value: span(value.get()) })
+            Ok(Member {
+                key: serde_json::from_str(key.get())?,
+                start: span(key.get()).start,
+                value: span(value.get()),
+            })
         });
-        Ok(Self { inside: span(json).start + 1..span(json).end - 1, members: members.collect::<Result<_>>()? })
+        Ok(Self {
+            inside: span(json).start + 1..span(json).end - 1,
+            members: members.collect::<Result<_>>()?,
+        })
     }
 
     /// Of two members with one key, the client takes the last.
@@ -206,8 +217,14 @@ mod tests {
     #[test]
     fn a_new_variable_follows_the_layout_and_leaves_no_trace() {
         sets("{}\n", "{\n  \"env\": {\n    \"K\": \"v\"\n  }\n}\n");
-        sets(r#"{"z":1.50,"env":{"é":"\u00e9"},"a":1e3}"#, r#"{"z":1.50,"env":{"é":"\u00e9","K": "v"},"a":1e3}"#);
-        sets("\u{FEFF}{\r\n\t\"a\": 1\r\n}", "\u{FEFF}{\r\n\t\"a\": 1,\r\n\t\"env\": {\r\n\t\t\"K\": \"v\"\r\n\t}\r\n}");
+        sets(
+            r#"{"z":1.50,"env":{"é":"\u00e9"},"a":1e3}"#,
+            r#"{"z":1.50,"env":{"é":"\u00e9","K": "v"},"a":1e3}"#,
+        );
+        sets(
+            "\u{FEFF}{\r\n\t\"a\": 1\r\n}",
+            "\u{FEFF}{\r\n\t\"a\": 1,\r\n\t\"env\": {\r\n\t\t\"K\": \"v\"\r\n\t}\r\n}",
+        );
         sets(r#" {"env":{"A":"1"},"env":{"B":"2"}} "#, r#" {"env":{"A":"1"},"env":{"B":"2","K": "v"}} "#);
     }
 

@@ -1,23 +1,42 @@
 //! The command line: one thin file per command, grouped by area.
 
-mod audit;
+mod afterwards;
 mod behaviour;
 mod contracts;
 mod definitions;
 mod enforce;
-mod replay;
 mod setup;
-mod undo;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::analysis::Workspace;
 use crate::text;
 
 /// What a command returns. An error is printed with its causes and exits with 2.
 pub type Outcome = anyhow::Result<ExitCode>;
+
+/// Declares a group of commands, each with its `Args` in a file of its own.
+macro_rules! commands {
+    ($($name:ident in $file:ident),+ $(,)?) => {
+        #[derive(clap::Subcommand)]
+        #[allow(clippy::large_enum_variant)]
+        pub enum Command {
+            $($name($file::Args)),+
+        }
+
+        impl Command {
+            pub fn run(self) -> crate::cli::Outcome {
+                match self {
+                    $(Self::$name(args) => args.run()),+
+                }
+            }
+        }
+    };
+}
+use commands;
 
 /// Exit 0 when the call is allowed or the result is clean, and 1 otherwise.
 pub fn status(clean: bool) -> ExitCode {
@@ -27,6 +46,12 @@ pub fn status(clean: bool) -> ExitCode {
 /// Standard output, which drops colour off a terminal and under `NO_COLOR`.
 pub fn stdout() -> anstream::AutoStream<std::io::StdoutLock<'static>> {
     anstream::stdout().lock()
+}
+
+/// The workspace of the current folder.
+pub fn here() -> anyhow::Result<Workspace> {
+    let cwd = anyhow::Context::context(std::env::current_dir(), "cannot find the working directory")?;
+    Ok(Workspace::new(&cwd))
 }
 
 /// Prints `value` as indented JSON and a newline.
@@ -62,11 +87,7 @@ enum Command {
     #[command(flatten)]
     Setup(setup::Command),
     #[command(flatten)]
-    Audit(audit::Command),
-    #[command(flatten)]
-    Undo(undo::Command),
-    #[command(flatten)]
-    Replay(replay::Command),
+    Afterwards(afterwards::Command),
     #[command(flatten)]
     Definitions(definitions::Command),
     #[command(flatten)]
@@ -79,11 +100,16 @@ enum Command {
 
 /// Parses the arguments and runs the command.
 pub fn main() -> ExitCode {
+    if let Some(status) = crate::confine::as_shell_prefix() {
+        return status;
+    }
+    // The hook runs twice for each tool call, and has no use for an argument parser.
+    if std::env::args_os().skip(1).eq(["hook"]) {
+        return crate::hook::main();
+    }
     let outcome = match Cli::parse().command {
         Command::Setup(command) => command.run(),
-        Command::Audit(command) => command.run(),
-        Command::Undo(command) => command.run(),
-        Command::Replay(command) => command.run(),
+        Command::Afterwards(command) => command.run(),
         Command::Definitions(command) => command.run(),
         Command::Behaviour(command) => command.run(),
         Command::Contracts(command) => command.run(),

@@ -5,11 +5,43 @@ mod kernel;
 mod line;
 mod prefix;
 mod tag;
+mod ticket;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod warden;
 
-pub use prefix::{
-    EARLIER_PREFIX_VAR, PREFIX_VAR, SWITCH_VAR, WRAPPER, as_shell_prefix, is_own_prefix, prefix_for,
-};
+pub use prefix::{EARLIER_PREFIX_VAR, PREFIX_VAR, SWITCH_VAR, as_shell_prefix, is_own_prefix, prefix_for};
 pub use tag::untagged;
+pub use ticket::Ticket;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub use warden::run;
+
+use crate::analysis::Workspace;
+use crate::contract::{Chain, Secret};
+use crate::log::Record;
+use crate::store::Session;
+
+/// A command to confine.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub struct Job {
+    pub command: Vec<std::ffi::OsString>,
+    pub workspace: Workspace,
+    pub chain: Chain,
+    /// Where it is recorded, unless the state cannot be written.
+    pub session: Option<(Session, Secret)>,
+    /// What each of its records starts from.
+    pub record: Record,
+}
+
+/// Whether the user has turned the layer on for restricted subagents.
+pub fn is_on() -> bool {
+    std::env::var_os(SWITCH_VAR).is_some_and(|value| value == "1")
+}
+
+/// Refuses, since this platform has no such layer.
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+pub fn run(_: Job) -> anyhow::Result<std::convert::Infallible> {
+    anyhow::bail!("cannot confine the command: {}", layers().seccomp.err().unwrap_or_default())
+}
 
 /// Which kernel layers work here. An error says why one does not.
 #[derive(Debug)]

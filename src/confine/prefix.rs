@@ -6,8 +6,12 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use super::line;
+use anyhow::Context;
+
+use super::tag::Tag;
+use super::{Ticket, line};
 use crate::cli::complain;
+use crate::store::Store;
 
 /// The name of the link to sdc that serves as the prefix. It cannot be sdc with an argument: the
 /// client starts MCP servers with the whole prefix as the program's name.
@@ -38,7 +42,29 @@ pub fn as_shell_prefix() -> Option<ExitCode> {
         ));
         return Some(ExitCode::from(2));
     };
-    Some(pass(&line))
+    let Some(tag) = Tag::last_in(line.as_encoded_bytes()) else { return Some(pass(&line)) };
+    Some(confined(&line, tag).unwrap_or_else(|error| {
+        complain(format_args!("sdc: the command was not run: {error:#}"));
+        ExitCode::from(126)
+    }))
+}
+
+fn confined(line: &OsStr, tag: Tag) -> anyhow::Result<ExitCode> {
+    let (store, command) = (Store::locate()?, line::command_in(line));
+    let tagged = command.as_deref().and_then(Tag::split);
+    // Text that only looks like a tag, in the middle of a command, is nobody's.
+    if tagged.is_none() && !Ticket::file(&store, &tag.to_string()).path.exists() {
+        return Ok(pass(line));
+    }
+    let (command, tag) = tagged.context("its tag cannot be told from the client's line")?;
+    match super::run(Ticket::redeem(&store, tag, command, words_for(line))?)? {}
+}
+
+fn words_for(line: &OsStr) -> Vec<OsString> {
+    match earlier_prefix() {
+        Some(prefix) => line::through(&prefix, line),
+        None => vec![line::shell_for(line), "-c".into(), line.into()],
+    }
 }
 
 fn earlier_prefix() -> Option<OsString> {
@@ -47,10 +73,7 @@ fn earlier_prefix() -> Option<OsString> {
 
 /// Becomes the shell, so that the line has the process, signals and streams that it would have had.
 fn pass(line: &OsStr) -> ExitCode {
-    let words = match earlier_prefix() {
-        Some(prefix) => line::through(&prefix, line),
-        None => vec![line::shell_for(line), "-c".into(), line.into()],
-    };
+    let words = words_for(line);
     let error = Command::new(&words[0]).args(&words[1..]).exec();
     complain(format_args!("sdc: cannot run {}: {error}", words[0].display()));
     ExitCode::from(127)

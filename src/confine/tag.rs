@@ -5,17 +5,11 @@ use std::fmt;
 const MARK: &str = "\n# sdc:";
 const DIGITS: usize = 32;
 
-/// A random name for one command of one agent.
+/// An unguessable name for one command of one agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tag([u8; DIGITS / 2]);
 
 impl Tag {
-    pub fn new() -> std::io::Result<Self> {
-        let mut bytes = [0; DIGITS / 2];
-        getrandom::fill(&mut bytes).map_err(|error| std::io::Error::other(error.to_string()))?;
-        Ok(Self(bytes))
-    }
-
     pub fn parse(digits: impl AsRef<[u8]>) -> Option<Self> {
         let mut bytes = [0; DIGITS / 2];
         hex::decode_to_slice(digits, &mut bytes).ok().map(|()| Self(bytes))
@@ -57,7 +51,7 @@ mod tests {
 
     #[test]
     fn only_a_whole_tag_at_the_end_is_taken_off() {
-        let tag = Tag::new().unwrap();
+        let tag = Tag::parse("0f".repeat(16)).unwrap();
         let tagged = format!("ls{}", tag.comment());
         assert_eq!(Tag::split(&tagged), Some(("ls", tag)));
         for command in

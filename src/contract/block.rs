@@ -7,7 +7,8 @@ use super::{Patterns, Terms, TermsError};
 use crate::text;
 
 /// The right form of a block, shown with every mistake in one.
-pub const FORM: &str = "```contract\nwrite = [\"src/auth/**\", \"tests/auth/**\"]\nmust_run = [\"Bash(pytest *)\"]\n```";
+pub const FORM: &str =
+    "```contract\nwrite = [\"src/auth/**\", \"tests/auth/**\"]\nmust_run = [\"Bash(pytest *)\"]\n```";
 
 const OWN_KEYS: [&str; 3] = ["use", "add_write", "add_read"];
 
@@ -43,9 +44,11 @@ impl Block {
     /// The block of an Agent call's prompt, if it has one.
     pub fn of_task(prompt: &str) -> Result<Option<Self>, BlockError> {
         match Self::find(prompt)? {
-            Some(block) if !block.add_write.is_empty() || !block.add_read.is_empty() => {
-                Err(TermsError::at("add_write` or `add_read", "only for a SendMessage; use `write` or `read`").into())
-            }
+            Some(block) if !block.add_write.is_empty() || !block.add_read.is_empty() => Err(TermsError::at(
+                "add_write` or `add_read",
+                "only for a SendMessage; use `write` or `read`",
+            )
+            .into()),
             found => Ok(found),
         }
     }
@@ -106,9 +109,13 @@ impl Block {
         }
         let [uses, add_write, add_read] = OWN_KEYS.map(|key| table.shift_remove(key));
         let paths = |key, value: Option<Value>| {
-            value.map_or_else(|| Ok(Patterns::default()), patterns).map_err(|message| TermsError::at(key, message))
+            value
+                .map_or_else(|| Ok(Patterns::default()), patterns)
+                .map_err(|message| TermsError::at(key, message))
         };
-        let name = |value: Value| value.as_str().map(String::from).ok_or(TermsError::at("use", "must be an id or a path"));
+        let name = |value: Value| {
+            value.as_str().map(String::from).ok_or(TermsError::at("use", "must be an id or a path"))
+        };
         Ok(Self {
             terms: Terms::default().with(table.clone())?,
             uses: uses.map(name).transpose()?,
@@ -136,7 +143,8 @@ fn marker(line: &str) -> Option<(&str, &str)> {
     let at = line.find("```").or_else(|| line.find("~~~"))?;
     let rest = line[at..].trim_start_matches(&line[at..=at]);
     let (mark, label) = (&line[at..line.len() - rest.len()], rest.trim());
-    let terms_follow = is_contract_label(label) && (label.len() == "contract".len() || label.contains(['=', '{']));
+    let terms_follow =
+        is_contract_label(label) && (label.len() == "contract".len() || label.contains(['=', '{']));
     (terms_follow || (line[..at].trim().is_empty() && !label.contains('`'))).then_some((mark, label))
 }
 
@@ -150,7 +158,9 @@ fn fences(text: &str) -> Vec<Fence<'_>> {
         let start = lines.clone();
         while let Some(line) = lines.clone().next() {
             match marker(line) {
-                Some((inner, label)) if is_contract_label(label) && (!quoting || inner.starts_with(mark)) => break,
+                Some((inner, label)) if is_contract_label(label) && (!quoting || inner.starts_with(mark)) => {
+                    break;
+                }
                 Some((inner, "")) if inner.starts_with(mark) => fence.closed = true,
                 _ => fence.body.extend([line, "\n"]),
             }
@@ -159,7 +169,11 @@ fn fences(text: &str) -> Vec<Fence<'_>> {
                 break;
             }
         }
-        if !fence.closed && quoting && !is_contract_label(label) && fence.body.to_lowercase().contains("contract") {
+        if !fence.closed
+            && quoting
+            && !is_contract_label(label)
+            && fence.body.to_lowercase().contains("contract")
+        {
             (lines, quoting) = (start, false);
         }
         found.push(fence);
@@ -176,10 +190,15 @@ fn holds_only_terms(body: &str) -> bool {
     if let Ok(table) = table(body) {
         return !table.is_empty() && table.keys().all(|key| is_key(key));
     }
-    let mut lines = body.lines().filter(|line| !matches!(line.trim().chars().next(), None | Some('#' | '-' | ']'))).peekable();
+    let mut lines = body
+        .lines()
+        .filter(|line| !matches!(line.trim().chars().next(), None | Some('#' | '-' | ']')))
+        .peekable();
     let indent = |line: &str| line.len() - line.trim_start().len();
     let Some(outer) = lines.peek().map(|line| indent(line)) else { return false };
-    lines.filter(|line| indent(line) <= outer).all(|line| line.split_once([':', '=']).is_some_and(|(key, _)| is_key(key.trim())))
+    lines
+        .filter(|line| indent(line) <= outer)
+        .all(|line| line.split_once([':', '=']).is_some_and(|(key, _)| is_key(key.trim())))
 }
 
 #[cfg(test)]
@@ -206,7 +225,12 @@ mod tests {
 
     #[test]
     fn other_fences_are_left_alone() {
-        for prompt in ["Use a ```contract block.", "```json\n{\"write\": 1, \"size\": 2}\n```", "```\n```", "```sol\ncontract A {}\n```"] {
+        for prompt in [
+            "Use a ```contract block.",
+            "```json\n{\"write\": 1, \"size\": 2}\n```",
+            "```\n```",
+            "```sol\ncontract A {}\n```",
+        ] {
             assert_eq!(Block::of_task(prompt), Ok(None), "{prompt}");
         }
     }
@@ -233,7 +257,9 @@ mod tests {
     #[test]
     fn an_amendment_keeps_what_it_omits() {
         let before = Terms::parse("write = ['a']\nforbid = 'b'\nmax_calls = 1").unwrap();
-        let block = Block::of_message("```contract\nadd_write = 'c'\nadd_read = 'd'\nmax_calls = 9\n```").unwrap().unwrap();
+        let block = Block::of_message("```contract\nadd_write = 'c'\nadd_read = 'd'\nmax_calls = 9\n```")
+            .unwrap()
+            .unwrap();
         assert_eq!(block.amend(&before), Terms::parse("write = ['a', 'c']\nforbid = 'b'\nmax_calls = 9"));
         assert_eq!(Ok(block.supersede(&before)), Terms::parse("write = ['a', 'c']\nforbid = 'b'"));
     }

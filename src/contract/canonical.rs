@@ -40,7 +40,11 @@ fn members_within(json: &str, depth: usize) -> Result<Members> {
 }
 
 fn value(json: &str, depth: usize) -> Result<String> {
-    let deeper = || depth.checked_sub(1).ok_or_else(|| Error::custom(format!("nested deeper than {CONTRACT_DEPTH} levels")));
+    let deeper = || {
+        depth
+            .checked_sub(1)
+            .ok_or_else(|| Error::custom(format!("nested deeper than {CONTRACT_DEPTH} levels")))
+    };
     Ok(match json.as_bytes().first() {
         Some(b'{') => object(&members_within(json, deeper()?)?),
         Some(b'[') => {
@@ -94,7 +98,10 @@ mod tests {
     #[test]
     fn values_are_spelt_as_python_spells_them() {
         for (json, expected) in [
-            ("[1.00, 1E16, 1e15, 0.00001, 0.0001, -0.0, -0, 1.5e300]", "[1.0,1e+16,1000000000000000.0,1e-05,0.0001,-0.0,0,1.5e+300]"),
+            (
+                "[1.00, 1E16, 1e15, 0.00001, 0.0001, -0.0, -0, 1.5e300]",
+                "[1.0,1e+16,1000000000000000.0,1e-05,0.0001,-0.0,0,1.5e+300]",
+            ),
             ("123456789012345678901234567890", "123456789012345678901234567890"),
             (r#""\u00e9\/\u001F\u007f\n""#, "\"é/\\u001f\u{7f}\\n\""),
             (r#"{"😀": 1, "～": [true, null], "a": {}}"#, r#"{"a":{},"～":[true,null],"😀":1}"#),
@@ -105,7 +112,9 @@ mod tests {
 
     #[test]
     fn duplicates_and_depth_are_refused() {
-        assert!(members(r#"{"a": [{"b": 1, "\u0062": 2}]}"#).unwrap_err().to_string().contains("duplicate key"));
+        assert!(
+            members(r#"{"a": [{"b": 1, "\u0062": 2}]}"#).unwrap_err().to_string().contains("duplicate key")
+        );
         let deep = format!("{{\"a\": {}{}}}", "[".repeat(9000), "]".repeat(9000));
         assert!(members(&deep).unwrap_err().to_string().contains("nested deeper"));
     }

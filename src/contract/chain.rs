@@ -60,7 +60,10 @@ impl Link {
 
     /// The link without `output`, `must_write` and `must_run`.
     pub fn without_duties(self) -> Self {
-        Self { terms: Terms { output: None, must_write: Vec::new(), must_run: Vec::new(), ..self.terms }, ..self }
+        Self {
+            terms: Terms { output: None, must_write: Vec::new(), must_run: Vec::new(), ..self.terms },
+            ..self
+        }
     }
 }
 
@@ -125,7 +128,8 @@ impl Chain {
 
     /// Each link that holds terms, on a line with its origin.
     pub fn describe(&self) -> Vec<String> {
-        let lines = self.links.iter().map(|link| (link, link.terms.lines())).filter(|(_, lines)| !lines.is_empty());
+        let lines =
+            self.links.iter().map(|link| (link, link.terms.lines())).filter(|(_, lines)| !lines.is_empty());
         lines.map(|(link, lines)| format!("{} ({link})", lines.join("; "))).collect()
     }
 }

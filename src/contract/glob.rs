@@ -152,7 +152,9 @@ pub fn path_matches(mut parts: &[&str], mut names: &[&str], matches: impl Fn(&st
         match (parts, names, retry) {
             (["**", rest @ ..], ..) => (parts, retry) = (rest, Some((rest, names))),
             (_, [], _) => return parts.is_empty(),
-            ([part, rest @ ..], [name, below @ ..], _) if matches(part, name) => (parts, names) = (rest, below),
+            ([part, rest @ ..], [name, below @ ..], _) if matches(part, name) => {
+                (parts, names) = (rest, below)
+            }
             (.., Some((rest, [_, below @ ..]))) => (parts, names, retry) = (rest, below, Some((rest, below))),
             _ => return false,
         }
@@ -165,7 +167,8 @@ mod tests {
 
     fn matches(pattern: &str, path: &str) -> bool {
         let names: Vec<_> = path.split('/').collect();
-        let one = |plain: &Cow<str>| path_matches(&plain.split('/').collect::<Vec<_>>(), &names, name_matches);
+        let one =
+            |plain: &Cow<str>| path_matches(&plain.split('/').collect::<Vec<_>>(), &names, name_matches);
         alternatives(pattern).unwrap().iter().any(one)
     }
 
@@ -178,14 +181,24 @@ mod tests {
             let mut part = |last: bool| match random.u8(..6) {
                 0 if !last => "**".to_owned(),
                 1 => "*".to_owned(),
-                _ => (0..random.usize(1..3)).map(|_| random.choice(pieces).unwrap()).collect::<String>().replace("**", "*"),
+                _ => (0..random.usize(1..3))
+                    .map(|_| random.choice(pieces).unwrap())
+                    .collect::<String>()
+                    .replace("**", "*"),
             };
             let parts = [part(false), part(false), part(true)];
             let pattern = parts[random.usize(..3)..].join("/");
-            let glob = globset::GlobBuilder::new(&pattern).literal_separator(true).build().unwrap().compile_matcher();
+            let glob = globset::GlobBuilder::new(&pattern)
+                .literal_separator(true)
+                .build()
+                .unwrap()
+                .compile_matcher();
             for _ in 0..40 {
                 let names = ["a", "b", "ab", "ba", "c", ".a", "[", "aab"];
-                let path = (0..random.usize(1..5)).map(|_| random.choice(names).unwrap()).collect::<Vec<_>>().join("/");
+                let path = (0..random.usize(1..5))
+                    .map(|_| random.choice(names).unwrap())
+                    .collect::<Vec<_>>()
+                    .join("/");
                 let expected = glob.is_match(&path);
                 assert_eq!(matches(&pattern, &path), expected, "{pattern} on {path}");
                 agreed[usize::from(expected)] += 1;
@@ -202,7 +215,9 @@ mod tests {
 
     #[test]
     fn classes_negate_and_take_any_character() {
-        assert!(matches("[!a]?", "é日") && !matches("[!a]", "a") && matches("[]]", "]") && matches("[*]", "*"));
+        assert!(
+            matches("[!a]?", "é日") && !matches("[!a]", "a") && matches("[]]", "]") && matches("[*]", "*")
+        );
     }
 
     #[test]

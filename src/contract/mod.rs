@@ -12,10 +12,11 @@ mod secret;
 mod signed;
 mod terms;
 
-pub use block::{Block, BlockError, FORM as BLOCK_FORM};
+pub use block::{Block, FORM as BLOCK_FORM};
 pub use chain::{Chain, Holder, Link, Source};
+pub use glob::name_matches;
 pub use pattern::{Anchor, Patterns, Reach};
-pub use policy::{Mode, Policy, PolicyError};
+pub use policy::{Mode, Policy};
 pub use rule::{ToolRule, is_shell_tool, same_agent_type};
 pub use schema::OutputSchema;
 pub use secret::Secret;

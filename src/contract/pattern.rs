@@ -63,26 +63,67 @@ impl Patterns {
         let taken_back = self.deciding(Some(folder), folder, anchor, Reach::Scope);
         let after = self.0.iter().rev().take_while(|pattern| Some(pattern.as_str()) != taken_back);
         after.filter(|pattern| !pattern.starts_with('!')).any(|pattern| {
-            any_alternative(pattern, |plain| Plain::new(plain, &root, &home, Reach::Scope).leads_through(&below))
+            any_alternative(pattern, |plain| {
+                Plain::new(plain, &root, &home, Reach::Scope).leads_through(&below)
+            })
         })
+    }
+
+    /// A pattern of this scope that shares a path with `other`. It tries sample paths, so it serves only to warn.
+    pub fn overlap(&self, other: &Self) -> Option<&str> {
+        let anchor = Anchor { root: Path::new("/project"), home: Path::new("/home") };
+        let plain = |list: &Self| -> Vec<String> {
+            list.0
+                .iter()
+                .filter(|pattern| !pattern.starts_with('!'))
+                .filter_map(|pattern| glob::alternatives(pattern))
+                .flatten()
+                .map(String::from)
+                .take(32)
+                .collect()
+        };
+        let filled = |pattern: &str| pattern.replace("**/", "").replace("**", "x").replace(['*', '?'], "x");
+        let (ours, theirs) = (plain(self), plain(other));
+        let pairs = ours.iter().flat_map(|one| theirs.iter().flat_map(move |two| [(one, two), (two, one)]));
+        let samples = pairs.flat_map(|(one, two)| {
+            [
+                filled(one),
+                filled(&format!("{}/{}", one.trim_end_matches("/**"), two.rsplit('/').next().unwrap_or(two))),
+            ]
+            .into_iter()
+            .take(1 + usize::from(two.contains('*')))
+        });
+        let mut shared = samples
+            .map(|sample| anchor.root.join(sample))
+            .filter(|path| other.matching(path, anchor, Reach::Scope).is_some());
+        shared.find_map(|path| self.matching(&path, anchor, Reach::Scope))
     }
 
     /// Why `pattern` cannot be used, if it cannot.
     pub fn fault(pattern: &str) -> Option<String> {
         let body = pattern.strip_prefix('!').unwrap_or(pattern);
         let count = |wanted| glob::specials(body).filter(|(_, c)| *c == wanted).count();
-        let stray_backslash =
-            body.replace("\\\\", "").split('\\').skip(1).any(|after| !after.starts_with(['[', ']', '{', '}', ',', '!']));
+        let stray_backslash = body
+            .replace("\\\\", "")
+            .split('\\')
+            .skip(1)
+            .any(|after| !after.starts_with(['[', ']', '{', '}', ',', '!']));
         let fault = match glob::alternatives(body) {
             _ if body.trim().is_empty() => "it is empty",
             _ if body.trim() != body => "it starts or ends with a space",
             _ if body.contains(char::is_control) => "it holds a control character (write / between folders)",
             _ if stray_backslash => "write / between folders, not \\",
-            _ if body.starts_with('$') && body.contains('/') => "variables are not expanded; use ~/ or a full path",
+            _ if body.starts_with('$') && body.contains('/') => {
+                "variables are not expanded; use ~/ or a full path"
+            }
             _ if count('[') > 0 => "a [ is never closed",
             _ if count('{') != count('}') => "its braces do not pair up",
             None => return Some(format!("it stands for more than {PATTERN_ALTERNATIVES} patterns")),
-            Some(all) if all.iter().any(|plain| names(plain).iter().skip_while(|n| **n == "..").any(|n| *n == "..")) => {
+            Some(all)
+                if all
+                    .iter()
+                    .any(|plain| names(plain).iter().skip_while(|n| **n == "..").any(|n| *n == "..")) =>
+            {
                 ".. may only stand at its start"
             }
             Some(_) => return None,
@@ -95,7 +136,8 @@ fn any_alternative(pattern: &str, test: impl Fn(&str) -> bool) -> bool {
     // The pattern itself is tried too, so that a folder really named `{{name}}` can be matched.
     test(pattern)
         || ((pattern.contains('{') || pattern.contains("**"))
-            && glob::alternatives(pattern).is_some_and(|all| all.iter().any(|plain| plain != pattern && test(plain))))
+            && glob::alternatives(pattern)
+                .is_some_and(|all| all.iter().any(|plain| plain != pattern && test(plain))))
 }
 
 /// A pattern without braces, split into the folder that it starts from and the components below.
@@ -121,8 +163,10 @@ impl<'a> Plain<'a> {
             base = base.split_last().map_or(base, |(_, above)| above);
         }
         let bare = base == root && parts.len() == 1 && !pattern.trim_end_matches('/').contains('/');
-        let floats = reach == Reach::Forbid && !absolute && parts != ["**"] && (bare || pattern.starts_with("**/"));
-        let names_folder = pattern.ends_with('/') || parts.last().is_none_or(|last| !last.contains(['*', '?']));
+        let floats =
+            reach == Reach::Forbid && !absolute && parts != ["**"] && (bare || pattern.starts_with("**/"));
+        let names_folder =
+            pattern.ends_with('/') || parts.last().is_none_or(|last| !last.contains(['*', '?']));
         if floats {
             parts.insert(0, "**");
         }
@@ -164,7 +208,11 @@ fn folded(path: &Path, reach: Reach) -> Cow<'_, str> {
 }
 
 fn lower(text: Cow<str>) -> Cow<str> {
-    if text.is_ascii() && !text.contains(|c: char| c.is_ascii_uppercase()) { text } else { text.to_lowercase().into() }
+    if text.is_ascii() && !text.contains(|c: char| c.is_ascii_uppercase()) {
+        text
+    } else {
+        text.to_lowercase().into()
+    }
 }
 
 #[cfg(test)]

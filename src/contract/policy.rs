@@ -60,10 +60,12 @@ impl Policy {
             let wrong = |message| fault(&[], TermsError::at(&key, message));
             match (key.as_str(), value) {
                 ("mode", value) => {
-                    policy.mode = Mode::deserialize(value).map_err(|_| wrong(r#"must be "enforce" or "observe""#))?;
+                    policy.mode =
+                        Mode::deserialize(value).map_err(|_| wrong(r#"must be "enforce" or "observe""#))?;
                 }
                 ("require_contract", value) => {
-                    policy.require_contract = value.as_bool().ok_or_else(|| wrong("must be true or false"))?;
+                    policy.require_contract =
+                        value.as_bool().ok_or_else(|| wrong("must be true or false"))?;
                 }
                 ("subagents", value) => policy.subagents = terms(&[&key], value)?,
                 ("main", value) => policy.main = terms(&[&key], value)?,
@@ -72,7 +74,9 @@ impl Policy {
                         policy.agents.insert(name.clone(), terms(&[&key, &name], value)?);
                     }
                 }
-                ("agents", _) => return Err(wrong("must hold a table for each type, such as [agents.Explore]")),
+                ("agents", _) => {
+                    return Err(wrong("must hold a table for each type, such as [agents.Explore]"));
+                }
                 ("check", _) => {}
                 _ if Terms::KEYS.contains(&key.as_str()) => {
                     return Err(wrong("a term belongs under [subagents], [agents.TYPE] or [main]"));
@@ -119,8 +123,11 @@ mod tests {
 
     #[test]
     fn a_type_gets_the_common_table_and_its_own() {
-        let policy = Policy::parse("[subagents]\nforbid='a'\n[agents.explore]\nwrite=[]\n[main]\nwrite='b'").unwrap();
-        let sources = |kind| policy.links_for(kind, Path::new("/")).into_iter().map(|link| link.source).collect::<Vec<_>>();
+        let policy =
+            Policy::parse("[subagents]\nforbid='a'\n[agents.explore]\nwrite=[]\n[main]\nwrite='b'").unwrap();
+        let sources = |kind| {
+            policy.links_for(kind, Path::new("/")).into_iter().map(|link| link.source).collect::<Vec<_>>()
+        };
         assert_eq!(sources("Explore"), [Source::Subagents, Source::Agent("explore".into())]);
         assert_eq!(sources("Plan"), [Source::Subagents]);
     }

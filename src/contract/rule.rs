@@ -60,8 +60,11 @@ impl ToolRule {
             "edit" if self.specifier().is_some() => EDIT_TOOLS,
             _ => &[],
         };
-        let of_server = name.starts_with("mcp__") && tool.strip_prefix(name).is_some_and(|rest| rest.starts_with("__"));
-        of_server || among(tool, family) || text_matches(&name.to_ascii_lowercase(), &tool.to_ascii_lowercase())
+        let of_server =
+            name.starts_with("mcp__") && tool.strip_prefix(name).is_some_and(|rest| rest.starts_with("__"));
+        of_server
+            || among(tool, family)
+            || text_matches(&name.to_ascii_lowercase(), &tool.to_ascii_lowercase())
     }
 
     /// Whether the specifier matches a simple command in any of its spellings.
@@ -108,8 +111,9 @@ impl ToolRule {
     /// Why the rule cannot be used, if it cannot.
     pub fn fault(&self) -> Option<String> {
         let name = self.tool();
-        let takes_specifier =
-            [SHELL_TOOLS, READ_TOOLS, EDIT_TOOLS, AGENT_TOOLS, SUBJECT_TOOLS].iter().any(|names| among(name, names));
+        let takes_specifier = [SHELL_TOOLS, READ_TOOLS, EDIT_TOOLS, AGENT_TOOLS, SUBJECT_TOOLS]
+            .iter()
+            .any(|names| among(name, names));
         let is_name = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | ':' | '*');
         Some(match self.specifier() {
             _ if name.is_empty() || !name.chars().all(is_name) => {
@@ -136,7 +140,8 @@ impl fmt::Display for ToolRule {
 fn host(url: &str) -> String {
     let url = url.trim().replace(['\t', '\n', '\r'], "").to_lowercase();
     let rest = ["https:", "http:"].iter().find_map(|scheme| url.strip_prefix(scheme)).unwrap_or(&url);
-    let authority = rest.trim_start_matches(['/', '\\']).split(['/', '\\', '?', '#']).next().unwrap_or_default();
+    let authority =
+        rest.trim_start_matches(['/', '\\']).split(['/', '\\', '?', '#']).next().unwrap_or_default();
     let place = authority.rsplit('@').next().unwrap_or_default();
     let portless = place.rsplit_once(':').filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()));
     portless.map_or(place, |(host, _)| host).trim_end_matches('.').into()
@@ -187,7 +192,16 @@ mod tests {
 
     #[test]
     fn rules_that_could_never_match_are_refused() {
-        for bad in ["", "git push", "Read, Grep", "Bash(git", "Bash()", "mcp__a(b)", "WebFetch(example.com)", "Edit([)"] {
+        for bad in [
+            "",
+            "git push",
+            "Read, Grep",
+            "Bash(git",
+            "Bash()",
+            "mcp__a(b)",
+            "WebFetch(example.com)",
+            "Edit([)",
+        ] {
             assert!(rule(bad).fault().is_some(), "{bad:?}");
         }
         assert_eq!(rule("Bash(echo (a))").fault(), None);

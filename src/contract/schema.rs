@@ -58,7 +58,9 @@ impl OutputSchema {
 
 fn likeness(schema: &Value, value: &Value) -> usize {
     match (schema, value) {
-        (Value::Object(fields), Value::Object(given)) => fields.keys().filter(|key| given.contains_key(*key)).count(),
+        (Value::Object(fields), Value::Object(given)) => {
+            fields.keys().filter(|key| given.contains_key(*key)).count()
+        }
         (Value::Array(inner), Value::Array(items)) => {
             1 + inner.first().zip(items.first()).map_or(0, |(schema, item)| likeness(schema, item))
         }
@@ -81,7 +83,9 @@ fn is_a(name: &str, value: &Value) -> Option<bool> {
         "string" | "str" => value.is_string(),
         "bool" | "boolean" => value.is_boolean(),
         // An integer past 64 bits is read as a float.
-        "int" | "integer" => value.is_i64() || value.is_u64() || value.as_f64().is_some_and(|n| n.abs() >= i64::MAX as f64),
+        "int" | "integer" => {
+            value.is_i64() || value.is_u64() || value.as_f64().is_some_and(|n| n.abs() >= i64::MAX as f64)
+        }
         "float" | "number" => value.is_number(),
         "object" | "dict" => value.is_object(),
         "list" | "array" => value.is_array(),
@@ -94,7 +98,9 @@ fn is_a(name: &str, value: &Value) -> Option<bool> {
 fn check(schema: &Value, value: &Value, at: &str, warnings: &mut Vec<String>) -> Result<(), String> {
     let place = if at.is_empty() { "the answer".into() } else { format!("field '{at}'") };
     let wrong = |wanted: &str| {
-        let given = ["string", "bool", "int", "float", "object", "list"].into_iter().find(|name| is_a(name, value) == Some(true));
+        let given = ["string", "bool", "int", "float", "object", "list"]
+            .into_iter()
+            .find(|name| is_a(name, value) == Some(true));
         format!("{place} must be {wanted}, not {}", given.unwrap_or("null"))
     };
     let mut each = |inner: &Value, wanted: &str| {
@@ -132,7 +138,9 @@ mod tests {
     use super::*;
 
     fn outcome(schema: &Value, answer: &str) -> String {
-        OutputSchema(schema.clone()).check_answer(answer).map_or_else(|error| format!("! {error}"), |all| all.join("; "))
+        OutputSchema(schema.clone())
+            .check_answer(answer)
+            .map_or_else(|error| format!("! {error}"), |all| all.join("; "))
     }
 
     #[test]

@@ -221,9 +221,12 @@ impl UnverifiedContract {
         match members.get("schema_version").map(|version| version.parse()) {
             None | Some(Ok(SCHEMA_VERSION)) => {}
             Some(Ok(version @ 2..)) => return Err(ContractError::TooNew(version)),
-            Some(_) => return Err(ContractError::Malformed(format!("schema_version must be {SCHEMA_VERSION}"))),
+            Some(_) => {
+                return Err(ContractError::Malformed(format!("schema_version must be {SCHEMA_VERSION}")));
+            }
         }
-        let signature = members.remove("signature").and_then(|json| serde_json::from_str::<String>(&json).ok());
+        let signature =
+            members.remove("signature").and_then(|json| serde_json::from_str::<String>(&json).ok());
         let fields: Fields = serde_json::from_str(json)?;
         for (name, value) in [("task", &fields.task), ("contract_id", &fields.contract_id)] {
             if value.trim().is_empty() {
@@ -239,7 +242,11 @@ impl UnverifiedContract {
         if secret.signed(&[canonical::object(&self.members).as_bytes()], signature.as_bytes()) {
             return Ok(Contract(self));
         }
-        Err(self.fields.key_id.filter(|id| *id != secret.id()).map_or(ContractError::BadSignature, ContractError::OtherKey))
+        Err(self
+            .fields
+            .key_id
+            .filter(|id| *id != secret.id())
+            .map_or(ContractError::BadSignature, ContractError::OtherKey))
     }
 
     pub(crate) fn is_signed(&self) -> bool {
@@ -281,7 +288,9 @@ impl Contract {
     /// The file's text, on one line.
     pub fn to_json(&self) -> String {
         let mut members = self.0.members.clone();
-        members.extend(self.0.signature.as_ref().map(|signature| ("signature".into(), canonical::string(signature))));
+        members.extend(
+            self.0.signature.as_ref().map(|signature| ("signature".into(), canonical::string(signature))),
+        );
         canonical::object(&members)
     }
 
@@ -297,7 +306,12 @@ impl Contract {
     }
 
     /// Binding it again to the same subagent changes nothing, so its clock cannot be restarted.
-    pub(crate) fn bind(&self, subagent: &str, secret: &Secret, now: SystemTime) -> Result<Self, ContractError> {
+    pub(crate) fn bind(
+        &self,
+        subagent: &str,
+        secret: &Secret,
+        now: SystemTime,
+    ) -> Result<Self, ContractError> {
         match self.bound_to() {
             _ if subagent.trim().is_empty() => return Err(ContractError::Blank("the subagent id")),
             Some(bound) if bound == subagent => return Ok(self.clone()),
@@ -305,7 +319,12 @@ impl Contract {
             None => {}
         }
         let mut members = self.0.members.clone();
-        let changes = [("subagent", subagent), ("status", "BOUND"), ("bound_at", &clock::seconds(now)), ("key_id", &secret.id())];
+        let changes = [
+            ("subagent", subagent),
+            ("status", "BOUND"),
+            ("bound_at", &clock::seconds(now)),
+            ("key_id", &secret.id()),
+        ];
         members.extend(changes.map(|(key, value)| (key.into(), canonical::string(value))));
         Self::signing(members, secret)
     }

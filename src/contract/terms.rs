@@ -103,8 +103,20 @@ impl TermsError {
 impl Terms {
     /// The keys that people may write.
     pub(crate) const KEYS: &[&str] = &[
-        "read", "write", "forbid", "tools", "deny_tools", "forbid_text", "opaque", "max_minutes", "max_calls",
-        "max_files", "output", "must_write", "must_run", "constraints",
+        "read",
+        "write",
+        "forbid",
+        "tools",
+        "deny_tools",
+        "forbid_text",
+        "opaque",
+        "max_minutes",
+        "max_calls",
+        "max_files",
+        "output",
+        "must_write",
+        "must_run",
+        "constraints",
     ];
 
     /// Reads terms written as TOML or as a JSON object.
@@ -136,14 +148,20 @@ impl Terms {
             "deny_tools" => self.deny_tools = rules(value)?,
             "must_run" => self.must_run = rules(value)?,
             "must_write" => {
-                let negated = |pattern: &str| pattern.starts_with('!').then(|| "an exception has no meaning here".into());
-                self.must_write = list(value, |pattern| negated(pattern).or_else(|| Patterns::fault(pattern)))?;
+                let negated = |pattern: &str| {
+                    pattern.starts_with('!').then(|| "an exception has no meaning here".into())
+                };
+                self.must_write =
+                    list(value, |pattern| negated(pattern).or_else(|| Patterns::fault(pattern)))?;
             }
             "forbid_text" => self.forbid_text = list(value, regex_fault)?.into_iter().map(TextRule).collect(),
-            "opaque" => self.opaque = Opaque::deserialize(value).or(Err(r#"must be "allow", "ask" or "deny""#))?,
+            "opaque" => {
+                self.opaque = Opaque::deserialize(value).or(Err(r#"must be "allow", "ask" or "deny""#))?
+            }
             "max_minutes" => {
                 let minutes = value.as_number().filter(|number| number.as_f64() > Some(0.0));
-                self.max_minutes = Some(minutes.ok_or("must be a number above 0; leave it out for no limit")?.clone());
+                self.max_minutes =
+                    Some(minutes.ok_or("must be a number above 0; leave it out for no limit")?.clone());
             }
             "max_calls" => self.max_calls = Some(whole(value)?),
             "max_files" => self.max_files = Some(whole(value)?),
@@ -196,7 +214,8 @@ impl Terms {
     /// Every expression whose matches are denied in arguments and masked in results, with the
     /// entry that it came from. A plain word of `scope.forbid` is forbidden as a whole word.
     pub(crate) fn text_rules(&self) -> impl Iterator<Item = (&str, Cow<'_, TextRule>)> {
-        let plain = |entry: &&String| !entry.is_empty() && !entry.contains(['/', '.', '*', '?', '[', '{', '!']);
+        let plain =
+            |entry: &&String| !entry.is_empty() && !entry.contains(['/', '.', '*', '?', '[', '{', '!']);
         let words = self.forbid_any.0.iter().filter(plain).map(|word| {
             let expression = format!(r"(?i)\b{{start-half}}{}\b{{end-half}}", regex::escape(word));
             (word.as_str(), Cow::Owned(TextRule(expression)))
@@ -238,7 +257,9 @@ pub(super) fn toml_table(text: &str) -> Result<Map<String, Value>, (usize, Strin
         let shown = text.lines().nth(line - 1).unwrap_or_default();
         let hint = match shown {
             _ if shown.contains(['“', '”', '‘', '’']) => " (use straight quotes)",
-            _ if shown.contains('\\') => " (write / in paths, and put a regular expression in 'single quotes')",
+            _ if shown.contains('\\') => {
+                " (write / in paths, and put a regular expression in 'single quotes')"
+            }
             _ => "",
         };
         (line, format!("{}{hint}", error.message()))
@@ -252,9 +273,9 @@ pub(super) fn line_of(text: &str, offset: usize) -> usize {
 pub(super) fn patterns(value: Value) -> Result<Patterns, String> {
     let patterns = list(value, Patterns::fault)?;
     match patterns.first() {
-        Some(first) if first.starts_with('!') && first != "!**" => {
-            Err(format!("{first:?} takes back earlier patterns, and there are none; put \"**\" or another before it"))
-        }
+        Some(first) if first.starts_with('!') && first != "!**" => Err(format!(
+            "{first:?} takes back earlier patterns, and there are none; put \"**\" or another before it"
+        )),
         _ => Ok(Patterns(patterns)),
     }
 }
@@ -296,14 +317,30 @@ mod tests {
     #[test]
     fn toml_and_json_give_the_same_terms() {
         let toml = Terms::parse("\u{FEFF}write = 'src'\r\nmax_calls = 3\r\n[output]\r\nn = 'int'").unwrap();
-        assert_eq!(toml, Terms::parse(r#"{"write": ["src"], "max_calls": 3, "output": {"n": "int"}}"#).unwrap());
+        assert_eq!(
+            toml,
+            Terms::parse(r#"{"write": ["src"], "max_calls": 3, "output": {"n": "int"}}"#).unwrap()
+        );
         assert_eq!(toml.lines(), [r#"write = ["src"]"#, "max_calls = 3", r#"output = {"n":"int"}"#]);
     }
 
     #[test]
     fn every_key_but_constraints_restricts() {
         let samples = [
-            "[]", "[]", "'a'", "[]", "'Bash'", "'a'", "'ask'", "0.5", "0", "0", "{a='int'}", "'a'", "'Bash'", "'Be kind'",
+            "[]",
+            "[]",
+            "'a'",
+            "[]",
+            "'Bash'",
+            "'a'",
+            "'ask'",
+            "0.5",
+            "0",
+            "0",
+            "{a='int'}",
+            "'a'",
+            "'Bash'",
+            "'Be kind'",
         ];
         assert_eq!(samples.len(), Terms::KEYS.len());
         for (key, value) in Terms::KEYS.iter().zip(samples) {

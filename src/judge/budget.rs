@@ -22,7 +22,11 @@ pub struct Spent {
 /// The writes that count as the agent's work. Scratch and build output do not.
 pub fn counted_files(action: &Action) -> impl Iterator<Item = &Target> {
     action.effects.iter().filter_map(|effect| match effect {
-        Effect::Write(target) if !matches!(target.class, Class::Scratch | Class::BuildOutput | Class::Ignored) => Some(target),
+        Effect::Write(target)
+            if !matches!(target.class, Class::Scratch | Class::BuildOutput | Class::Ignored) =>
+        {
+            Some(target)
+        }
         _ => None,
     })
 }
@@ -30,7 +34,9 @@ pub fn counted_files(action: &Action) -> impl Iterator<Item = &Target> {
 pub fn check_spent(chain: &Chain, spent: &Spent) -> Result<(), Denial> {
     for link in &chain.links {
         let terms = &link.terms;
-        if let Some(minutes) = terms.max_minutes.as_ref().filter(|most| most.as_f64() < Some(spent.time.as_secs_f64() / 60.0)) {
+        if let Some(minutes) =
+            terms.max_minutes.as_ref().filter(|most| most.as_f64() < Some(spent.time.as_secs_f64() / 60.0))
+        {
             return Err(over("the time for this task is up.", format!("max_minutes = {minutes}"), link));
         }
         if let Some(most) = terms.max_calls.filter(|most| spent.calls >= *most) {
@@ -47,11 +53,15 @@ pub fn check_spent(chain: &Chain, spent: &Spent) -> Result<(), Denial> {
 
 /// At the limit, the files already written may still be changed.
 pub fn check_files(action: &Action, chain: &Chain, spent: &Spent) -> Result<(), Denial> {
-    let Some((most, link)) = chain.links.iter().filter_map(|link| Some((link.terms.max_files?, link))).min_by_key(|pair| pair.0)
+    let Some((most, link)) =
+        chain.links.iter().filter_map(|link| Some((link.terms.max_files?, link))).min_by_key(|pair| pair.0)
     else {
         return Ok(());
     };
-    let new: BTreeSet<_> = counted_files(action).map(|target| &target.real).filter(|path| !spent.files.contains(*path)).collect();
+    let new: BTreeSet<_> = counted_files(action)
+        .map(|target| &target.real)
+        .filter(|path| !spent.files.contains(*path))
+        .collect();
     match spent.files.len() + new.len() {
         total if total as u64 > most => {
             let detail = format!("this call would make it {} written.", count(total, "file"));

@@ -34,14 +34,21 @@ pub fn unmet(done: &Done, chain: &Chain) -> Vec<Denial> {
     for link in &chain.links {
         for pattern in &link.terms.must_write {
             let list = Patterns(vec![pattern.clone()]);
-            if !done.written.iter().any(|path| list.matching(path, chain.anchor(link), Reach::Scope).is_some()) {
+            if !done
+                .written
+                .iter()
+                .any(|path| list.matching(path, chain.anchor(link), Reach::Scope).is_some())
+            {
                 let denial = Denial::new(Code::Unmet, format!("no file that matches {pattern} was written."));
                 open.push(denial.rule("This task must write one", link));
             }
         }
         for rule in link.terms.must_run.iter().filter(|rule| !done.ran.contains(&rule.0)) {
             let denial = Denial::new(Code::Unmet, format!("{rule} has not succeeded since the last write."));
-            open.push(denial.rule("It must run in the foreground, with no pipe or `;` after it to hide its status", link));
+            open.push(denial.rule(
+                "It must run in the foreground, with no pipe or `;` after it to hide its status",
+                link,
+            ));
         }
     }
     open
@@ -50,7 +57,10 @@ pub fn unmet(done: &Done, chain: &Chain) -> Vec<Denial> {
 /// The `must_run` rules that this call meets if it succeeds.
 pub fn satisfied_rules(action: &Action, chain: &Chain) -> Vec<String> {
     let rules = chain.links.iter().flat_map(|link| link.terms.must_run.iter().map(move |rule| (link, rule)));
-    rules.filter(|(link, rule)| satisfies(rule, action, link, chain)).map(|(_, rule)| rule.0.clone()).collect()
+    rules
+        .filter(|(link, rule)| satisfies(rule, action, link, chain))
+        .map(|(_, rule)| rule.0.clone())
+        .collect()
 }
 
 fn satisfies(rule: &ToolRule, action: &Action, link: &Link, chain: &Chain) -> bool {
@@ -64,5 +74,7 @@ fn satisfies(rule: &ToolRule, action: &Action, link: &Link, chain: &Chain) -> bo
     };
     let mut last_effects = action.effects.iter().rev().take_while(|effect| !later_write(effect));
     rule.is_for(&action.tool)
-        && last_effects.any(|effect| matches!(effect, Effect::Run(run) if run.decides_status && rule.matches_command(run)))
+        && last_effects.any(
+            |effect| matches!(effect, Effect::Run(run) if run.decides_status && rule.matches_command(run)),
+        )
 }

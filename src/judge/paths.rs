@@ -36,28 +36,44 @@ pub fn judge_make_dir(target: &Target, tool: &str, chain: &Chain) -> Result<(), 
 }
 
 /// With `on_the_way`, a folder that leads to the scope is in it.
-fn judge_access(access: Access, on_the_way: bool, target: &Target, tool: &str, chain: &Chain) -> Result<(), Denial> {
-    obstacle(access, on_the_way, target, chain).map_or(Ok(()), |found| Err(explain(&found, access, target, tool, chain)))
+fn judge_access(
+    access: Access,
+    on_the_way: bool,
+    target: &Target,
+    tool: &str,
+    chain: &Chain,
+) -> Result<(), Denial> {
+    obstacle(access, on_the_way, target, chain)
+        .map_or(Ok(()), |found| Err(explain(&found, access, target, tool, chain)))
 }
 
 fn obstacle<'a>(access: Access, on_the_way: bool, target: &Target, chain: &'a Chain) -> Option<Obstacle<'a>> {
     match (target.class, access) {
         _ if !chain.restricts() => return None,
-        (Class::Key, _) | (Class::Protected | Class::Plugin, Access::Write) => return Some(Obstacle::Protected),
+        (Class::Key, _) | (Class::Protected | Class::Plugin, Access::Write) => {
+            return Some(Obstacle::Protected);
+        }
         _ => {}
     }
     if let Some((link, pattern)) = forbidding(target, chain) {
         return Some(Obstacle::Forbidden(link, pattern));
     }
     match (target.class, access) {
-        (Class::Scratch | Class::BuildOutput | Class::Ignored, _) | (Class::Skill | Class::Plugin, Access::Read) => None,
-        _ => chain.links.iter().rev().find(|link| !in_scope(access, on_the_way, target, link, chain)).map(Obstacle::OutOfScope),
+        (Class::Scratch | Class::BuildOutput | Class::Ignored, _)
+        | (Class::Skill | Class::Plugin, Access::Read) => None,
+        _ => chain
+            .links
+            .iter()
+            .rev()
+            .find(|link| !in_scope(access, on_the_way, target, link, chain))
+            .map(Obstacle::OutOfScope),
     }
 }
 
 fn forbidding<'a>(target: &Target, chain: &'a Chain) -> Option<(&'a Link, &'a str)> {
     let as_written = (target.written != target.placed).then_some((&target.written, &target.written));
-    let lists = chain.links.iter().flat_map(|link| [(link, &link.terms.forbid), (link, &link.terms.forbid_any)]);
+    let lists =
+        chain.links.iter().flat_map(|link| [(link, &link.terms.forbid), (link, &link.terms.forbid_any)]);
     lists.filter(|(_, list)| !list.is_empty()).find_map(|(link, list)| {
         std::iter::once((&target.placed, &target.real)).chain(as_written).find_map(|(placed, real)| {
             let pattern = list.deciding(Some(placed), real, chain.anchor(link), Reach::Forbid)?;
@@ -78,7 +94,8 @@ fn in_scope(access: Access, on_the_way: bool, target: &Target, link: &Link, chai
     let Some(mut lists) = granting(access, &link.terms) else { return true };
     let (anchor, placed) = (chain.anchor(link), (!target.foreign).then_some(&*target.placed));
     lists.any(|list| {
-        list.deciding(placed, &target.real, anchor, Reach::Scope).is_some_and(|pattern| !pattern.starts_with('!'))
+        list.deciding(placed, &target.real, anchor, Reach::Scope)
+            .is_some_and(|pattern| !pattern.starts_with('!'))
             || (on_the_way && placed.is_some_and(|folder| list.lead_through(folder, anchor)))
     })
 }
@@ -99,10 +116,14 @@ fn explain(obstacle: &Obstacle, access: Access, target: &Target, tool: &str, cha
         what += &format!(" (by way of {})", text::plain(&written.to_string_lossy()));
     }
     let denial = match obstacle {
-        Obstacle::Protected if target.class == Class::Key => Denial::new(Code::Protected, format!("{what}, which is sdc's key.")),
+        Obstacle::Protected if target.class == Class::Key => {
+            Denial::new(Code::Protected, format!("{what}, which is sdc's key."))
+        }
         Obstacle::Protected => Denial::new(
             Code::Protected,
-            format!("{what}. An agent under a contract may not change sdc, Claude Code's settings, or git's hooks or config."),
+            format!(
+                "{what}. An agent under a contract may not change sdc, Claude Code's settings, or git's hooks or config."
+            ),
         ),
         Obstacle::Forbidden(link, pattern) => Denial::new(Code::ForbidArg, format!("{what}."))
             .rule(format_args!("Paths that match {pattern} are forbidden"), link),
@@ -114,9 +135,12 @@ fn explain(obstacle: &Obstacle, access: Access, target: &Target, tool: &str, cha
             let scope = match (only.is_empty(), except.is_empty()) {
                 (true, _) => "nothing".into(),
                 (false, true) => format!("only {}", listed(only)),
-                (false, false) => format!("only {}, except {}", listed(only), listed(except.iter().map(|p| &p[1..]))),
+                (false, false) => {
+                    format!("only {}, except {}", listed(only), listed(except.iter().map(|p| &p[1..])))
+                }
             };
-            Denial::new(code, format!("{what}{place}.")).rule(format_args!("This task may {verb} {scope}"), link)
+            Denial::new(code, format!("{what}{place}."))
+                .rule(format_args!("This task may {verb} {scope}"), link)
         }
     };
     let usual = "Do not work around this. If the task needs that file, say so in your report.";

@@ -31,8 +31,10 @@ impl<'a> TextRules<'a> {
     /// Denies if any text matches. The match itself is never repeated, since it may be a secret.
     pub fn check(&self, texts: &[String], place: &str) -> Result<(), Denial> {
         match self.0.iter().find(|(.., regex)| texts.iter().any(|text| regex.is_match(text))) {
-            Some((link, entry, _)) => Err(Denial::new(Code::ForbidArg, format!("forbidden text is in {place}."))
-                .rule(format_args!("Text that matches `{entry}` is forbidden"), link)),
+            Some((link, entry, _)) => {
+                Err(Denial::new(Code::ForbidArg, format!("forbidden text is in {place}."))
+                    .rule(format_args!("Text that matches `{entry}` is forbidden"), link))
+            }
             None => Ok(()),
         }
     }

@@ -39,16 +39,22 @@ pub fn check(action: &Action, chain: &Chain) -> Result<(), Denial> {
 /// The part of the call that `rule` matches. A path rule holds for every tool that touches the path.
 pub fn denied_by(rule: &ToolRule, action: &Action, link: &Link, chain: &Chain) -> Option<String> {
     if rule.paths().is_some() {
-        let touched = targets(action, rule.is_for_edits()).find(|target| covers(rule, target, link, chain))?;
+        let touched =
+            targets(action, rule.is_for_edits()).find(|target| covers(rule, target, link, chain))?;
         return Some(format!("{} on {}", action.tool, shown(touched, chain)));
     }
     match rule.specifier() {
         _ if !rule.is_for(&action.tool) => None,
         None => Some(action.tool.clone()),
-        Some(_) if is_shell_tool(&action.tool) => {
-            action.commands().find(|command| rule.matches_command(command)).map(|command| quoted(&command.text))
-        }
-        Some(_) => action.subject.as_ref().filter(|subject| rule.matches_subject(subject)).map(|_| with_subject(action)),
+        Some(_) if is_shell_tool(&action.tool) => action
+            .commands()
+            .find(|command| rule.matches_command(command))
+            .map(|command| quoted(&command.text)),
+        Some(_) => action
+            .subject
+            .as_ref()
+            .filter(|subject| rule.matches_subject(subject))
+            .map(|_| with_subject(action)),
     }
 }
 
@@ -63,14 +69,19 @@ fn not_allowed_by(rules: &[ToolRule], action: &Action, link: &Link, chain: &Chai
         if commands.peek().is_none() {
             return action.unknown().map(quoted);
         }
-        let unmatched = commands.find(|command| command.needs_rule && !rules.iter().any(|rule| rule.matches_command(command)));
+        let unmatched = commands
+            .find(|command| command.needs_rule && !rules.iter().any(|rule| rule.matches_command(command)));
         unmatched.map(|command| quoted(&command.text))
     } else if first.paths().is_some() {
         let mut touched = targets(action, first.is_for_edits());
-        let outside = touched.find(|target| target.foreign || !rules.iter().any(|rule| covers(rule, target, link, chain)));
+        let outside = touched
+            .find(|target| target.foreign || !rules.iter().any(|rule| covers(rule, target, link, chain)));
         outside.map(|target| format!("{} on {}", action.tool, shown(target, chain)))
     } else {
-        let matched = action.subject.as_ref().is_some_and(|subject| rules.iter().any(|rule| rule.matches_subject(subject)));
+        let matched = action
+            .subject
+            .as_ref()
+            .is_some_and(|subject| rules.iter().any(|rule| rule.matches_subject(subject)));
         (!matched).then(|| with_subject(action))
     }
 }
@@ -85,7 +96,9 @@ fn targets(action: &Action, written: bool) -> impl Iterator<Item = &Target> {
 
 fn covers(rule: &ToolRule, target: &Target, link: &Link, chain: &Chain) -> bool {
     let anchor = chain.anchor(link);
-    rule.paths().is_some_and(|paths| paths.deciding(Some(&target.placed), &target.real, anchor, Reach::Forbid).is_some())
+    rule.paths().is_some_and(|paths| {
+        paths.deciding(Some(&target.placed), &target.real, anchor, Reach::Forbid).is_some()
+    })
 }
 
 fn quoted(command: &str) -> String {

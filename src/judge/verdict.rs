@@ -98,7 +98,10 @@ impl Denial {
 impl fmt::Display for Denial {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "sdc: {}: {}", self.code, self.detail)?;
-        [&self.rule, &self.advice].into_iter().filter(|line| !line.is_empty()).try_for_each(|line| write!(f, "\n{line}"))
+        [&self.rule, &self.advice]
+            .into_iter()
+            .filter(|line| !line.is_empty())
+            .try_for_each(|line| write!(f, "\n{line}"))
     }
 }
 

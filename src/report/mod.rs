@@ -1,3 +1,13 @@
 //! Reports made from the log and the observed changes.
 
+mod audit;
+mod html;
+pub mod otlp;
 pub mod page;
+mod receipt;
+mod story;
+mod terminal;
+
+pub use audit::{Audit, Selection, SessionReport, Unclaimed, fidelity};
+pub use receipt::receipt;
+pub use story::{Agent, Story};

@@ -19,7 +19,9 @@ pub fn replace(path: &Path, content: &[u8], mode: u32) -> Result<()> {
 
 /// Changes the content of a user's file. Its mode, its owner and the links to it stay.
 pub fn rewrite(path: &Path, content: &[u8]) -> Result<()> {
-    let links = std::iter::successors(Some(path.to_owned()), |link| Some(link.parent()?.join(link.read_link().ok()?)));
+    let links = std::iter::successors(Some(path.to_owned()), |link| {
+        Some(link.parent()?.join(link.read_link().ok()?))
+    });
     let real: PathBuf = links.take(MAX_LINKS).last().unwrap_or_default();
     let write = || {
         let old = match fs::metadata(&real) {
@@ -28,7 +30,8 @@ pub fn rewrite(path: &Path, content: &[u8]) -> Result<()> {
         };
         let file = staged(&real, content, old.as_ref().map_or(0o600, MetadataExt::mode))?;
         // A new file cannot stand in for one with a second name, a foreign owner or a mount on it.
-        let stands_in = |old: &fs::Metadata| old.nlink() == 1 && fchown(&file, Some(old.uid()), Some(old.gid())).is_ok();
+        let stands_in =
+            |old: &fs::Metadata| old.nlink() == 1 && fchown(&file, Some(old.uid()), Some(old.gid())).is_ok();
         if !old.as_ref().is_none_or(stands_in) {
             return fs::write(&real, content);
         }
@@ -38,6 +41,21 @@ pub fn rewrite(path: &Path, content: &[u8]) -> Result<()> {
         }
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Writes a command's output where the user asked, which may be a pipe or a device.
+pub fn save(path: &Path, content: &[u8]) -> Result<()> {
+    match fs::metadata(path) {
+        Ok(found) if found.is_file() && !path.starts_with("/dev") => {
+            rewrite(&std::path::absolute(path)?, content)
+        }
+        _ => {
+            let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+            folder
+                .and_then(|()| fs::write(path, content))
+                .with_context(|| format!("cannot write {}", path.display()))
+        }
+    }
 }
 
 /// Removes a file if it is there, and then each folder above it that is empty, short of `keep`.

@@ -71,8 +71,11 @@ impl Installation {
         };
         let running = std::env::current_exe().and_then(fs::read).context("cannot read the running binary")?;
         let texts = plugin::files()?;
-        let current: Vec<PathBuf> =
-            [plugin::BINARY].into_iter().chain(texts.iter().map(|(path, _)| *path)).map(PathBuf::from).collect();
+        let current: Vec<PathBuf> = [plugin::BINARY]
+            .into_iter()
+            .chain(texts.iter().map(|(path, _)| *path))
+            .map(PathBuf::from)
+            .collect();
 
         let earlier = std::mem::replace(&mut receipt.files, current);
         for stale in earlier.iter().filter(|path| !receipt.files.contains(path)) {
@@ -115,7 +118,8 @@ impl Installation {
     /// Refuses to write over, or into, a plugin or skill of the user's that has the same name.
     fn ensure_ours(&self) -> Result<()> {
         let texts = plugin::files()?.into_iter().map(|(path, _)| path);
-        let mut taken = texts.chain([plugin::BINARY, "SKILL.md"]).filter(|path| self.folder.join(path).exists());
+        let mut taken =
+            texts.chain([plugin::BINARY, "SKILL.md"]).filter(|path| self.folder.join(path).exists());
         if let Some(path) = taken.next().filter(|_| !self.exists()) {
             bail!("{} holds {path}, which sdc did not install; move the folder away", self.folder.display());
         }
@@ -124,10 +128,14 @@ impl Installation {
 
     /// The receipt, or for want of a readable one, the files of this version.
     fn receipt(&self) -> Receipt {
-        let stored = fs::read(self.folder.join(RECEIPT)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let stored =
+            fs::read(self.folder.join(RECEIPT)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let mut receipt = stored.unwrap_or_else(|| {
             let texts = plugin::files().unwrap_or_default().into_iter().map(|(path, _)| path);
-            Receipt { files: texts.chain([plugin::BINARY]).map(PathBuf::from).collect(), ..Receipt::default() }
+            Receipt {
+                files: texts.chain([plugin::BINARY]).map(PathBuf::from).collect(),
+                ..Receipt::default()
+            }
         });
         receipt.files.retain(|path| is_inside(path));
         receipt
@@ -149,7 +157,8 @@ impl Installation {
     fn unconfined_settings(&self, receipt: &Receipt) -> Result<Option<Settings>> {
         match Settings::read(&self.settings) {
             Ok(mut settings) if shell_prefix::is_on(&settings) => {
-                shell_prefix::turn_off(&mut settings, !receipt.added_prefix).with_context(|| self.cannot_edit())?;
+                shell_prefix::turn_off(&mut settings, !receipt.added_prefix)
+                    .with_context(|| self.cannot_edit())?;
                 Ok(Some(settings))
             }
             // They may name the wrapper, and without it no shell command would run.

@@ -1,9 +1,11 @@
 //! Putting sdc into Claude Code, taking it out, and showing that it works.
 
+pub mod demo;
+pub mod doctor;
 mod files;
 mod install;
 mod plugin;
 mod shell_prefix;
 
+pub use files::save;
 pub use install::{Confinement, Installation};
-pub use plugin::hook_entries;

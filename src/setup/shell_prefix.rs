@@ -9,7 +9,8 @@ use crate::confine::{EARLIER_PREFIX_VAR, PREFIX_VAR, SWITCH_VAR, is_own_prefix};
 
 /// Whether the settings hold any of sdc's variables.
 pub fn is_on(settings: &Settings) -> bool {
-    settings.env(SWITCH_VAR).is_some() || settings.env(PREFIX_VAR).is_some_and(|prefix| is_own_prefix(&prefix))
+    settings.env(SWITCH_VAR).is_some()
+        || settings.env(PREFIX_VAR).is_some_and(|prefix| is_own_prefix(&prefix))
 }
 
 /// A prefix of the user's own in these settings.

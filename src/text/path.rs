@@ -26,7 +26,8 @@ pub fn decode(text: &str) -> PathBuf {
     let mut pieces = text.split('\0');
     let mut bytes = Vec::from(pieces.next().unwrap_or_default());
     for piece in pieces {
-        let escaped = piece.split_at_checked(2).and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest)));
+        let escaped =
+            piece.split_at_checked(2).and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest)));
         let (byte, rest) = escaped.unwrap_or((0, piece));
         bytes.push(byte);
         bytes.extend(rest.as_bytes());

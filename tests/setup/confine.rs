@@ -67,7 +67,10 @@ fn a_prefix_from_the_environment_is_chained_but_not_left_in_the_settings() {
 fn later_edits_survive_uninstalling() {
     let sandbox = Sandbox::new();
     sandbox.sdc(&["install", "--confine"]).ok();
-    sandbox.write(user_settings(&sandbox), r#"{"env":{"CLAUDE_CODE_SHELL_PREFIX":"/new","SDC_CONFINE":"1"},"b":1}"#);
+    sandbox.write(
+        user_settings(&sandbox),
+        r#"{"env":{"CLAUDE_CODE_SHELL_PREFIX":"/new","SDC_CONFINE":"1"},"b":1}"#,
+    );
     sandbox.sdc(&["uninstall"]).ok();
     assert_eq!(sandbox.read(user_settings(&sandbox)), r#"{"env":{"CLAUDE_CODE_SHELL_PREFIX":"/new"},"b":1}"#);
 }
@@ -94,7 +97,9 @@ fn a_second_name_of_the_settings_file_sees_the_change() {
 #[test]
 fn a_refusal_changes_nothing() {
     let sandbox = Sandbox::new();
-    for (text, cause) in [("{\n\"a\": 1,\n}", "line 3"), (r#"{"env": 1}"#, "`env` is not"), ("[]", "top level")] {
+    for (text, cause) in
+        [("{\n\"a\": 1,\n}", "line 3"), (r#"{"env": 1}"#, "`env` is not"), ("[]", "top level")]
+    {
         sandbox.write(user_settings(&sandbox), text);
         sandbox.sdc(&["install", "--confine"]).exits(2).says("settings.json").says(cause);
         assert_eq!(sandbox.read(user_settings(&sandbox)), text);

@@ -17,7 +17,8 @@ fn launcher(sandbox: &Sandbox, argument: &str) -> Command {
 
 fn call(tool: &str, input: Value, agent: Option<&str>) -> String {
     let mut event = agent.map_or(json!({}), |id| json!({"agent_id": id}));
-    (event["hook_event_name"], event["tool_name"], event["tool_input"]) = ("PreToolUse".into(), tool.into(), input);
+    (event["hook_event_name"], event["tool_name"], event["tool_input"]) =
+        ("PreToolUse".into(), tool.into(), input);
     event.to_string()
 }
 

@@ -16,7 +16,8 @@ fn shim(name: &str, args: &[&str]) -> Ran {
 
 #[test]
 fn each_mode_becomes_a_command() {
-    let becomes = |args: &[&str], expected: &str| assert_eq!(shim("sdc-mode", args).exits(1).stdout, expected);
+    let becomes =
+        |args: &[&str], expected: &str| assert_eq!(shim("sdc-mode", args).exits(1).stdout, expected);
     becomes(&["--mode=create", "--task", "a b; *", ""], "<encode><--task><a b; *><>");
     becomes(&["--contract", "c", "--mode", "bind", "-x"], "<bind><--contract><c><-x>");
     becomes(&["--mode=verify"], "<verify>");

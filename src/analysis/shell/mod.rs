@@ -1,1 +1,129 @@
-//! Turns a shell command into effects.
+//! The effects of a shell command: what its text proves, and "unknown" for the rest.
+//!
+//! The line is run in the abstract. Each branch has its own [`State`], and what cannot be told
+//! from the text is a placeholder character inside a word.
+
+#![forbid(unsafe_code)]
+
+mod builtins;
+mod call;
+mod expand;
+mod flow;
+mod glob;
+mod options;
+mod paths;
+mod programs;
+mod state;
+mod syntax;
+mod wrappers;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+pub use programs::patched_files;
+use state::State;
+
+use super::Context;
+use crate::effect::Effect;
+use crate::text::clip;
+
+/// Stands for text that cannot be known.
+const ANY: char = '\u{FFFF}';
+/// Stands for unknown text that is part of one file name, such as `$$`.
+const NAME: char = '\u{FFFE}';
+
+/// Units of work on one line: commands followed, words expanded and paths resolved.
+const STEPS: usize = 8000;
+/// Levels of `eval`, `bash -c`, wrappers and function calls.
+const CALL_DEPTH: usize = 16;
+
+fn is_known(text: &str) -> bool {
+    !text.contains([ANY, NAME])
+}
+
+/// A word for people, with `…` for what is not known.
+fn shown(text: &str) -> String {
+    text.replace([ANY, NAME], "…")
+}
+
+/// Where a command's input comes from, and what is made of its output and status.
+#[derive(Clone, Copy, Default)]
+struct Io<'a> {
+    input: Option<&'a str>,
+    /// The file that the input is redirected from.
+    file: Option<&'a str>,
+    piped: bool,
+    /// Whether anything uses the output, so that it is worth working out.
+    captured: bool,
+    /// Whether the line can only succeed if this part does.
+    decisive: bool,
+    background: bool,
+}
+
+struct Shell<'a> {
+    context: &'a Context<'a>,
+    effects: Vec<Effect>,
+    /// The reads and writes since the last command, so that a repeat adds nothing.
+    seen: HashSet<(bool, PathBuf)>,
+    /// The files that the line may have made so far, which later patterns can match.
+    written: BTreeSet<PathBuf>,
+    functions: BTreeMap<String, Rc<syntax::Node>>,
+    /// What messages name as the cause of an effect.
+    by: String,
+    steps: usize,
+    depth: usize,
+    /// Bytes handed to the parser.
+    parsed: usize,
+    any_unknown: bool,
+    /// Whether the line has run a git command that changes what later ones would find.
+    git_moved: bool,
+}
+
+/// Analyses a command line, running nothing of it.
+pub fn effects(command: &str, context: &Context) -> Vec<Effect> {
+    let mut shell = Shell {
+        context,
+        effects: Vec::new(),
+        seen: HashSet::new(),
+        written: BTreeSet::new(),
+        functions: BTreeMap::new(),
+        by: String::new(),
+        steps: 0,
+        depth: 0,
+        parsed: 0,
+        any_unknown: false,
+        git_moved: false,
+    };
+    shell.script(command, State::new(context.cwd), Io { decisive: true, ..Io::default() });
+    shell.effects
+}
+
+impl Shell<'_> {
+    fn unknown(&mut self, what: &str) {
+        let effect = Effect::Unknown(clip(&shown(what), 100).into());
+        self.any_unknown = true;
+        if self.effects.last() != Some(&effect) {
+            self.effects.push(effect);
+        }
+    }
+
+    /// The command in hand does something that cannot be told.
+    fn lost(&mut self) {
+        self.unknown(&self.by.clone());
+    }
+
+    /// Spends work, and says whether there was any left.
+    fn spend(&mut self, steps: usize) -> bool {
+        if self.steps <= STEPS && self.steps + steps > STEPS {
+            self.effects.push(Effect::TooLarge(format!("following it takes more than {STEPS} steps")));
+        }
+        self.steps += steps;
+        self.steps <= STEPS
+    }
+
+    /// Whether there is room to follow `count` things one by one, rather than as one unknown.
+    fn can_afford(&self, count: usize) -> bool {
+        self.steps + count * 4 < STEPS / 2
+    }
+}

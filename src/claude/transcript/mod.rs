@@ -133,12 +133,6 @@ impl Call {
     }
 }
 
-/// Whether two spellings name one agent type. The client takes `General Purpose` for `general-purpose`.
-pub fn same_type(one: &str, other: &str) -> bool {
-    let letters = |name: &str| name.to_lowercase().replace([' ', '-', '_'], "");
-    letters(one) == letters(other)
-}
-
 fn string(value: &Value) -> Option<String> {
     value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
 }

@@ -1,12 +1,12 @@
-//! Commands that make and check contracts.
+//! Commands that make, check and try contracts.
 
-use super::Outcome;
+mod bind;
+mod decode;
+mod encode;
+mod revoke;
+pub mod signing;
+mod trial;
+mod validate;
+mod verify;
 
-#[derive(clap::Subcommand)]
-pub enum Command {}
-
-impl Command {
-    pub fn run(self) -> Outcome {
-        match self {}
-    }
-}
+super::commands!(Encode in encode, Bind in bind, Verify in verify, Decode in decode, Revoke in revoke, Validate in validate, Try in trial);

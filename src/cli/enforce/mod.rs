@@ -1,12 +1,6 @@
-//! The `run` command.
+//! Commands that enforce contracts.
 
-use super::Outcome;
+mod hook;
+mod run;
 
-#[derive(clap::Subcommand)]
-pub enum Command {}
-
-impl Command {
-    pub fn run(self) -> Outcome {
-        match self {}
-    }
-}
+super::commands!(Hook in hook, Run in run);

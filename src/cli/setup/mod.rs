@@ -1,24 +1,10 @@
 //! Commands that set sdc up.
 
 mod completions;
+mod demo;
+mod doctor;
 mod install;
+mod schema;
 mod uninstall;
 
-use super::Outcome;
-
-#[derive(clap::Subcommand)]
-pub enum Command {
-    Install(install::Args),
-    Uninstall(uninstall::Args),
-    Completions(completions::Args),
-}
-
-impl Command {
-    pub fn run(self) -> Outcome {
-        match self {
-            Self::Install(args) => args.run(),
-            Self::Uninstall(args) => args.run(),
-            Self::Completions(args) => args.run(),
-        }
-    }
-}
+super::commands!(Demo in demo, Install in install, Uninstall in uninstall, Doctor in doctor, Completions in completions, Schema in schema);

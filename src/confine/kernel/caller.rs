@@ -94,22 +94,6 @@ impl Caller {
         program_in(self.folder().ok()?)
     }
 
-    /// The programs of the caller and of its ancestors, as far as the confined command.
-    pub fn lineage(&self) -> impl Iterator<Item = String> {
-        let parent = |folder: &PathBuf| {
-            let parent = field(&folder.join("status"), "PPid:")?;
-            (parent != self.numbering.own).then(|| PathBuf::from(format!("/proc/{parent}")))
-        };
-        let first = self.folder().ok().map(Path::to_owned);
-        std::iter::successors(first, parent).filter_map(|folder| program_in(&folder))
-    }
-
-    /// The caller's umask.
-    pub fn umask(&self) -> Option<u32> {
-        let status = fs::read(self.folder().ok()?.join("status")).ok()?;
-        u32::from_str_radix(value(&String::from_utf8_lossy(&status), "Umask:")?, 8).ok()
-    }
-
     /// A process descriptor's entry in /proc gives the number that this /proc knows it by.
     fn outer_number(&self) -> Result<u32, Errno> {
         let pid = Pid::from_raw(self.thread as i32).ok_or(Errno::SRCH)?;

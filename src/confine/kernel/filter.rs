@@ -21,8 +21,8 @@ const WRITING: i32 = libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRU
 pub struct Filter(Vec<sock_filter>);
 
 impl Filter {
-    /// A filter that traps changes to files, and with `reads`, opens for reading too.
-    pub fn new(reads: bool) -> Self {
+    /// A filter that traps changes to files, and opens for reading, since the key may never be read.
+    pub fn new() -> Self {
         let mut program =
             vec![load(4), jump(BPF_JEQ, ARCHITECTURE, 1, 0), give(libc::SECCOMP_RET_KILL_PROCESS)];
         // x32 calls are numbered from 2^30, so this refuses them as well.
@@ -42,7 +42,7 @@ impl Filter {
         let mut always = Vec::new();
         for (call, shape) in syscalls::trapped() {
             match shape {
-                Shape::Open(at) => on(&[call], &open(at.path + 1, reads)),
+                Shape::Open(at) => on(&[call], &open(at.path + 1)),
                 Shape::Ioctl => on(&[call], &ioctl()),
                 _ => always.push(call),
             }
@@ -78,12 +78,9 @@ impl Filter {
 }
 
 /// Opening a folder or a bare path neither reads nor changes a file.
-fn open(flags: usize, reads: bool) -> Vec<sock_filter> {
+fn open(flags: usize) -> Vec<sock_filter> {
     let mut body = vec![argument(flags), jump(BPF_JSET, WRITING as u32, 0, 1), give(TRAP)];
-    if reads {
-        body.extend([jump(BPF_JSET, (libc::O_PATH | libc::O_DIRECTORY) as u32, 1, 0), give(TRAP)]);
-    }
-    body.push(give(ALLOW));
+    body.extend([jump(BPF_JSET, (libc::O_PATH | libc::O_DIRECTORY) as u32, 1, 0), give(TRAP), give(ALLOW)]);
     body
 }
 

@@ -6,7 +6,6 @@ use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
 use super::check;
 
 pub const WRITE_FILE: u64 = 1 << 1;
-pub const READ_FILE: u64 = 1 << 2;
 const REMOVE: u64 = 1 << 4 | 1 << 5;
 /// Granted nowhere: through a device node of its own, root could reach the whole disk.
 const MAKE_DEVICE: u64 = 1 << 6 | 1 << 11;
@@ -17,7 +16,7 @@ const TRUNCATE: u64 = 1 << 14;
 /// Changing the content of files that exist.
 pub const REWRITE: u64 = WRITE_FILE | TRUNCATE;
 /// Everything that is ever granted.
-pub const ALL: u64 = READ_FILE | REWRITE | REMOVE | MAKE | REFER;
+pub const ALL: u64 = REWRITE | REMOVE | MAKE | REFER;
 
 const ASK_VERSION: u32 = 1;
 const PATH_BENEATH: u32 = 1;
@@ -47,9 +46,9 @@ pub struct Ruleset {
 }
 
 impl Ruleset {
-    /// Rules under which nothing may be written, nor with `reads` read, until it is granted.
-    pub fn new(version: u32, reads: bool) -> io::Result<Self> {
-        let unhandled = if reads { 0 } else { READ_FILE } | if version >= 3 { 0 } else { TRUNCATE };
+    /// Rules under which nothing may be written until it is granted.
+    pub fn new(version: u32) -> io::Result<Self> {
+        let unhandled = if version >= 3 { 0 } else { TRUNCATE };
         let handled = (ALL | MAKE_DEVICE) & !unhandled;
         // SAFETY: the attribute's first field is one `u64`, and the size says that it stops there.
         let created =

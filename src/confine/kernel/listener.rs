@@ -31,7 +31,6 @@ impl Listener {
     pub fn reply(&self, id: u64, answer: Answer) -> io::Result<()> {
         let (error, flags) = match answer {
             Answer::Proceed => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
-            Answer::Done => (0, 0),
             Answer::Fail(errno) => (-errno.raw_os_error(), 0),
         };
         let reply = libc::seccomp_notif_resp { id, val: 0, error, flags };

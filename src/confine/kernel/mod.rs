@@ -46,8 +46,6 @@ use supervisor::Supervisor;
 pub enum Answer {
     /// The kernel carries it out.
     Proceed,
-    /// The gate has carried it out.
-    Done,
     Fail(Errno),
 }
 
@@ -65,6 +63,8 @@ pub trait Gate {
 pub fn run(launch: Launch, descriptors: Descriptors, mut gate: impl Gate) -> anyhow::Result<Infallible> {
     let (front_end, supervisor_end) = UnixStream::pair().context("cannot reach a supervisor")?;
     let front = std::process::id() as i32;
+    // SAFETY: the process has one thread, so nothing else reads the environment.
+    unsafe { std::env::remove_var(crate::store::SECRET_VAR) };
     let signals = Inherited::hold_all();
     // SAFETY: the process has one thread, so the child inherits no lock that another holds.
     let supervisor = check(unsafe { libc::fork() }).context("cannot start the supervisor")?;

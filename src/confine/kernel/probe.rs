@@ -12,7 +12,7 @@ const OLDEST: (u32, u32) = (5, 5);
 /// Installs the real filter on a thread that then ends.
 pub fn seccomp() -> Result<(), String> {
     prerequisites()?;
-    let filter = Filter::new(false);
+    let filter = Filter::new();
     let install = || {
         rustix::thread::set_no_new_privs(true)?;
         // SAFETY: the filter returns a new descriptor that nothing else owns.

@@ -17,14 +17,12 @@ pub enum Request {
     /// Opens a file to write it, making it if it is absent.
     Write {
         place: Place,
-        mode: u32,
+        /// Whether it is made as `mkstemp` makes one: anew, and for its owner alone.
+        private: bool,
     },
     /// Changes the length, mode, owner, times or attributes of a file.
     Change(Place),
-    MakeDir {
-        place: Place,
-        mode: u32,
-    },
+    MakeDir(Place),
     /// Makes a symbolic link, a pipe or a socket, or names a file that had no name.
     Create(Place),
     Remove(Place),
@@ -68,9 +66,7 @@ pub fn decode(call: &libc::seccomp_data, caller: &Caller) -> Result<Option<Reque
         Shape::ChangeOpen | Shape::Ioctl => {
             call.find(call.int(0), Path::new(""), Last::Follow, false)?.map(Request::Change)
         }
-        Shape::MakeDir(at) => {
-            Some(Request::MakeDir { place: absent(call.entry(at)?)?, mode: call.int(at.path + 1) as u32 })
-        }
+        Shape::MakeDir(at) => Some(Request::MakeDir(absent(call.entry(at)?)?)),
         Shape::Create(at) => Some(Request::Create(absent(call.entry(at)?)?)),
         Shape::Bind => call.bind()?,
         Shape::Remove(at) => Some(Request::Remove(present(call.entry(at)?)?)),
@@ -150,7 +146,7 @@ impl Call<'_> {
         let writes = flags & (libc::O_ACCMODE | libc::O_TRUNC) != 0 || !place.exists;
         Ok(match (writes, place.held && flags & libc::O_ACCMODE == libc::O_WRONLY) {
             (true, true) => None,
-            (true, false) => Some(Request::Write { place, mode }),
+            (true, false) => Some(Request::Write { place, private: exclusive && mode & 0o077 == 0 }),
             (false, _) => Some(Request::Read(place)),
         })
     }

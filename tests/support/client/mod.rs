@@ -134,7 +134,11 @@ impl<'a> Client<'a> {
     }
 
     /// Runs `command` offline, pointed at a model that answers with `respond`.
-    pub fn finish(&self, mut command: Command, respond: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Ran {
+    pub fn finish(
+        &self,
+        mut command: Command,
+        respond: impl Fn(&Value) -> Value + Send + Sync + 'static,
+    ) -> Ran {
         // Files, not pipes, which a process that the client leaves behind would hold open.
         let [stdout, stderr] = [(); 2].map(|()| tempfile::NamedTempFile::new_in(&self.sandbox.root).unwrap());
         let sink = |file: &tempfile::NamedTempFile| File::create(file).unwrap();

@@ -1,0 +1,181 @@
+//! One pass over shell text, without recursion: how big it is, and where a bracket closes.
+
+/// What makes text costly to parse.
+#[derive(Debug, Default)]
+pub struct Size {
+    pub nesting: usize,
+    pub substitutions: usize,
+    pub code: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Open {
+    Substitution,
+    Bracket,
+    Parameter,
+    Quote,
+    Keyword,
+}
+
+struct Scanner<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    open: Vec<Open>,
+    /// The delimiters of heredocs whose bodies start on the next line.
+    heredocs: Vec<Vec<u8>>,
+    size: Size,
+}
+
+pub fn measure(text: &str) -> Size {
+    let mut scanner = Scanner::new(text);
+    while scanner.at < text.len() && scanner.size.nesting <= super::NESTING {
+        scanner.step();
+    }
+    scanner.size
+}
+
+/// For text that starts with `$(`, `<(`, `>(` or `${`, the index of the bracket that closes it.
+pub fn closing(text: &str) -> Option<usize> {
+    let mut scanner = Scanner::new(text);
+    while scanner.at < text.len() {
+        scanner.step();
+        if scanner.open.is_empty() {
+            return Some(scanner.at - 1).filter(|at| matches!(text.as_bytes().get(*at), Some(b')' | b'}')));
+        }
+    }
+    None
+}
+
+fn ends_word(byte: u8) -> bool {
+    b" \t\n;&|()<>".contains(&byte)
+}
+
+impl<'a> Scanner<'a> {
+    fn new(text: &'a str) -> Self {
+        Self { bytes: text.as_bytes(), at: 0, open: Vec::new(), heredocs: Vec::new(), size: Size::default() }
+    }
+
+    fn push(&mut self, kind: Open, length: usize) {
+        self.open.push(kind);
+        self.at += length;
+        self.size.nesting = self.size.nesting.max(self.open.len());
+        if kind == Open::Substitution && self.open.len() <= super::NESTING {
+            let depth = self.open.iter().filter(|open| **open == kind).count();
+            self.size.substitutions = self.size.substitutions.max(depth);
+        }
+    }
+
+    fn pop(&mut self) {
+        self.open.pop();
+        self.at += 1;
+    }
+
+    fn skip_to(&mut self, byte: u8) {
+        self.at =
+            memchr::memchr(byte, &self.bytes[self.at..]).map_or(self.bytes.len(), |found| self.at + found);
+    }
+
+    fn step(&mut self) {
+        let (rest, top) = (&self.bytes[self.at..], self.open.last().copied());
+        let starts_word = self.at == 0 || ends_word(self.bytes[self.at - 1]);
+        self.size.code += usize::from(top != Some(Open::Quote) || matches!(rest[0], b'$' | b'`'));
+        match rest {
+            [b'\\', ..] => self.at += 2,
+            [b'$', b'(', b'(', ..] => self.push(Open::Bracket, 2),
+            [b'$', b'(', ..] => self.push(Open::Substitution, 2),
+            [b'$', b'{', ..] => self.push(Open::Parameter, 2),
+            [b'"', ..] if top == Some(Open::Quote) => self.pop(),
+            [b'`', ..] => self.quoted(1, b'`'),
+            _ if top == Some(Open::Quote) => self.at += 1,
+            [b'"', ..] => self.push(Open::Quote, 1),
+            [b'$', b'\'', ..] => self.quoted(2, b'\''),
+            [b'\'', ..] => {
+                self.at += 1;
+                self.skip_to(b'\'');
+                self.at += 1;
+            }
+            [b'}', ..] if top == Some(Open::Parameter) => self.pop(),
+            _ if top == Some(Open::Parameter) => self.at += 1,
+            [b'<' | b'>', b'(', ..] => self.push(Open::Substitution, 2),
+            [b'(', ..] => self.push(Open::Bracket, 1),
+            // Inside a keyword's block, a lone bracket ends a `case` pattern.
+            [b')', ..] if top != Some(Open::Keyword) => self.pop(),
+            [b'#', ..] if starts_word => self.skip_to(b'\n'),
+            [b'<', b'<', b'<', ..] => self.at += 3,
+            [b'<', b'<', ..] => self.heredoc(),
+            [b'\n', ..] => self.bodies(),
+            _ if starts_word && self.starts_command() => self.keyword(),
+            _ => self.at += 1,
+        }
+    }
+
+    fn quoted(&mut self, opening: usize, end: u8) {
+        let start = self.at;
+        self.at += opening;
+        while let Some(byte) = self.bytes.get(self.at).filter(|byte| **byte != end) {
+            self.at += if *byte == b'\\' { 2 } else { 1 };
+        }
+        self.at += 1;
+        self.size.code += if end == b'`' { self.at - start } else { 0 };
+    }
+
+    fn starts_command(&self) -> bool {
+        if ends_word(self.bytes[self.at]) {
+            return false;
+        }
+        let before = &self.bytes[..self.at];
+        let before =
+            &before[..before.iter().rposition(|byte| !b" \t".contains(byte)).map_or(0, |last| last + 1)];
+        let after_keyword = ["then", "do", "else", "if", "while", "until", "time"]
+            .iter()
+            .any(|word| before.ends_with(word.as_bytes()));
+        after_keyword || before.last().is_none_or(|byte| b"\n;&|(){}!".contains(byte))
+    }
+
+    fn keyword(&mut self) {
+        let rest = &self.bytes[self.at..];
+        match &rest[..rest.iter().take(8).position(|byte| ends_word(*byte)).unwrap_or(rest.len().min(8))] {
+            b"if" | b"case" | b"for" | b"while" | b"until" | b"select" | b"{" => self.push(Open::Keyword, 1),
+            b"fi" | b"esac" | b"done" | b"}" if self.open.last() == Some(&Open::Keyword) => self.pop(),
+            _ => self.at += 1,
+        }
+    }
+
+    fn heredoc(&mut self) {
+        self.at += 2 + usize::from(self.bytes.get(self.at + 2) == Some(&b'-'));
+        self.at += self.bytes[self.at..].iter().take_while(|byte| b" \t".contains(byte)).count();
+        let (mut delimiter, mut quote) = (Vec::new(), None);
+        while let Some(&byte) = self.bytes.get(self.at).filter(|byte| quote.is_some() || !ends_word(**byte)) {
+            match byte {
+                _ if quote == Some(byte) => quote = None,
+                b'\'' | b'"' if quote.is_none() => quote = Some(byte),
+                b'\\' if quote.is_none() => {}
+                _ => delimiter.push(byte),
+            }
+            self.at += 1;
+        }
+        // In arithmetic, `<<` is a shift.
+        if !self.open.ends_with(&[Open::Bracket, Open::Bracket]) {
+            self.heredocs.push(delimiter);
+        }
+    }
+
+    fn bodies(&mut self) {
+        self.at += 1;
+        for delimiter in std::mem::take(&mut self.heredocs) {
+            while self.at < self.bytes.len() {
+                let start = self.at;
+                self.skip_to(b'\n');
+                let rest = self.bytes[start..self.at].trim_ascii_start().strip_prefix(&*delimiter);
+                match rest {
+                    Some([]) => break,
+                    Some(rest @ [b')', ..]) if self.open.contains(&Open::Substitution) => {
+                        return self.at -= rest.len();
+                    }
+                    _ => self.at += 1,
+                }
+            }
+            self.at = (self.at + 1).min(self.bytes.len());
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! `sdc revert`.
+
+use std::io::Write;
+
+use anyhow::{Result, bail, ensure};
+use serde_json::json;
+
+use crate::changes::{Kept, Plan};
+use crate::cli::{Outcome, here, print_json, status, stdout};
+use crate::contract::Secret;
+use crate::log::{Kind, Profile, Record};
+use crate::report::{Agent, Story};
+use crate::store::{MAIN, Session, Store};
+use crate::text::plain;
+
+const EXAMPLES: &str = "\
+Examples:
+  sdc revert a3f --dry-run         What would be undone
+  sdc revert a3f --out-of-scope    Only its breaches
+  sdc revert revert-57             Undo a revert, by the id that it printed";
+
+/// Undo one agent's changes, and nobody else's
+///
+/// A file that has changed since is left and named, and the exit status is then 1.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The agent's id, the start of it, or its name
+    agent: String,
+    /// Only the changes that broke its contract
+    #[arg(long)]
+    out_of_scope: bool,
+    /// Change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Its session, if that is not the latest one with such an agent
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let store = Store::locate()?;
+        let mut sessions = store.project_around(&here()?).sessions()?;
+        ensure!(!sessions.is_empty(), "no session has been recorded for this project");
+        if let Some(wanted) = &self.session {
+            sessions = vec![super::session_called(sessions, wanted)?];
+        }
+        let key = store.key()?;
+        for session in sessions {
+            let story = Story::read(&session.log(), Some(&key), |_| true)?;
+            if let Some(agent) = self.find(&story)? {
+                ensure!(
+                    story.integrity.is_sound(),
+                    "nothing was reverted, since the session's record cannot be trusted: {}",
+                    story.integrity.summary()
+                );
+                return self.revert(agent, &story, &session, &key);
+            }
+        }
+        bail!("no agent {} was recorded for this project; `sdc audit --all` lists them", plain(&self.agent))
+    }
+
+    fn find<'a>(&self, story: &'a Story) -> Result<Option<&'a Agent>> {
+        ensure!(!self.agent.is_empty(), "the agent's id is empty");
+        let named = story.agents.iter().filter(|agent| agent.profile.name.as_ref() == Some(&self.agent));
+        let found: Vec<_> =
+            named.chain(story.agents.iter().filter(|agent| agent.id.starts_with(&self.agent))).collect();
+        match story.agent(&self.agent) {
+            None if found.iter().any(|agent| agent.id != found[0].id) => {
+                bail!(
+                    "{} could be any of {}",
+                    self.agent,
+                    found.iter().map(|agent| &*agent.id).collect::<Vec<_>>().join(", ")
+                )
+            }
+            exact => Ok(exact.or(found.first().copied())),
+        }
+    }
+
+    fn revert(&self, agent: &Agent, story: &Story, session: &Session, key: &Secret) -> Outcome {
+        let files = agent.changed().filter(|file| !self.out_of_scope || file.change.breach.is_some());
+        let plan = Plan {
+            project: &story.project,
+            kept: Kept::of(session),
+            changes: files.map(|file| (file.change.clone(), file.interleaved)).collect(),
+        };
+        let log = session.log();
+        // No file is changed unless the log can be opened to say so.
+        log.lock(key, None)?;
+        let (steps, changes) = plan.carry_out(self.dry_run);
+        let mut undo = None;
+        if !self.dry_run && !changes.is_empty() {
+            let mut log = log.lock(key, None)?;
+            let id = undo.insert(format!("revert-{}", log.next_seq()));
+            let profile = Profile {
+                agent_type: "revert".into(),
+                parent: MAIN.into(),
+                task: format!("undo {}", agent.id),
+                ..Profile::default()
+            };
+            log.append(Record {
+                changes,
+                reverts: Some(agent.id.clone()),
+                profile: Some(profile.into()),
+                ..Record::new(Kind::Revert, id)
+            })?;
+            if story.integrity.sealed {
+                log.seal()?;
+            }
+        }
+        let complete = steps.iter().all(|step| step.reason.is_none());
+        if self.json {
+            return print_json(&json!({"agent": agent.id, "session": session.name, "dry_run": self.dry_run, "files": steps, "undo": undo})).map(|()| status(complete));
+        }
+        let mut out = stdout();
+        for step in &steps {
+            let reason = step.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+            writeln!(
+                out,
+                "{}{:9}{}{}",
+                if self.dry_run { "would be " } else { "" },
+                step.action,
+                plain(&step.path),
+                plain(&reason)
+            )?;
+        }
+        if steps.is_empty() {
+            writeln!(
+                out,
+                "Agent {} has no {} to undo.",
+                plain(&agent.id),
+                if self.out_of_scope { "breach" } else { "change" }
+            )?;
+        }
+        undo.iter().try_for_each(|id| writeln!(out, "To undo this: sdc revert {id}"))?;
+        Ok(status(complete))
+    }
+}

@@ -1,0 +1,75 @@
+//! `sdc run`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use crate::analysis::{Places, Workspace};
+use crate::cli::contracts::signing::{self, Signing};
+use crate::cli::{Outcome, complain, status};
+use crate::confine::{self, Job};
+use crate::contract::{Holder, Source};
+use crate::log::{Kind, Profile, Record};
+use crate::store::{self, MAIN, Store};
+use crate::text::{clip, mask_secrets};
+
+/// Run a command that the kernel holds to a contract's paths (Linux)
+///
+/// A write outside the scope, or a read of a forbidden file, fails with EACCES. Patterns start from
+/// the current folder. The exit status is the command's.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  sdc run --contract auth.json -- make test")]
+pub struct Args {
+    /// The contract, bound or not
+    #[arg(long, value_name = "FILE")]
+    contract: PathBuf,
+    /// Take a contract that has no signature
+    #[arg(long)]
+    allow_unsigned: bool,
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    signing: Signing,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let (store, cwd, mut places) = (Store::locate()?, std::env::current_dir()?, Places::from_env());
+        places.protected.push(cwd.join(&self.contract));
+        places.keys.extend(self.signing.secret_file.iter().map(|file| cwd.join(file)));
+        let workspace = Workspace::with_places(&cwd, places);
+        let checked = self.signing.check(store::read_contract(&self.contract)?, self.allow_unsigned)?;
+        let contract =
+            checked.map_err(|error| anyhow::anyhow!("BAD_SIGNATURE: {}", signing::explained(&error)));
+        let links = contract
+            .as_ref()
+            .map(|contract| contract.links(Source::File, workspace.project()))
+            .unwrap_or_default();
+        let contract = match contract.and_then(|contract| store.check_revoked(&links).map(|()| contract)) {
+            Ok(contract) => contract,
+            Err(error) => {
+                complain(format_args!("sdc: the command was not run: {error:#}"));
+                return Ok(status(false));
+            }
+        };
+        let words = self.command.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+        let profile = Profile {
+            agent_type: "run".into(),
+            parent: MAIN.into(),
+            task: clip(contract.task(), 200).into(),
+            links: links.clone(),
+            name: None,
+        };
+        let record = Record {
+            tool: "run".into(),
+            contract_id: contract.id().into(),
+            command: Some(clip(&mask_secrets(&words), 1000).into()),
+            profile: Some(profile.into()),
+            ..Record::new(Kind::Kernel, contract.bound_to().unwrap_or(contract.id()))
+        };
+        let session =
+            Some((store.project(&workspace).session(&format!("run-{}", contract.id())), store.key()?));
+        let chain = workspace.chain(Holder::Subagent, links);
+        match confine::run(Job { command: self.command, workspace, chain, session, record })? {}
+    }
+}
