@@ -11,8 +11,6 @@ pub const BINARY: &str = "bin/sdc";
 /// Where a plugin lists its hooks.
 pub const HOOKS: &str = "hooks/hooks.json";
 
-/// The file that makes a folder a plugin.
-pub const MANIFEST: &str = ".claude-plugin/plugin.json";
 
 macro_rules! embed {
     ($($path:literal),* $(,)?) => { &[$(($path, include_str!(concat!("../../plugin/", $path)))),*] };
@@ -20,7 +18,7 @@ macro_rules! embed {
 
 /// Each file of plugin/ that is installed as it stands. The manifest is last, so that the client never
 /// loads half a plugin.
-const VERBATIM: &[(&str, &str)] = embed!["skills/delegation/SKILL.md", ".claude-plugin/plugin.json"];
+const VERBATIM: &[(&str, &str)] = embed!["skills/comply/SKILL.md", "skills/delegation/SKILL.md", ".claude-plugin/plugin.json"];
 
 /// The text files of an installed plugin, by path, in the order to write them.
 pub fn files() -> Result<Vec<(&'static str, String)>> {
@@ -62,7 +60,7 @@ mod tests {
     #[test]
     fn the_manifest_comes_last_and_has_the_version_of_the_crate() {
         let (path, text) = files().unwrap().pop().unwrap();
-        assert_eq!(path, MANIFEST);
+        assert_eq!(path, ".claude-plugin/plugin.json");
         assert_eq!(serde_json::from_str::<Value>(&text).unwrap()["version"], env!("CARGO_PKG_VERSION"));
     }
 

@@ -1,6 +1,7 @@
-//! sdc in the real Claude Code client, and the facts about that client that sdc relies on.
+//! sdc in the real Claude Code client.
 
 #[path = "../support/mod.rs"]
 mod support;
 
-mod client;
+mod changes;
+mod contracts;

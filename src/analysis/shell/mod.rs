@@ -65,7 +65,7 @@ struct Shell<'a> {
     context: &'a Context<'a>,
     effects: Vec<Effect>,
     /// The reads and writes since the last command, so that a repeat adds nothing.
-    seen: HashSet<(bool, PathBuf)>,
+    seen: HashSet<(bool, PathBuf, PathBuf)>,
     /// The files that the line may have made so far, which later patterns can match.
     written: BTreeSet<PathBuf>,
     functions: BTreeMap<String, Rc<syntax::Node>>,

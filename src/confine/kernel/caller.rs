@@ -20,8 +20,6 @@ const THREAD: PidfdFlags = PidfdFlags::from_bits_retain(libc::O_EXCL as u32);
 /// How /proc numbers processes.
 #[derive(Clone, Copy)]
 pub struct Numbering {
-    /// The supervisor's number there.
-    own: u32,
     /// Whether it belongs to an outer PID namespace, as it can in the client's sandbox.
     foreign: bool,
 }
@@ -29,8 +27,8 @@ pub struct Numbering {
 impl Numbering {
     /// Fails if /proc does not show this process.
     pub fn find() -> std::io::Result<Self> {
-        let own = fs::read_link("/proc/self")?.to_string_lossy().parse().map_err(std::io::Error::other)?;
-        Ok(Self { own, foreign: own != std::process::id() })
+        let own: u32 = fs::read_link("/proc/self")?.to_string_lossy().parse().map_err(std::io::Error::other)?;
+        Ok(Self { foreign: own != std::process::id() })
     }
 }
 

@@ -1,0 +1,7 @@
+//! Shell commands, through the hook and against real bash.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod kinds;
+mod property;
