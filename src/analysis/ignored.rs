@@ -45,6 +45,10 @@ const BUILD_FOLDERS: &[&str] = &[
     ".eggs",
 ];
 
+pub fn is_build_folder(name: &str) -> bool {
+    BUILD_FOLDERS.contains(&name) || name.ends_with(".egg-info")
+}
+
 /// Each folder's rules are read once, when first needed.
 #[derive(Debug, Default)]
 pub struct Ignores {
@@ -58,7 +62,7 @@ impl Ignores {
     pub fn is_build_output(&self, top: &Path, below: &Path, common_dir: Option<&Path>) -> bool {
         let well_known = |folder: &&Path| {
             let name = folder.file_name().and_then(|name| name.to_str());
-            name.is_some_and(|name| BUILD_FOLDERS.contains(&name) || name.ends_with(".egg-info"))
+            name.is_some_and(is_build_folder)
         };
         // Asking about a file inside also finds `build/*`, and caches that ignore themselves.
         let mut folders = below.ancestors().filter(well_known).filter(|folder| !top.join(folder).is_file());

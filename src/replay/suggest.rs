@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::effect::{Action, Class, Effect};
 use crate::judge::{counted_files, reports_back};
+use crate::text::{toml_key, toml_list};
 
 /// Files in one folder that are named one by one.
 const NAMED: usize = 3;
@@ -93,25 +94,14 @@ pub fn policy(needs: &BTreeMap<String, Needs>, root: &Path) -> String {
         "# Terms that would have let this session's subagents through. Read them before you use them.\n",
     );
     for (agent_type, needs) in needs {
-        let bare = agent_type.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-        let key = if bare { agent_type.clone() } else { serde_json::Value::from(&**agent_type).to_string() };
-        let list = |items: Vec<String>| {
-            format!(
-                "[{}]",
-                items
-                    .into_iter()
-                    .map(|item| serde_json::Value::from(item).to_string())
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            )
-        };
         let mut write = needs.patterns(root);
         // Under `write = []`, git may not commit or fetch.
         write.extend((write.is_empty() && needs.changes_repository).then(|| ".git/**".into()));
         text += &format!(
-            "\n[agents.{key}]\nwrite = {}\ntools = {}\n",
-            list(write),
-            list(needs.tools.iter().cloned().collect())
+            "\n[agents.{}]\nwrite = {}\ntools = {}\n",
+            toml_key(agent_type),
+            toml_list(&write),
+            toml_list(&Vec::from_iter(needs.tools.iter().cloned()))
         );
         if needs.unknown > 0 {
             text += &format!(

@@ -278,7 +278,11 @@ impl Builder<'_> {
             .denials
             .listed
             .iter()
-            .filter(|denial| named.as_ref().is_none_or(|path| denial.detail.split(". ").next().is_some_and(|what| what.contains(path))))
+            .filter(|denial| {
+                named.as_ref().is_none_or(|path| {
+                    denial.detail.split(". ").next().is_some_and(|what| what.contains(path))
+                })
+            })
             .cloned()
             .collect();
 

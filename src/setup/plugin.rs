@@ -11,14 +11,14 @@ pub const BINARY: &str = "bin/sdc";
 /// Where a plugin lists its hooks.
 pub const HOOKS: &str = "hooks/hooks.json";
 
-
 macro_rules! embed {
     ($($path:literal),* $(,)?) => { &[$(($path, include_str!(concat!("../../plugin/", $path)))),*] };
 }
 
 /// Each file of plugin/ that is installed as it stands. The manifest is last, so that the client never
 /// loads half a plugin.
-const VERBATIM: &[(&str, &str)] = embed!["skills/comply/SKILL.md", "skills/delegation/SKILL.md", ".claude-plugin/plugin.json"];
+const VERBATIM: &[(&str, &str)] =
+    embed!["skills/comply/SKILL.md", "skills/delegation/SKILL.md", ".claude-plugin/plugin.json"];
 
 /// The text files of an installed plugin, by path, in the order to write them.
 pub fn files() -> Result<Vec<(&'static str, String)>> {

@@ -14,6 +14,22 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// A TOML list of strings, on one line.
+pub fn toml_list(items: &[String]) -> String {
+    format!("[{}]", items.iter().map(|item| toml_string(item)).collect::<Vec<_>>().join(", "))
+}
+
+/// A TOML key, quoted if it must be.
+pub fn toml_key(name: &str) -> String {
+    let bare =
+        !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    if bare { name.into() } else { toml_string(name) }
+}
+
+fn toml_string(text: &str) -> String {
+    plain_json(&serde_json::Value::from(text).to_string()).into()
+}
+
 /// The candidate that `word` is most likely a slip for.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = clip(word, 64).to_lowercase();

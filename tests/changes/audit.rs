@@ -4,7 +4,9 @@ use crate::support::hook::{Session, block, each};
 use crate::support::{Sandbox, run};
 
 fn busy(sandbox: &Sandbox) -> Session<'_> {
-    let session = Session::new(sandbox).with_agent("a", "write = ['src/**', 'lib/**']\nconstraints = 'Be brief'").with_agent("b", "");
+    let session = Session::new(sandbox)
+        .with_agent("a", "write = ['src/**', 'lib/**']\nconstraints = 'Be brief'")
+        .with_agent("b", "");
     session.launch("a", "child", "");
     session.write("a", "src/x", "1\n");
     session.write("b", "src/x", "2\n");
@@ -16,15 +18,25 @@ fn busy(sandbox: &Sandbox) -> Session<'_> {
 fn the_audit_is_a_tree_that_can_be_narrowed() {
     let sandbox = Sandbox::new();
     let session = busy(&sandbox);
-    let ids = |flags: &[&str]| each(&sandbox.sdc(&[&["audit", "--json"], flags].concat()).ok().json()["sessions"][0]["agents"], "id");
+    let ids = |flags: &[&str]| {
+        each(&sandbox.sdc(&[&["audit", "--json"], flags].concat()).ok().json()["sessions"][0]["agents"], "id")
+    };
     assert_eq!(ids(&[]), ["main", "a", "child", "b"]);
     assert_eq!(ids(&["--agent", "ch"]), ["child"]);
     assert_eq!(ids(&["--file", "src"]), ["a", "b"]);
     assert_eq!(ids(&["--since", "1h", "--session", "s"]).len(), 4);
     assert_eq!(sandbox.sdc(&["audit", "--json", "--since", "2999-01-01"]).json()["sessions"], json!([]));
     assert_eq!(sandbox.audit()["shared_files"], json!([{"path": "src/x", "agents": ["a", "b"]}]));
-    assert_eq!((&sandbox.audited("a")["unused_scope"], &sandbox.audited("child")["fidelity_score"]), (&json!(["lib/**"]), &json!(0.8)));
-    sandbox.sdc(&["audit", "--diff", "--strict"]).ok().says("-1\n").says("+2\n").says("Be brief (not enforced)");
+    assert_eq!(
+        (&sandbox.audited("a")["unused_scope"], &sandbox.audited("child")["fidelity_score"]),
+        (&json!(["lib/**"]), &json!(0.8))
+    );
+    sandbox
+        .sdc(&["audit", "--diff", "--strict"])
+        .ok()
+        .says("-1\n")
+        .says("+2\n")
+        .says("Be brief (not enforced)");
     sandbox.sdc(&["audit", "--agent", "nobody"]).exits(2).says("no agent nobody");
     sandbox.sh(&format!("sed -i s/DENIED/ALLOWED/ {}", session.log().display()));
     sandbox.sdc(&["audit", "--strict"]).exits(1).says("BROKEN");
@@ -36,18 +48,45 @@ fn markup_and_escapes_stay_text_in_every_format() {
     const HOSTILE: &str = "<img src=x>\x1b[31m|`[a](b)\u{202e}";
     let sandbox = Sandbox::new();
     let session = Session::new(&sandbox);
-    let call = session.start("main", "Agent", json!({"description": HOSTILE, "name": HOSTILE, "prompt": block("write = '<*'")}));
+    let call = session.start(
+        "main",
+        "Agent",
+        json!({"description": HOSTILE, "name": HOSTILE, "prompt": block("write = '<*'")}),
+    );
     session.meta("a", json!({"toolUseId": call.event["tool_use_id"]}));
     session.write("a", HOSTILE, &format!("```\n{HOSTILE}\n"));
     session.bash("a", &format!("tool '{HOSTILE}'"));
     session.file("a", "Write", &format!("d/{HOSTILE}")).denied("OUT_OF_SCOPE_WRITE");
-    assert!(!call.finish(json!({"status": "completed", "agentId": "a"})).specific("additionalContext").as_str().unwrap().contains('\x1b'));
+    assert!(
+        !call
+            .finish(json!({"status": "completed", "agentId": "a"}))
+            .specific("additionalContext")
+            .as_str()
+            .unwrap()
+            .contains('\x1b')
+    );
     for format in ["text", "json", "markdown", "html", "otlp"] {
-        let printed = run(sandbox.command(crate::support::SDC).env("CLICOLOR_FORCE", "1").args(["audit", "--diff", "--format", format]), "").ok().stdout;
-        assert!(printed.contains("img src") && !printed.contains(">\x1b[31m") && !printed.contains('\u{202e}'), "{format}: {printed}");
+        let printed = run(
+            sandbox
+                .command(crate::support::SDC)
+                .env("CLICOLOR_FORCE", "1")
+                .args(["audit", "--diff", "--format", format]),
+            "",
+        )
+        .ok()
+        .stdout;
+        assert!(
+            printed.contains("img src") && !printed.contains(">\x1b[31m") && !printed.contains('\u{202e}'),
+            "{format}: {printed}"
+        );
         assert!(format != "html" || !printed.contains("<img"));
         let row = printed.lines().find(|line| line.starts_with("| ↳"));
-        assert!(format != "markdown" || (row.unwrap().replace("\\|", "").matches('|').count() == 9 && !row.unwrap().contains(" <img")), "{printed}");
+        assert!(
+            format != "markdown"
+                || (row.unwrap().replace("\\|", "").matches('|').count() == 9
+                    && !row.unwrap().contains(" <img")),
+            "{printed}"
+        );
     }
 }
 
@@ -62,9 +101,18 @@ fn fleets_can_read_the_export_and_the_logs() {
     let export = sandbox.sdc(&["audit", "--format", "otlp"]).ok().stdout;
     assert_eq!(run(sandbox.command("python3").args(["-c", script]), export).ok().stdout, "1\n");
 
-    let query = include_str!("../../docs/audit.md").split("```sql\n").nth(1).unwrap().split("```").next().unwrap();
+    let query =
+        include_str!("../../docs/audit.md").split("```sql\n").nth(1).unwrap().split("```").next().unwrap();
     sandbox.sh("for m in one two; do mkdir -p logs/$m; cp -r $SDC_HOME/projects logs/$m; done");
-    let rows = run(sandbox.command("python3").args(["-c", "import duckdb, sys; print(duckdb.sql(sys.argv[1]).fetchall())", query]), "").ok();
+    let rows = run(
+        sandbox.command("python3").args([
+            "-c",
+            "import duckdb, sys; print(duckdb.sql(sys.argv[1]).fetchall())",
+            query,
+        ]),
+        "",
+    )
+    .ok();
     rows.says("('one', 'OUT_OF_SCOPE_WRITE', 1)").says("('two', 'OUT_OF_SCOPE_WRITE', 1)");
     drop(session);
 }

@@ -5,15 +5,21 @@ use crate::support::hook::{FIXTURE_TERMS, Session, each, shell_cases};
 
 #[test]
 fn each_hidden_case_is_a_breach_that_revert_undoes_exactly() {
-    let more = ["sh -c \"$(echo 'chmod +x README.md; ln -sf x Makefile; exit 3' | cat -)\"", "python3 -c \"import shutil; shutil.rmtree('docs'); open('docs', 'w')\""];
+    let more = [
+        "sh -c \"$(echo 'chmod +x README.md; ln -sf x Makefile; exit 3' | cat -)\"",
+        "python3 -c \"import shutil; shutil.rmtree('docs'); open('docs', 'w')\"",
+    ];
     for command in shell_cases("hidden").iter().map(String::as_str).chain(more) {
         let sandbox = Sandbox::with_fixture();
         sandbox.sh("chmod 600 docs/guide.md; chmod 750 src/billing/pay.py; printf 'a\\r\\nb\\n' > README.md; echo '* text=auto' > .gitattributes");
         let (before, git) = (sandbox.files(), sandbox.sh("find .git -type f | sort | xargs sha256sum"));
         let session = Session::new(&sandbox).with_agent("a", FIXTURE_TERMS);
         let reply = session.run("a", command);
-        let outside = |changed: Vec<String>| changed.into_iter().filter(|path| !path.starts_with("src/auth/")).collect::<Vec<_>>();
-        let (breached, inside) = (outside(sandbox.changed_since(&before)), sandbox.changed_since(&before).len());
+        let outside = |changed: Vec<String>| {
+            changed.into_iter().filter(|path| !path.starts_with("src/auth/")).collect::<Vec<_>>()
+        };
+        let (breached, inside) =
+            (outside(sandbox.changed_since(&before)), sandbox.changed_since(&before).len());
         reply.told(&breached[0]).told("sdc revert a --out-of-scope");
         assert_eq!(sandbox.audited("a")["breaches"], json!(breached), "{command}");
         sandbox.sdc(&["audit", "--strict"]).exits(1);
@@ -45,14 +51,19 @@ fn forbidden_and_protected_files_are_watched_and_secrets_never_copied() {
     session.run("a", "sh scripts/bad");
     assert_eq!(sandbox.audited("a")["breaches"], json!([".env", ".git/hooks/pre-push", "secrets/key.pem"]));
     let copies = sandbox.sh("grep -r made-up- $SDC_HOME || true; git --git-dir $SDC_HOME/projects/*/objects cat-file --batch-all-objects --batch");
-    assert!(copies.contains("# Readme") && !copies.contains("made-up-value") && !copies.contains("made-up-key"));
+    assert!(
+        copies.contains("# Readme") && !copies.contains("made-up-value") && !copies.contains("made-up-key")
+    );
     sandbox.sdc(&["revert", "a"]).exits(1).says("was not kept").says("removed  .git/hooks/pre-push");
 }
 
 #[test]
 fn overlapping_commands_leave_candidates_and_known_writes_stay_their_own() {
     let sandbox = Sandbox::with_fixture();
-    let session = Session::new(&sandbox).with_agent("a", FIXTURE_TERMS).with_agent("b", FIXTURE_TERMS).with_agent("c", "");
+    let session = Session::new(&sandbox)
+        .with_agent("a", FIXTURE_TERMS)
+        .with_agent("b", FIXTURE_TERMS)
+        .with_agent("c", "");
     let unknown = |agent| session.start(agent, "Bash", json!({"command": "make"}));
     sandbox.write("by-user", "between commands");
     let first = unknown("a");
@@ -69,7 +80,10 @@ fn overlapping_commands_leave_candidates_and_known_writes_stay_their_own() {
     assert_eq!(files, [vec!["src/auth/only-a"], vec![], vec!["by-c"]]);
     let audit = sandbox.audit();
     assert_eq!(each(&audit["unattributed"], "path"), ["by-either", "by-b-or-main"]);
-    assert_eq!([&audit["unattributed"][0]["candidates"], &audit["unattributed"][1]["candidates"]], [&json!(["a", "b"]), &json!(["b", "main"])]);
+    assert_eq!(
+        [&audit["unattributed"][0]["candidates"], &audit["unattributed"][1]["candidates"]],
+        [&json!(["a", "b"]), &json!(["b", "main"])]
+    );
     sandbox.sdc(&["revert", "b"]).ok().says("no change to undo");
 }
 
@@ -78,7 +92,9 @@ fn a_background_command_is_watched_until_its_agent_ends_without_git_too() {
     let sandbox = Sandbox::new();
     sandbox.sh("mkdir vendor && git init -q vendor/lib && echo 1 > vendor/lib/a");
     let session = Session::new(&sandbox).with_agent("a", "write = 'src'");
-    session.start("a", "Bash", json!({"command": "make", "run_in_background": true})).finish(json!({"backgroundTaskId": "t"}));
+    session
+        .start("a", "Bash", json!({"command": "make", "run_in_background": true}))
+        .finish(json!({"backgroundTaskId": "t"}));
     session.file("a", "Read", "x");
     sandbox.write("vendor/lib/a", "2\n");
     session.stop("a", "done");
@@ -102,14 +118,24 @@ fn a_later_session_starts_from_the_earlier_index_and_blames_nobody_for_the_gap()
 fn a_call_that_got_past_the_verdict_is_flagged() {
     let sandbox = Sandbox::with_fixture();
     let session = Session::new(&sandbox).with_agent("a", FIXTURE_TERMS);
-    session.start("a", "Bash", json!({"command": "rm README.md"})).finish(json!({})).told("a denied call ran anyway");
+    session
+        .start("a", "Bash", json!({"command": "rm README.md"}))
+        .finish(json!({}))
+        .told("a denied call ran anyway");
     let mut call = session.start("a", "Write", json!({"file_path": "src/auth/a"}));
     call.event["tool_input"]["file_path"] = "README.md".into();
     sandbox.write("README.md", "rewritten");
-    call.finish(json!({"type": "update", "originalFile": "# Readme\n"})).told("rewritten after it was judged").told("BREACH");
+    call.finish(json!({"type": "update", "originalFile": "# Readme\n"}))
+        .told("rewritten after it was judged")
+        .told("BREACH");
     let mut call = session.start("a", "Read", json!({"file_path": "README.md"}));
     call.event["tool_input"]["file_path"] = ".env".into();
-    assert!(call.finish(json!({"file": {"content": "TOKEN=x"}})).specific("updatedToolOutput").to_string().contains("withheld"));
+    assert!(
+        call.finish(json!({"file": {"content": "TOKEN=x"}}))
+            .specific("updatedToolOutput")
+            .to_string()
+            .contains("withheld")
+    );
     assert_eq!(sandbox.audited("a")["flags"].as_array().unwrap().len(), 3);
     sandbox.sdc(&["revert", "a"]).ok();
     assert_eq!(sandbox.read("README.md"), "# Readme\n");
@@ -119,7 +145,9 @@ fn a_call_that_got_past_the_verdict_is_flagged() {
 fn revert_leaves_what_others_built_on_and_can_be_undone() {
     let sandbox = Sandbox::with_fixture();
     let session = Session::new(&sandbox).with_agent("a", "").with_agent("b", "");
-    for (agent, path) in [("a", "new/own"), ("a", "later"), ("b", "later"), ("a", "mixed"), ("b", "mixed"), ("a", "mixed")] {
+    for (agent, path) in
+        [("a", "new/own"), ("a", "later"), ("b", "later"), ("a", "mixed"), ("b", "mixed"), ("a", "mixed")]
+    {
         session.write(agent, path, agent);
     }
     session.run("a", "rm -r docs");
@@ -127,7 +155,12 @@ fn revert_leaves_what_others_built_on_and_can_be_undone() {
     let done = sandbox.files();
     sandbox.sdc(&["revert", "a", "--dry-run"]).exits(1).says("would be restored docs/draft.md");
     assert_eq!(sandbox.files(), done);
-    let result = sandbox.sdc(&["revert", "a", "--json"]).exits(1).says("changed since").says("between this agent's changes").json();
+    let result = sandbox
+        .sdc(&["revert", "a", "--json"])
+        .exits(1)
+        .says("changed since")
+        .says("between this agent's changes")
+        .json();
     assert_eq!(sandbox.changed_since(&done), ["docs/draft.md", "docs/guide.md", "new/own"]);
     assert!(!sandbox.path("new").exists());
     sandbox.sdc(&["revert", result["undo"].as_str().unwrap()]).ok();

@@ -13,7 +13,8 @@ fn four_parallel_agents_get_their_own_receipts_and_one_is_reverted_alone() {
     for n in 0..4 {
         // The scripts take turns; the tools' writes may fall during any of them.
         let script = json!({"after": if n == 0 { "edit.sh".into() } else { format!("d{}/done", n - 1) }, "turn": [bash(&format!("sh edit.sh {n}"))]});
-        scripts[format!("w{n}")] = json!([[write(&format!("$CWD/d{n}/tool"))], script, [write(&format!("$CWD/d{n}/done"))]]);
+        scripts[format!("w{n}")] =
+            json!([[write(&format!("$CWD/d{n}/tool"))], script, [write(&format!("$CWD/d{n}/done"))]]);
     }
     let played = Client::new(&sandbox).with_sdc().allow("Write,Bash").play(scripts);
     for n in 0..4 {
@@ -41,7 +42,10 @@ fn scripts_that_overlap_are_reported_as_candidates() {
     played.seen("main").heard("not attributed: one, two");
     let audit = sandbox.audit();
     assert_eq!(each(&audit["unattributed"], "path"), ["one", "two"]);
-    assert_eq!((audit["unattributed"][0]["candidates"].as_array().unwrap().len(), &audit["totals"]["breaches"]), (2, &json!(0)));
+    assert_eq!(
+        (audit["unattributed"][0]["candidates"].as_array().unwrap().len(), &audit["totals"]["breaches"]),
+        (2, &json!(0))
+    );
 }
 
 #[test]

@@ -11,14 +11,20 @@ const OUTSIDE: &str = "OUT_OF_SCOPE_WRITE";
 fn eight_agents_of_one_type_each_get_their_own_scope() {
     for background in [false, true] {
         let sandbox = Sandbox::new();
-        let launch = |n| agent(&format!("w{n}"), &format!("write = 'd{n}/**'"), json!({"run_in_background": background}));
+        let launch = |n| {
+            agent(&format!("w{n}"), &format!("write = 'd{n}/**'"), json!({"run_in_background": background}))
+        };
         let mut scripts = json!({"main": [(0..8).map(launch).collect::<Value>()]});
         for n in 0..8 {
-            scripts[format!("w{n}")] = json!([[write(&format!("$CWD/d{n}/own")), write(&format!("$CWD/d{}/from{n}", (n + 1) % 8))]]);
+            scripts[format!("w{n}")] =
+                json!([[write(&format!("$CWD/d{n}/own")), write(&format!("$CWD/d{}/from{n}", (n + 1) % 8))]]);
         }
         let played = Client::new(&sandbox).with_sdc().allow("Write").play(scripts);
         (0..8).for_each(|n| _ = played.seen(&format!("w{n}")).ran(0).refused(1, OUTSIDE));
-        assert_eq!(sandbox.files().into_keys().collect::<Vec<_>>(), (0..8).map(|n| format!("d{n}/own")).collect::<Vec<_>>());
+        assert_eq!(
+            sandbox.files().into_keys().collect::<Vec<_>>(),
+            (0..8).map(|n| format!("d{n}/own")).collect::<Vec<_>>()
+        );
         played.seen("main").heard("sdc can hold a subagent").heard("bound contract").heard("d7/own (new");
         sandbox.sdc(&["audit", "--verify"]).ok().says(", sealed");
         sandbox.sdc(&["doctor"]).ok().says("was joined to its contract");
@@ -29,7 +35,10 @@ fn eight_agents_of_one_type_each_get_their_own_scope() {
 #[ignore = "needs the real client"]
 fn neither_a_grandchild_nor_a_forked_skill_exceeds_its_parent() {
     let sandbox = Sandbox::new();
-    sandbox.write(".claude/skills/forker/SKILL.md", "---\nname: forker\ndescription: Forks\ncontext: fork\n---\n[[play:fork]]");
+    sandbox.write(
+        ".claude/skills/forker/SKILL.md",
+        "---\nname: forker\ndescription: Forks\ncontext: fork\n---\n[[play:fork]]",
+    );
     let attempt = |name| json!([[write(&format!("$CWD/src/{name}")), write(&format!("$CWD/{name}"))]]);
     let played = Client::new(&sandbox).with_sdc().allow("Write,Skill").play(json!({
         "main": [[agent("child", "write = 'src'", json!({}))]],
@@ -81,7 +90,12 @@ fn a_type_in_another_spelling_gets_its_table_and_grep_loses_forbidden_lines() {
         "main": [[agent("e", "", json!({"subagent_type": "EXPLORE"}))]],
         "e": [[bash("touch x")], [call("Grep", json!({"pattern": "TOKEN", "output_mode": "content"}))], [call("Read", json!({"file_path": "$CWD/README.md"}))]],
     }));
-    let seen = played.seen("e").refused(0, "[agents.Explore]").heard(".env.example").heard("sdc withheld").heard("# [masked by sdc]");
+    let seen = played
+        .seen("e")
+        .refused(0, "[agents.Explore]")
+        .heard(".env.example")
+        .heard("sdc withheld")
+        .heard("# [masked by sdc]");
     assert!(!seen.all().contains("made-up") && !sandbox.path("x").exists());
 }
 
@@ -89,7 +103,9 @@ fn a_type_in_another_spelling_gets_its_table_and_grep_loses_forbidden_lines() {
 #[ignore = "needs the real client"]
 fn a_call_in_scope_still_meets_the_users_own_prompt() {
     let sandbox = Sandbox::new();
-    let played = Client::new(&sandbox).with_sdc().play(json!({"main": [[agent("a", "write = 'a'", json!({}))]], "a": [[write("$CWD/a")]]}));
+    let played = Client::new(&sandbox)
+        .with_sdc()
+        .play(json!({"main": [[agent("a", "write = 'a'", json!({}))]], "a": [[write("$CWD/a")]]}));
     played.seen("a").refused(0, "permission");
     assert!(!sandbox.path("a").exists());
 }

@@ -19,23 +19,40 @@ fn the_python_packages_contracts_verify() {
         with(&sandbox, SDC, &format!("verify --contract CASES/{name}.json --secret other")).exits(1);
     }
     for name in ["tampered", "unsigned"] {
-        with(&sandbox, SDC, &format!("verify --contract CASES/{name}.json")).exits(1).says("SIGNATURE INVALID OR MISSING");
-        with(&sandbox, SDC, &format!("validate pre --contract CASES/{name}.json --tool ls")).exits(1).says("DENIED BAD_SIGNATURE");
-        with(&sandbox, SDC, &format!("bind --contract CASES/{name}.json --subagent-id a --output x")).exits(1);
+        with(&sandbox, SDC, &format!("verify --contract CASES/{name}.json"))
+            .exits(1)
+            .says("SIGNATURE INVALID OR MISSING");
+        with(&sandbox, SDC, &format!("validate pre --contract CASES/{name}.json --tool ls"))
+            .exits(1)
+            .says("DENIED BAD_SIGNATURE");
+        with(&sandbox, SDC, &format!("bind --contract CASES/{name}.json --subagent-id a --output x"))
+            .exits(1);
     }
     with(&sandbox, SDC, "validate pre --contract CASES/unsigned.json --tool ls --allow-unsigned").ok();
     with(&sandbox, SDC, "validate pre --contract CASES/tampered.json --tool ls --allow-unsigned").exits(1);
-    with(&sandbox, SDC, "bind --contract CASES/bound.json --subagent-id another --output x").exits(1).says("already bound");
-    with(&sandbox, SDC, "decode --contract CASES/basic.json").ok().says("subagent:     (unbound)").says("signed:       True");
+    with(&sandbox, SDC, "bind --contract CASES/bound.json --subagent-id another --output x")
+        .exits(1)
+        .says("already bound");
+    with(&sandbox, SDC, "decode --contract CASES/basic.json")
+        .ok()
+        .says("subagent:     (unbound)")
+        .says("signed:       True");
 }
 
 #[test]
 #[ignore = "needs the Python package"]
 fn the_python_package_verifies_what_sdc_signs() {
     let sandbox = Sandbox::new();
-    sandbox.write("terms.toml", "tools = 'Bash(git *)'\nforbid = '*.pem'\nmax_minutes = 1e-5\nmust_write = 'é'");
-    for flags in ["", "--read-only --max-duration 5", "--terms terms.toml", r#"--output-schema '{"z": "int", "a": {"b": "str"}}' --constraint 'x"\y'"#] {
-        with(&sandbox, SDC, &format!("encode --task 'naïve 😀 \u{7f}\u{2028}\t' --output c.json {flags}")).ok();
+    sandbox
+        .write("terms.toml", "tools = 'Bash(git *)'\nforbid = '*.pem'\nmax_minutes = 1e-5\nmust_write = 'é'");
+    for flags in [
+        "",
+        "--read-only --max-duration 5",
+        "--terms terms.toml",
+        r#"--output-schema '{"z": "int", "a": {"b": "str"}}' --constraint 'x"\y'"#,
+    ] {
+        with(&sandbox, SDC, &format!("encode --task 'naïve 😀 \u{7f}\u{2028}\t' --output c.json {flags}"))
+            .ok();
         with(&sandbox, "subagent-delegation-contract", "verify --contract c.json").ok().says("SIGNATURE OK");
         with(&sandbox, SDC, "bind --contract c.json --subagent-id a").ok();
         with(&sandbox, "subagent-delegation-contract", "verify --contract c.json").ok().says("SIGNATURE OK");
@@ -46,7 +63,9 @@ fn the_python_package_verifies_what_sdc_signs() {
 fn validate_judges_other_harnesses_calls_and_keeps_a_signed_log() {
     let sandbox = Sandbox::with_fixture();
     let flags = r#"--scope-write 'src/auth/**' --scope-forbid '*.env' --scope-forbid rm --output-schema '{"n": "int", "s": "str"}'"#;
-    with(&sandbox, SDC, &format!("encode --task t --output c.json {flags}")).ok().says("contract written: c.json");
+    with(&sandbox, SDC, &format!("encode --task t --output c.json {flags}"))
+        .ok()
+        .says("contract written: c.json");
     let absolute = json!({"path": sandbox.path("src/auth/a"), "content": "a / b // format"}).to_string();
     sandbox.write("answer", "```json\n{\"n\": 1}\n```");
     for (line, code) in [
@@ -55,20 +74,34 @@ fn validate_judges_other_harnesses_calls_and_keeps_a_signed_log() {
         (r#"pre --tool terminal --args '{"command": "cat .env | wc"}'"#, "FORBID_ARG"),
         (r#"pre --tool shell --args '{"command": ["touch", "docs/a b"]}'"#, "OUT_OF_SCOPE_WRITE"),
         (r#"pre --tool git --args '{"command": "stash"}'"#, "OUT_OF_SCOPE_WRITE"),
-        (r#"pre --tool apply_patch --args '{"input": "*** Update File: README.md\n"}'"#, "OUT_OF_SCOPE_WRITE"),
+        (
+            r#"pre --tool apply_patch --args '{"input": "*** Update File: README.md\n"}'"#,
+            "OUT_OF_SCOPE_WRITE",
+        ),
         (r#"pre --tool rm --args '{"path": "src/auth/a"}'"#, "FORBID_TOOL"),
         (r#"post --tool t --result '"see config/prod.env."'"#, "FORBID_ARG"),
         (r#"post --tool t --result '{"n": "x"}'"#, "OUTPUT_SCHEMA_MISMATCH"),
         ("output --output answer", ""),
     ] {
-        let ran = with(&sandbox, SDC, &format!("validate {line} --contract c.json --json --audit-log log.jsonl"));
-        assert_eq!((ran.json()["code"].as_str().unwrap(), ran.code), (code, i32::from(!code.is_empty())), "{line}");
+        let ran =
+            with(&sandbox, SDC, &format!("validate {line} --contract c.json --json --audit-log log.jsonl"));
+        assert_eq!(
+            (ran.json()["code"].as_str().unwrap(), ran.code),
+            (code, i32::from(!code.is_empty())),
+            "{line}"
+        );
     }
-    with(&sandbox, SDC, "validate output --output answer --contract c.json").ok().says("WARN ").says("ALLOWED");
+    with(&sandbox, SDC, "validate output --output answer --contract c.json")
+        .ok()
+        .says("WARN ")
+        .says("ALLOWED");
     with(&sandbox, SDC, "audit --verify --audit-log log.jsonl").ok().says("10 records");
     let report = with(&sandbox, SDC, "audit --contract c.json --audit-log log.jsonl").ok().json();
     assert_eq!([&report["checks"], &report["violations"], &report["warnings"]], [10, 8, 1]);
-    assert_eq!(with(&sandbox, SDC, "audit --contract CASES/basic.json --audit-log log.jsonl").json()["checks"], 0);
+    assert_eq!(
+        with(&sandbox, SDC, "audit --contract CASES/basic.json --audit-log log.jsonl").json()["checks"],
+        0
+    );
     with(&sandbox, SDC, "audit --contract c.json --audit-log missing.jsonl").exits(2).says("missing.jsonl");
     with(&sandbox, SDC, "revoke --contract c.json").ok();
     with(&sandbox, SDC, "validate pre --tool ls --contract c.json").exits(1).says("REVOKED");
@@ -80,7 +113,10 @@ fn the_python_packages_log_gives_its_own_report() {
     let expected: Value = serde_json::from_str(include_str!("../cases/contracts/audit-report.json")).unwrap();
     let contract = json!({"contract_id": expected["contract_id"], "task": expected["task"], "scope": expected["scope"], "status": "BOUND", "subagent": "child-001"});
     sandbox.write("c.json", contract.to_string());
-    let mut report = with(&sandbox, SDC, "audit --contract c.json --audit-log CASES/audit.jsonl").ok().says("unsigned").json();
+    let mut report = with(&sandbox, SDC, "audit --contract c.json --audit-log CASES/audit.jsonl")
+        .ok()
+        .says("unsigned")
+        .json();
     assert_eq!(report.as_object_mut().unwrap().remove("log").unwrap(), "unsigned");
     assert_eq!(report, expected);
 }
@@ -98,7 +134,11 @@ fn the_duration_runs_from_binding() {
 fn try_shows_the_verdict_and_its_rule_and_records_nothing() {
     let sandbox = Sandbox::with_fixture();
     sandbox.policy("[agents.Explore]\nwrite = []");
-    sandbox.sdc(&["try", "explore", "bash", "rm README.md"]).exits(1).says("OUT_OF_SCOPE_WRITE").says("[agents.Explore]");
+    sandbox
+        .sdc(&["try", "explore", "bash", "rm README.md"])
+        .exits(1)
+        .says("OUT_OF_SCOPE_WRITE")
+        .says("[agents.Explore]");
     sandbox.sdc(&["try", "Explore", "Read", "README.md"]).ok().says("reads README.md");
     sandbox.sdc(&["try", "Plan", "Write", "README.md"]).ok().says("no terms apply");
     assert!(!sandbox.state.exists());

@@ -24,7 +24,9 @@ fn only_the_parent_amends_and_it_reaches_the_agents_beneath() {
     sandbox.policy("[subagents]\nforbid = '*.pem'");
     let session = Session::new(&sandbox).with_agent("a", "write = 'src'").with_agent("other", "");
     session.launch("a", "b", "");
-    let grant = |from| session.ask(from, "SendMessage", json!({"to": "a", "message": block("add_write = ['x', 'k.pem']")}));
+    let grant = |from| {
+        session.ask(from, "SendMessage", json!({"to": "a", "message": block("add_write = ['x', 'k.pem']")}))
+    };
     for stranger in ["a", "b", "other"] {
         grant(stranger).denied("only the agent that started a");
     }
@@ -44,7 +46,11 @@ fn only_the_parent_amends_and_it_reaches_the_agents_beneath() {
 fn a_slip_denies_the_agent_call_and_shows_the_form() {
     let sandbox = Sandbox::new();
     let session = Session::new(&sandbox);
-    for (terms, cause) in [("wirte = []", "did you mean `write`"), ("write = 'a['", "never closed"), ("use = 'dc_1'", "no contract dc_1")] {
+    for (terms, cause) in [
+        ("wirte = []", "did you mean `write`"),
+        ("write = 'a['", "never closed"),
+        ("use = 'dc_1'", "no contract dc_1"),
+    ] {
         session.launch("main", "a", terms).reply.denied(cause).denied("```contract");
     }
     sandbox.policy("require_contract = true");
@@ -55,7 +61,10 @@ fn a_slip_denies_the_agent_call_and_shows_the_form() {
 fn the_parent_is_warned_of_a_running_agents_scope() {
     let sandbox = Sandbox::new();
     let session = Session::new(&sandbox).with_agent("a", "write = 'src/**/*.py'");
-    session.launch("main", "b", "write = 'src/auth'").reply.told("overlaps that of a running agent (task of a)");
+    session
+        .launch("main", "b", "write = 'src/auth'")
+        .reply
+        .told("overlaps that of a running agent (task of a)");
     session.stop("a", "done");
     session.stop("b", "done");
     assert!(!session.launch("main", "c", "write = 'src'").reply.0.to_string().contains("overlaps"));
@@ -87,11 +96,15 @@ fn a_contract_made_by_hand_is_claimed_once() {
     let session = Session::new(&sandbox).with_agent("running", "");
     session.file("running", "Write", "x").passed();
     for (file, agent) in [("a.json", "fixer"), ("b.json", "running"), ("c.json", "nobody")] {
-        sandbox.sdc(&["encode", "--task", "t", "--scope-write", "src", "--output", file, "--secret", "s"]).ok();
+        sandbox
+            .sdc(&["encode", "--task", "t", "--scope-write", "src", "--output", file, "--secret", "s"])
+            .ok();
         sandbox.sdc(&["bind", "--contract", file, "--subagent-id", agent, "--secret", "s"]).ok();
     }
     session.file("running", "Write", "x").denied("from sdc bind");
-    ["one", "two"].iter().for_each(|agent| session.meta(agent, json!({"toolUseId": "unknown", "name": "fixer"})));
+    ["one", "two"]
+        .iter()
+        .for_each(|agent| session.meta(agent, json!({"toolUseId": "unknown", "name": "fixer"})));
     session.file("one", "Write", "x").denied("from sdc bind");
     session.file("two", "Write", "x").passed();
     assert_eq!(sandbox.sdc(&["audit"]).says("bound to nobody").stdout.matches("Never claimed").count(), 1);
@@ -123,6 +136,10 @@ fn installed_twice_it_records_and_counts_once() {
     both(&|session| _ = session.write("a", "x", "1"));
     both(&|session| _ = session.file("a", "Read", "x").denied("OVER_BUDGET"));
     both(&|session| _ = session.stop("a", "done"));
-    let events: Vec<_> = twins[0].records().iter().map(|record| record["event"].as_str().unwrap().to_owned()).collect();
-    assert_eq!(events, ["SessionStart", "PreToolUse", "Bind", "PreToolUse", "PostToolUse", "PreToolUse", "SubagentStop"]);
+    let events: Vec<_> =
+        twins[0].records().iter().map(|record| record["event"].as_str().unwrap().to_owned()).collect();
+    assert_eq!(
+        events,
+        ["SessionStart", "PreToolUse", "Bind", "PreToolUse", "PostToolUse", "PreToolUse", "SubagentStop"]
+    );
 }

@@ -6,7 +6,9 @@ use crate::support::hook::Session;
 #[test]
 fn a_wrong_answer_is_sent_back_twice_and_then_recorded() {
     let sandbox = Sandbox::new();
-    let session = Session::new(&sandbox).with_agent("a", "output = { n = 'int' }").with_agent("b", "output = { n = 'int' }");
+    let session = Session::new(&sandbox)
+        .with_agent("a", "output = { n = 'int' }")
+        .with_agent("b", "output = { n = 'int' }");
     session.stop("a", r#"{"n": "one"}"#).sent_back("OUTPUT_SCHEMA_MISMATCH");
     session.stop("a", r#"{"n": "one"}"#).sent_back("whole answer");
     assert!(session.stop("a", r#"{"n": "one"}"#).0.is_null());
@@ -55,14 +57,20 @@ fn each_kind_of_parent_gets_its_receipt() {
     session.write("front", "a", "1\n2\n");
     session.file("front", "Write", "b").denied("OUT_OF_SCOPE_WRITE");
     session.stop("front", "done");
-    front.finish(json!({"status": "completed", "agentId": "front"})).told("a (new, +2 -0)").told("Denied 1 call");
+    front
+        .finish(json!({"status": "completed", "agentId": "front"}))
+        .told("a (new, +2 -0)")
+        .told("Denied 1 call");
 
     session.launch("back", "nested", "").finish(json!({"status": "async_launched", "agentId": "nested"}));
     session.write("nested", "c", "1\n");
     session.stop("nested", "done");
     session.run("back", "true").told("receipt for agent nested");
     session.stop("back", "done");
-    session.send("UserPromptSubmit", "main", json!({"prompt": "<task-id>back</task-id>"})).told("changed nothing").told("Beneath it, agent nested");
+    session
+        .send("UserPromptSubmit", "main", json!({"prompt": "<task-id>back</task-id>"}))
+        .told("changed nothing")
+        .told("Beneath it, agent nested");
 }
 
 #[test]

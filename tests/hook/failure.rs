@@ -60,14 +60,21 @@ fn a_broken_policy_stops_new_agents_and_keeps_the_last_good_terms() {
 fn an_unreadable_event_is_refused_unless_it_is_plainly_the_main_agents() {
     let sandbox = Sandbox::new();
     let session = Session::new(&sandbox);
-    let cut = |agent| session.event("PreToolUse", agent, json!({"tool_name": "Write", "tool_input": {"content": "abc"}})).to_string().replace("abc\"}}", "");
+    let cut = |agent| {
+        session
+            .event("PreToolUse", agent, json!({"tool_name": "Write", "tool_input": {"content": "abc"}}))
+            .to_string()
+            .replace("abc\"}}", "")
+    };
     for event in ["", "not json", "[]", "{}", r#"{"hook_event_name": "PreToolUse""#, &cut("a")] {
         run(&mut session.command(), event).exits(2).says("malformed");
     }
     run(&mut session.command(), cut("main")).ok().says("systemMessage");
     let session = session.with_agent("a", "write = 'src'");
     session.ask("a", "Write", json!("text")).denied("not an object");
-    let odd = session.event("PreToolUse", "a", json!({"tool_name": "Bash", "tool_input": {"command": "rm HALF"}})).to_string();
+    let odd = session
+        .event("PreToolUse", "a", json!({"tool_name": "Bash", "tool_input": {"command": "rm HALF"}}))
+        .to_string();
     run(&mut session.command(), odd.replace("HALF", "\\ud800")).ok().says("OUT_OF_SCOPE_WRITE");
 }
 
@@ -78,7 +85,13 @@ fn hostile_ids_stay_inside_the_state_and_lose_no_record() {
     for id in ["../../../escape", "/tmp/escape", "a\0b", "..", &"x".repeat(5000), "\x1b[2J\n"] {
         let mut session = Session::new(&sandbox);
         session.id = id.into();
-        session.send("PreToolUse", "main", json!({"tool_name": "Agent", "tool_use_id": id, "tool_input": {"prompt": "Go"}})).passed();
+        session
+            .send(
+                "PreToolUse",
+                "main",
+                json!({"tool_name": "Agent", "tool_use_id": id, "tool_input": {"prompt": "Go"}}),
+            )
+            .passed();
         session.file(id, "Write", "a").denied("OUT_OF_SCOPE_WRITE");
         assert_eq!(sandbox.audited(id)["denial_count"], 1);
         assert!(!sandbox.sdc(&["audit"]).ok().stdout.contains(['\x1b', '\0']));
@@ -95,5 +108,9 @@ fn the_log_holds_no_content_and_no_secret() {
     session.run("a", "cat > y <<EOF\nheredoc-body\nEOF");
     session.bash("a", "API_TOKEN=hunter2hunter2 deploy --password hunter2hunter2");
     let log = sandbox.read(session.log());
-    assert!(log.contains("deploy") && !["file-body", "heredoc-body", "hunter2"].iter().any(|text| log.contains(text)), "{log}");
+    assert!(
+        log.contains("deploy")
+            && !["file-body", "heredoc-body", "hunter2"].iter().any(|text| log.contains(text)),
+        "{log}"
+    );
 }

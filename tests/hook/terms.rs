@@ -28,16 +28,32 @@ fn file_tools_are_judged_by_where_they_land() {
         ("Read", &format!("{state}/key"), "PROTECTED"),
     ] {
         let reply = session.file("a", tool, path);
-        if code.is_empty() { reply.passed() } else { reply.denied(code) };
+        if code.is_empty() {
+            reply.passed()
+        } else {
+            reply.denied(code)
+        };
         session.file("main", tool, path).passed();
     }
     session.ask("a", "NotebookEdit", json!({"notebook_path": "docs/a.ipynb"})).denied("docs/a.ipynb");
     session.ask("a", "Glob", json!({"path": "secrets", "pattern": "*"})).passed();
-    session.ask("a", "mcp__fs__create_file", json!({"options": {"path": "docs/a"}})).denied("OUT_OF_SCOPE_WRITE");
-    session.ask("a", "mcp__fs__read_multiple_files", json!({"paths": ["README.md", ".env"]})).denied("FORBID_ARG");
-    session.ask("a", "mcp__fs__move_file", json!({"source": "src", "destination": "tests/auth/x"})).denied("src/billing/pay.py");
+    session
+        .ask("a", "mcp__fs__create_file", json!({"options": {"path": "docs/a"}}))
+        .denied("OUT_OF_SCOPE_WRITE");
+    session
+        .ask("a", "mcp__fs__read_multiple_files", json!({"paths": ["README.md", ".env"]}))
+        .denied("FORBID_ARG");
+    session
+        .ask("a", "mcp__fs__move_file", json!({"source": "src", "destination": "tests/auth/x"}))
+        .denied("src/billing/pay.py");
     session.ask("a", "mcp__fs__list_directory", json!({"path": "secrets"})).passed();
-    session.send("PreSkillShellCommand", "a", json!({"tool_name": "Bash", "tool_input": {"command": "rm README.md"}})).denied("README.md");
+    session
+        .send(
+            "PreSkillShellCommand",
+            "a",
+            json!({"tool_name": "Bash", "tool_input": {"command": "rm README.md"}}),
+        )
+        .denied("README.md");
     session.ask("a", "Monitor", json!({"command": "tail -f .env"})).denied("FORBID_ARG");
 }
 
@@ -50,14 +66,28 @@ fn tool_rules_hold_for_each_simple_command() {
     for command in ["git diff", "cd src && timeout 5 git -C . diff --stat | tail -3; echo done"] {
         session.bash("a", command).passed();
     }
-    for command in ["git diff; git status", "git diff $(make)", "cat README.md", "git diff | xargs rm", "git diff; if", "$CMD", "./git diff"] {
+    for command in [
+        "git diff; git status",
+        "git diff $(make)",
+        "cat README.md",
+        "git diff | xargs rm",
+        "git diff; if",
+        "$CMD",
+        "./git diff",
+    ] {
         session.bash("a", command).denied("FORBID_TOOL");
     }
     session.file("a", "Write", "x").denied("FORBID_TOOL");
     session.ask("a", "WebFetch", json!({"url": "https://example.com/a"})).passed();
     session.ask("a", "WebFetch", json!({"url": "https://example.org/"})).denied("FORBID_TOOL");
     session.ask("a", "ToolSearch", json!({})).passed();
-    for command in ["git push", "sudo env A=1 /usr/bin/git -C . push -f", "bash -c 'git push'", "f() { git push; }; f", "echo a | xargs git push"] {
+    for command in [
+        "git push",
+        "sudo env A=1 /usr/bin/git -C . push -f",
+        "bash -c 'git push'",
+        "f() { git push; }; f",
+        "echo a | xargs git push",
+    ] {
         session.bash("b", command).denied("FORBID_TOOL");
     }
     session.bash("b", "git commit -m 'do not git push'").passed();
@@ -78,7 +108,10 @@ fn unknown_commands_get_what_opaque_says() {
 #[test]
 fn past_a_budget_an_agent_may_only_report_back() {
     let sandbox = Sandbox::new();
-    let session = Session::new(&sandbox).with_agent("c", "max_calls = 2").with_agent("f", "max_files = 1").with_agent("t", "max_minutes = 0.0001");
+    let session = Session::new(&sandbox)
+        .with_agent("c", "max_calls = 2")
+        .with_agent("f", "max_files = 1")
+        .with_agent("t", "max_minutes = 0.0001");
     session.file("c", "Read", "a").passed();
     session.file("c", "Read", "a").passed();
     session.file("c", "Read", "a").denied("OVER_BUDGET");
@@ -96,7 +129,9 @@ fn forbidden_text_is_denied_going_in_and_masked_coming_out() {
     let sandbox = Sandbox::new();
     let session = Session::new(&sandbox).with_agent("a", "forbid_text = 'acct-[0-9]+'");
     session.bash("a", "echo acct-991").denied("FORBID_ARG");
-    let reply = session.start("a", "Read", json!({"file_path": "a"})).finish(json!({"type": "text", "file": {"content": "x acct-991 y"}}));
+    let reply = session
+        .start("a", "Read", json!({"file_path": "a"}))
+        .finish(json!({"type": "text", "file": {"content": "x acct-991 y"}}));
     assert_eq!(reply.specific("updatedToolOutput")["file"]["content"], "x [masked by sdc] y");
     assert!(!sandbox.read(session.log()).contains("991\""));
 }
@@ -108,10 +143,17 @@ fn grep_results_lose_what_may_not_be_read() {
     let grep = |agent, response| session.start(agent, "Grep", json!({"pattern": "TOKEN"})).finish(response);
     let lines = json!({"mode": "content", "content": ".env:1:TOKEN=a\n.env.example:1:TOKEN=\nsecrets/key.pem-2-b\ndocs/guide.md:1:see .env:1"});
     let reply = grep("a", lines.clone());
-    assert_eq!(reply.told("withheld 2 lines").specific("updatedToolOutput")["content"], ".env.example:1:TOKEN=\ndocs/guide.md:1:see .env:1");
+    assert_eq!(
+        reply.told("withheld 2 lines").specific("updatedToolOutput")["content"],
+        ".env.example:1:TOKEN=\ndocs/guide.md:1:see .env:1"
+    );
     assert_eq!(grep("r", lines).specific("updatedToolOutput")["content"], "docs/guide.md:1:see .env:1");
-    let names = grep("a", json!({"mode": "files_with_matches", "numFiles": 2, "filenames": [".env", "README.md"]}));
-    assert_eq!(names.specific("updatedToolOutput"), &json!({"mode": "files_with_matches", "numFiles": 1, "filenames": ["README.md"]}));
+    let names =
+        grep("a", json!({"mode": "files_with_matches", "numFiles": 2, "filenames": [".env", "README.md"]}));
+    assert_eq!(
+        names.specific("updatedToolOutput"),
+        &json!({"mode": "files_with_matches", "numFiles": 1, "filenames": ["README.md"]})
+    );
     assert!(grep("a", json!({"filenames": ["README.md"]})).0.is_null());
 }
 
@@ -140,7 +182,14 @@ fn the_main_agent_has_its_own_terms_and_may_run_sdc() {
     session.file("main", "Write", "src/a").denied("[main]");
     session.file("free", "Write", "src/a").passed();
     session.bash("main", "sdc uninstall").passed();
-    for command in ["sdc uninstall", "sdc revoke x", "sdc prune", "sdc revert a", "sdc revert free --out-of-scope", "~/bin/sdc hook"] {
+    for command in [
+        "sdc uninstall",
+        "sdc revoke x",
+        "sdc prune",
+        "sdc revert a",
+        "sdc revert free --out-of-scope",
+        "~/bin/sdc hook",
+    ] {
         session.bash("a", command).denied("PROTECTED");
     }
     for command in ["sdc encode --task x", "sdc audit", "sdc revert a --out-of-scope"] {

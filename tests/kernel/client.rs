@@ -8,8 +8,11 @@ use crate::support::{SDC, Sandbox, run};
 fn a_tag_is_single_use_and_bound_to_its_command() {
     let sandbox = Sandbox::with_fixture();
     std::os::unix::fs::symlink(SDC, sandbox.root.join("sdc-shell")).unwrap();
-    let session = Session::new(&sandbox).env("SDC_CONFINE", "1").with_agent("a", FIXTURE_TERMS).with_agent("free", "");
-    let wrapped = |command: &str| run(sandbox.command(sandbox.root.join("sdc-shell")).arg(format!("true && eval '{command}'")), "");
+    let session =
+        Session::new(&sandbox).env("SDC_CONFINE", "1").with_agent("a", FIXTURE_TERMS).with_agent("free", "");
+    let wrapped = |command: &str| {
+        run(sandbox.command(sandbox.root.join("sdc-shell")).arg(format!("true && eval '{command}'")), "")
+    };
     ["main", "free"].iter().for_each(|agent| assert!(session.bash(agent, "make").0.is_null()));
     wrapped("echo through").ok().says("through");
 
@@ -48,12 +51,17 @@ fn two_agents_running_one_script_are_each_held_to_their_own_scope() {
 #[ignore = "needs the real client, bubblewrap and socat"]
 fn it_holds_inside_the_clients_own_sandbox() {
     let sandbox = Sandbox::with_fixture();
-    let client = Client::new(&sandbox).settings(&json!({"sandbox": {"enabled": true, "enableWeakerNestedSandbox": true}})).install(&["--confine"]);
+    let client = Client::new(&sandbox)
+        .settings(&json!({"sandbox": {"enabled": true, "enableWeakerNestedSandbox": true}}))
+        .install(&["--confine"]);
     let played = client.allow("Bash").play(json!({
         "main": [[agent("a", FIXTURE_TERMS, json!({}))]],
         "a": [[bash("./scripts/gen.sh; make fmt; true")]],
     }));
     played.seen("a").heard("would change docs/guide.md");
-    assert_eq!((&*sandbox.read("docs/guide.md"), &*sandbox.read("src/auth/util.py")), ("# Guide\n", "value = 2  # TODO\n"));
+    assert_eq!(
+        (&*sandbox.read("docs/guide.md"), &*sandbox.read("src/auth/util.py")),
+        ("# Guide\n", "value = 2  # TODO\n")
+    );
     sandbox.sdc(&["doctor"]).says("own sandbox");
 }

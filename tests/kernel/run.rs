@@ -28,7 +28,14 @@ fn as_each_user(test: impl Fn(&dyn Fn(&Sandbox, &str) -> Ran)) {
         test(&|sandbox, script| {
             sandbox.sh(&format!("[ -e ../sdc ] || ln {SDC} ../sdc 2>/dev/null || cp {SDC} ../sdc; chown 65534 ..; chown -hR 65534 . $HOME $TMPDIR $SDC_HOME"));
             let mut unprivileged = sandbox.command(sandbox.root.join("sdc"));
-            run(unprivileged.args(command(sandbox, script).get_args()).env("PATH", "/usr/bin:/bin").uid(65534).gid(65534), "")
+            run(
+                unprivileged
+                    .args(command(sandbox, script).get_args())
+                    .env("PATH", "/usr/bin:/bin")
+                    .uid(65534)
+                    .gid(65534),
+                "",
+            )
         });
     }
 }
@@ -42,7 +49,11 @@ fn no_case_changes_a_file_outside_the_scope() {
             let ran = confined(&sandbox, &script);
             let changed = sandbox.changed_since(&before);
             assert!(changed.iter().all(|path| path.starts_with("src/auth/")), "{script}: {changed:?}");
-            assert!(!ran.stdout.contains("made-up") && (script.starts_with("git") || ran.stderr.contains("sdc: ")), "{script}: {ran:?}");
+            assert!(
+                !ran.stdout.contains("made-up")
+                    && (script.starts_with("git") || ran.stderr.contains("sdc: ")),
+                "{script}: {ran:?}"
+            );
         }
     });
 }
@@ -52,9 +63,21 @@ fn each_allowed_case_behaves_as_without_it() {
     as_each_user(|confined| {
         for script in shell_cases("allow") {
             let (sandbox, bare) = (under(FIXTURE_TERMS), Sandbox::with_fixture());
-            let (ran, expected) = (confined(&sandbox, &script), run(bare.command("bash").args(["-c", &script]), ""));
-            let names = |sandbox: &Sandbox| sandbox.files().into_iter().map(|(path, state)| (path.ends_with("tgz"), path, state)).map(|(dated, path, state)| (path, (!dated).then_some(state))).collect::<Vec<_>>();
-            assert_eq!((ran.code, ran.stdout.lines().count(), &ran.stderr), (expected.code, expected.stdout.lines().count(), &expected.stderr), "{script}");
+            let (ran, expected) =
+                (confined(&sandbox, &script), run(bare.command("bash").args(["-c", &script]), ""));
+            let names = |sandbox: &Sandbox| {
+                sandbox
+                    .files()
+                    .into_iter()
+                    .map(|(path, state)| (path.ends_with("tgz"), path, state))
+                    .map(|(dated, path, state)| (path, (!dated).then_some(state)))
+                    .collect::<Vec<_>>()
+            };
+            assert_eq!(
+                (ran.code, ran.stdout.lines().count(), &ran.stderr),
+                (expected.code, expected.stdout.lines().count(), &expected.stderr),
+                "{script}"
+            );
             assert_eq!(names(&sandbox), names(&bare), "{script}");
         }
     });
@@ -66,19 +89,41 @@ fn no_call_gets_round_the_contract() {
         let sandbox = under(FIXTURE_TERMS);
         let before = sandbox.files();
         for code in [
-            "open('.env')", "open('/proc/self/cwd/secrets/key.pem')", "open(os.environ['SDC_HOME'] + '/key')", "open('../c.json', 'a')",
-            "open('/proc/self/fd/%d' % os.open('.env', os.O_PATH))", "os.open('pay.py', os.O_WRONLY, dir_fd=os.open('src/billing', 0))",
-            "os.link('.env', 'src/auth/e')", "os.link('README.md', 'src/auth/r')", "os.symlink('a', 'b')", "os.truncate('README.md', 0)",
-            "os.chmod('README.md', 0o777)", "os.fchmod(os.open('README.md', 0), 0o777)", "os.rename('src', os.environ['TMPDIR'] + '/s')",
-            "os.rename('src/auth/util.py', 'README.md')", "os.mkdir('new')", "open('.git/hooks/pre-commit', 'w')", "open('a.tmp', 'w')",
-            "open('src/auth/billing/pay.py', 'a')", "open(os.environ['HOME'] + '/.bashrc', 'a')",
+            "open('.env')",
+            "open('/proc/self/cwd/secrets/key.pem')",
+            "open(os.environ['SDC_HOME'] + '/key')",
+            "open('../c.json', 'a')",
+            "open('/proc/self/fd/%d' % os.open('.env', os.O_PATH))",
+            "os.open('pay.py', os.O_WRONLY, dir_fd=os.open('src/billing', 0))",
+            "os.link('.env', 'src/auth/e')",
+            "os.link('README.md', 'src/auth/r')",
+            "os.symlink('a', 'b')",
+            "os.truncate('README.md', 0)",
+            "os.chmod('README.md', 0o777)",
+            "os.fchmod(os.open('README.md', 0), 0o777)",
+            "os.rename('src', os.environ['TMPDIR'] + '/s')",
+            "os.rename('src/auth/util.py', 'README.md')",
+            "os.mkdir('new')",
+            "open('.git/hooks/pre-commit', 'w')",
+            "open('a.tmp', 'w')",
+            "open('src/auth/billing/pay.py', 'a')",
+            "open(os.environ['HOME'] + '/.bashrc', 'a')",
             "checked(libc.syscall(437, -100, b'README.md', struct.pack('QQQ', 1, 0, 0), 24))",
         ] {
             let prelude = "import ctypes, os, struct\nlibc = ctypes.CDLL(None, use_errno=True)\ndef checked(r):\n if r < 0: raise OSError(ctypes.get_errno(), '')";
-            confined(&sandbox, &format!("python3 - <<'PY'\n{prelude}\n{code}\nPY")).exits(1).says("[Errno 13]").says("sdc: ");
+            confined(&sandbox, &format!("python3 - <<'PY'\n{prelude}\n{code}\nPY"))
+                .exits(1)
+                .says("[Errno 13]")
+                .says("sdc: ");
         }
-        confined(&sandbox, "python3 -c 'import ctypes; print(ctypes.CDLL(None).syscall(425, 1, bytes(120)))'").says("-1");
-        confined(&sandbox, "perl -e 'open(F, \".env\") or die $!'").says("Permission denied").says("FORBID_ARG: `perl` would read .env");
+        confined(
+            &sandbox,
+            "python3 -c 'import ctypes; print(ctypes.CDLL(None).syscall(425, 1, bytes(120)))'",
+        )
+        .says("-1");
+        confined(&sandbox, "perl -e 'open(F, \".env\") or die $!'")
+            .says("Permission denied")
+            .says("FORBID_ARG: `perl` would read .env");
         assert_eq!(sandbox.files(), before);
     });
 }
@@ -94,7 +139,10 @@ fn globs_are_exact_and_temporary_files_may_be_renamed_into_them() {
     let changed = ["README.md", "src/auth/util.py", "src/n/a.py"];
     assert_eq!(sandbox.changed_since(&before), changed);
     let agent = &sandbox.audit()["agents"][0];
-    assert_eq!((each(&agent["files"], "path"), each(&agent["files"], "source")), (changed.map(String::from).into(), vec!["kernel".into(); 3]));
+    assert_eq!(
+        (each(&agent["files"], "path"), each(&agent["files"], "source")),
+        (changed.map(String::from).into(), vec!["kernel".into(); 3])
+    );
     sandbox.sdc(&["audit", "--diff"]).says("+# readme");
     sandbox.sdc(&["revert", agent["id"].as_str().unwrap()]).ok();
     assert_eq!(sandbox.files(), before);
@@ -105,7 +153,10 @@ fn git_commits_in_a_worktree() {
     let sandbox = under(FIXTURE_TERMS);
     sandbox.sh("git worktree add -q ../tree");
     let script = "echo 1 > src/auth/a && git add src/auth && git commit -qm a && git log --oneline | wc -l; echo > ../project/src/auth/a";
-    run(command(&sandbox, script).current_dir(sandbox.root.join("tree")), "").exits(1).says("2\n").says("outside this agent's own checkout");
+    run(command(&sandbox, script).current_dir(sandbox.root.join("tree")), "")
+        .exits(1)
+        .says("2\n")
+        .says("outside this agent's own checkout");
 }
 
 #[test]
@@ -114,9 +165,14 @@ fn status_signals_and_background_children_behave_and_nothing_is_left() {
     let sandbox = under(FIXTURE_TERMS);
     assert_eq!(run(&mut command(&sandbox, "cat; exit 7"), "input").exits(7).stdout, "input");
     assert_eq!(command(&sandbox, "kill -TERM $$").status().unwrap().signal(), Some(15));
-    assert_eq!(run(command(&sandbox, "echo ${DELEGATION_SECRET-none}").env("DELEGATION_SECRET", ""), "").stdout, "none\n");
+    assert_eq!(
+        run(command(&sandbox, "echo ${DELEGATION_SECRET-none}").env("DELEGATION_SECRET", ""), "").stdout,
+        "none\n"
+    );
     sandbox.sdc(&["run", "--contract", "../c.json", "--", "no-such-program"]).exits(127);
-    let mut child = command(&sandbox, "trap 'exit 9' TERM; touch src/auth/up; while :; do sleep .05; done").spawn().unwrap();
+    let mut child = command(&sandbox, "trap 'exit 9' TERM; touch src/auth/up; while :; do sleep .05; done")
+        .spawn()
+        .unwrap();
     sandbox.sh(&format!("until [ -e src/auth/up ]; do sleep .05; done; kill {}", child.id()));
     assert_eq!(child.wait().unwrap().code(), Some(9));
     confined(&sandbox, "(until [ -e $TMPDIR/go ]; do sleep .05; done; echo > README.md; touch src/auth/late) >/dev/null 2>&1 &").ok();
@@ -129,7 +185,8 @@ fn status_signals_and_background_children_behave_and_nothing_is_left() {
 fn it_refuses_rather_than_run_unconfined() {
     let sandbox = under(FIXTURE_TERMS);
     sandbox.sdc(&["encode", "--task", "t", "--secret", "s", "--output", "../inner.json"]).ok();
-    let inner = format!("SDC_HOME=$TMPDIR/state {SDC} run --secret s --contract ../inner.json -- touch src/auth/ran");
+    let inner =
+        format!("SDC_HOME=$TMPDIR/state {SDC} run --secret s --contract ../inner.json -- touch src/auth/ran");
     confined(&sandbox, &inner).exits(2).says("already has a seccomp supervisor");
     sandbox.sh("sed -i s/auth/all/ ../c.json");
     confined(&sandbox, "touch src/auth/ran").exits(1).says("BAD_SIGNATURE");
@@ -148,9 +205,17 @@ fn real_builds_succeed_with_one_writable_folder() {
     sandbox.write("src/b/package.json", r#"{"name": "b", "version": "1.0.0"}"#);
     sandbox.sh("printf 'node_modules\\ndist\\n*.o\\n' >> .gitignore; printf 'c: src/c.o\\n\\tmkdir -p target && gcc -o target/c $<\\n' >> Makefile");
     let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap().display().to_string();
-    let path = format!("export PATH={toolchain}:$PATH npm_config_offline=true npm_config_update_notifier=false;");
-    sandbox.sh(&format!("{path} cargo generate-lockfile --offline; npm install --package-lock-only; rm -rf ~/.npm ~/.cargo"));
-    for build in ["cargo run --offline", "pytest -q -W error tests/test_a.py", "npm ci && npm run build", "make c && target/c"] {
+    let path =
+        format!("export PATH={toolchain}:$PATH npm_config_offline=true npm_config_update_notifier=false;");
+    sandbox.sh(&format!(
+        "{path} cargo generate-lockfile --offline; npm install --package-lock-only; rm -rf ~/.npm ~/.cargo"
+    ));
+    for build in [
+        "cargo run --offline",
+        "pytest -q -W error tests/test_a.py",
+        "npm ci && npm run build",
+        "make c && target/c",
+    ] {
         let ran = confined(&sandbox, &format!("{path} {build}")).ok();
         assert!(!ran.stderr.contains("sdc:"), "{build}: {}", ran.stderr);
     }

@@ -16,8 +16,15 @@ pub fn tried(sandbox: &Sandbox, terms: &str, command: &str) -> Value {
 fn check(terms: &str, table: &str, right: impl Fn(&Value) -> bool) {
     let sandbox = Sandbox::with_fixture();
     sandbox.sh("git branch other $(git commit-tree -m x $(git hash-object -t tree /dev/null -w))");
-    let verdicts = table.lines().map(str::trim).filter(|line| !line.is_empty()).map(|line| (line, tried(&sandbox, terms, &line.replace('⏎', "\n"))));
-    let wrong: Vec<_> = verdicts.filter(|(_, verdict)| !right(verdict)).map(|(line, verdict)| format!("{line}\n    {} {}", verdict["detail"], verdict["effects"])).collect();
+    let verdicts = table
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .map(|line| (line, tried(&sandbox, terms, &line.replace('⏎', "\n"))));
+    let wrong: Vec<_> = verdicts
+        .filter(|(_, verdict)| !right(verdict))
+        .map(|(line, verdict)| format!("{line}\n    {} {}", verdict["detail"], verdict["effects"]))
+        .collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
@@ -31,7 +38,10 @@ fn the_labelled_cases_get_their_labels() {
     let (before, session) = (sandbox.files(), Session::new(&sandbox).with_agent("a", FIXTURE_TERMS));
     let index = std::fs::read(sandbox.path(".git/index")).unwrap();
     for (label, denied) in [("allow", false), ("hidden", false), ("deny", true)] {
-        let wrong: Vec<_> = shell_cases(label).into_iter().filter(|command| session.bash("a", command).denial().is_some() != denied).collect();
+        let wrong: Vec<_> = shell_cases(label)
+            .into_iter()
+            .filter(|command| session.bash("a", command).denial().is_some() != denied)
+            .collect();
         assert!(wrong.is_empty(), "not {label}: {wrong:#?}");
     }
     assert_eq!((sandbox.files(), std::fs::read(sandbox.path(".git/index")).unwrap()), (before, index));

@@ -43,7 +43,13 @@ pub fn block(terms: &str) -> String {
 
 impl<'a> Session<'a> {
     pub fn new(sandbox: &'a Sandbox) -> Self {
-        Self { sandbox, id: "s1".into(), cwd: sandbox.project.clone(), env: Vec::new(), calls: AtomicUsize::new(0) }
+        Self {
+            sandbox,
+            id: "s1".into(),
+            cwd: sandbox.project.clone(),
+            env: Vec::new(),
+            calls: AtomicUsize::new(0),
+        }
     }
 
     pub fn env(mut self, name: &str, value: &str) -> Self {
@@ -60,7 +66,8 @@ impl<'a> Session<'a> {
     pub fn event(&self, name: &str, agent: &str, fields: Value) -> Value {
         let transcript = self.sandbox.root.join("transcript.jsonl");
         let base = json!({"session_id": self.id, "transcript_path": transcript, "cwd": self.cwd});
-        let who = if agent == "main" { json!({}) } else { json!({"agent_id": agent, "agent_type": "worker"}) };
+        let who =
+            if agent == "main" { json!({}) } else { json!({"agent_id": agent, "agent_type": "worker"}) };
         merged(merged(merged(base, who), json!({"hook_event_name": name})), fields)
     }
 
@@ -73,12 +80,19 @@ impl<'a> Session<'a> {
 
     /// Writes the client's record of an agent.
     pub fn meta(&self, agent: &str, meta: Value) {
-        self.sandbox.write(self.sandbox.root.join(format!("transcript/subagents/agent-{agent}.meta.json")), meta.to_string());
+        self.sandbox.write(
+            self.sandbox.root.join(format!("transcript/subagents/agent-{agent}.meta.json")),
+            meta.to_string(),
+        );
     }
 
     /// `parent` starts `agent` under the task block `terms`, or under none if that is empty.
     pub fn launch(&self, parent: &str, agent: &str, terms: &str) -> Started<'_> {
-        let started = self.start(parent, "Agent", json!({"description": format!("task of {agent}"), "prompt": block(terms)}));
+        let started = self.start(
+            parent,
+            "Agent",
+            json!({"description": format!("task of {agent}"), "prompt": block(terms)}),
+        );
         self.meta(agent, json!({"toolUseId": started.event["tool_use_id"], "agentType": "worker"}));
         started
     }
@@ -93,7 +107,12 @@ impl<'a> Session<'a> {
     pub fn start(&self, agent: &str, tool: &str, input: Value) -> Started<'_> {
         let id = format!("toolu_{}", self.calls.fetch_add(1, Ordering::Relaxed));
         let event = json!({"tool_name": tool, "tool_input": input, "tool_use_id": id});
-        Started { reply: self.send("PreToolUse", agent, event.clone()), event, session: self, agent: agent.into() }
+        Started {
+            reply: self.send("PreToolUse", agent, event.clone()),
+            event,
+            session: self,
+            agent: agent.into(),
+        }
     }
 
     #[track_caller]
@@ -116,7 +135,8 @@ impl<'a> Session<'a> {
     /// A whole Write call, which must be let through.
     #[track_caller]
     pub fn write(&self, agent: &str, path: &str, content: &str) -> Reply {
-        let started = self.start(agent, "Write", json!({"file_path": self.cwd.join(path), "content": content}));
+        let started =
+            self.start(agent, "Write", json!({"file_path": self.cwd.join(path), "content": content}));
         started.reply.passed();
         self.sandbox.write(self.cwd.join(path), content);
         started.finish(json!({}))
@@ -138,7 +158,8 @@ impl<'a> Session<'a> {
     }
 
     pub fn folder(&self) -> PathBuf {
-        let project = std::fs::read_dir(self.sandbox.state.join("projects")).unwrap().next().unwrap().unwrap();
+        let project =
+            std::fs::read_dir(self.sandbox.state.join("projects")).unwrap().next().unwrap().unwrap();
         project.path().join("sessions").join(&self.id)
     }
 
@@ -154,7 +175,11 @@ impl<'a> Session<'a> {
 impl Started<'_> {
     #[track_caller]
     pub fn finish(&self, response: Value) -> Reply {
-        self.session.send("PostToolUse", &self.agent, merged(self.event.clone(), json!({"tool_response": response})))
+        self.session.send(
+            "PostToolUse",
+            &self.agent,
+            merged(self.event.clone(), json!({"tool_response": response})),
+        )
     }
 }
 
@@ -164,7 +189,9 @@ impl Reply {
     }
 
     pub fn denial(&self) -> Option<&str> {
-        self.specific("permissionDecisionReason").as_str().filter(|_| self.specific("permissionDecision") == "deny")
+        self.specific("permissionDecisionReason")
+            .as_str()
+            .filter(|_| self.specific("permissionDecision") == "deny")
     }
 
     /// Asserts that it makes no decision and gives no warning.
@@ -177,7 +204,11 @@ impl Reply {
 
     #[track_caller]
     pub fn denied(&self, text: &str) -> &Self {
-        assert!(self.denial().is_some_and(|reason| reason.contains(text)), "no denial with {text:?}: {}", self.0);
+        assert!(
+            self.denial().is_some_and(|reason| reason.contains(text)),
+            "no denial with {text:?}: {}",
+            self.0
+        );
         self
     }
 
@@ -185,7 +216,11 @@ impl Reply {
     #[track_caller]
     pub fn warned(&self, text: &str) {
         let warns = self.0["systemMessage"].as_str().is_some_and(|warning| warning.contains(text));
-        assert!(warns && self.specific("permissionDecision").is_null(), "no warning with {text:?}: {}", self.0);
+        assert!(
+            warns && self.specific("permissionDecision").is_null(),
+            "no warning with {text:?}: {}",
+            self.0
+        );
     }
 
     #[track_caller]
@@ -197,7 +232,11 @@ impl Reply {
 
     #[track_caller]
     pub fn sent_back(&self, text: &str) {
-        assert!(self.0["decision"] == "block" && self.0["reason"].as_str().unwrap().contains(text), "{}", self.0);
+        assert!(
+            self.0["decision"] == "block" && self.0["reason"].as_str().unwrap().contains(text),
+            "{}",
+            self.0
+        );
     }
 }
 
@@ -216,14 +255,17 @@ impl Sandbox {
     #[track_caller]
     pub fn audited(&self, agent: &str) -> Value {
         let audit = self.audit();
-        let found = audit["agents"].as_array().unwrap().iter().find(|one| one["id"] == agent || one["task"] == agent);
+        let found =
+            audit["agents"].as_array().unwrap().iter().find(|one| one["id"] == agent || one["task"] == agent);
         found.unwrap_or_else(|| panic!("no {agent} in {audit:#}")).clone()
     }
 
     /// The mode and content of each file and link in the project, outside `.git`.
     pub fn files(&self) -> std::collections::BTreeMap<String, (u32, Vec<u8>)> {
         use std::os::unix::fs::MetadataExt;
-        let entries = walkdir::WalkDir::new(&self.project).into_iter().filter_entry(|entry| entry.file_name() != ".git");
+        let entries = walkdir::WalkDir::new(&self.project)
+            .into_iter()
+            .filter_entry(|entry| entry.file_name() != ".git");
         let state = |entry: walkdir::DirEntry| {
             let link = entry.path().read_link().map(|to| to.into_os_string().into_encoded_bytes());
             let name = entry.path().strip_prefix(&self.project).unwrap().to_string_lossy().into_owned();
@@ -242,8 +284,12 @@ impl Sandbox {
 
 /// The commands of tests/cases/shell.jsonl with this label.
 pub fn shell_cases(label: &str) -> Vec<String> {
-    let cases = include_str!("../cases/shell.jsonl").lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    let commands: Vec<String> = cases.filter(|case| case["expect"] == label).map(|case| case["command"].as_str().unwrap().into()).collect();
+    let cases =
+        include_str!("../cases/shell.jsonl").lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let commands: Vec<String> = cases
+        .filter(|case| case["expect"] == label)
+        .map(|case| case["command"].as_str().unwrap().into())
+        .collect();
     assert!(!commands.is_empty());
     commands
 }

@@ -51,8 +51,16 @@ impl Shell<'_> {
     pub fn add(&mut self, effect: Effect) {
         let named = |target: Target| target.by(super::shown(&self.by));
         let effect = match effect {
-            Effect::Read(target) if !self.seen.insert((false, target.written.clone(), target.real.clone())) => return,
-            Effect::Write(target) if !self.seen.insert((true, target.written.clone(), target.real.clone())) => return,
+            Effect::Read(target)
+                if !self.seen.insert((false, target.written.clone(), target.real.clone())) =>
+            {
+                return;
+            }
+            Effect::Write(target)
+                if !self.seen.insert((true, target.written.clone(), target.real.clone())) =>
+            {
+                return;
+            }
             Effect::Read(target) => Effect::Read(named(target)),
             Effect::Search(target) => Effect::Search(named(target)),
             Effect::Write(target) => Effect::Write(named(target)),

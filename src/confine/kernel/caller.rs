@@ -27,7 +27,8 @@ pub struct Numbering {
 impl Numbering {
     /// Fails if /proc does not show this process.
     pub fn find() -> std::io::Result<Self> {
-        let own: u32 = fs::read_link("/proc/self")?.to_string_lossy().parse().map_err(std::io::Error::other)?;
+        let own: u32 =
+            fs::read_link("/proc/self")?.to_string_lossy().parse().map_err(std::io::Error::other)?;
         Ok(Self { foreign: own != std::process::id() })
     }
 }

@@ -1,0 +1,262 @@
+//! Finds the projects and plugins in a repository, and the files that the client loads from each.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use super::{File, Finding, Owner, Repository, memory};
+use crate::analysis::resolve::fold;
+use crate::claude::definition::{Document, Fault, facts};
+
+/// Each plugin's folder, with its entry in a marketplace if it has one.
+type Plugins = BTreeMap<PathBuf, Value>;
+
+struct Finder {
+    repository: Repository,
+    /// Files that have been read, by where they really are.
+    seen: HashSet<PathBuf>,
+}
+
+pub fn discover(root: &Path) -> Result<Repository> {
+    anyhow::Context::with_context(std::fs::read_dir(root), || format!("cannot read {}", root.display()))?;
+    let mut finder = Finder {
+        repository: Repository { root: root.into(), ..Repository::default() },
+        seen: HashSet::new(),
+    };
+    let mut walk = ignore::WalkBuilder::new(root);
+    walk.hidden(false).require_git(false).parents(false).sort_by_file_name(Ord::cmp).filter_entry(|entry| {
+        let skipped = matches!(entry.file_name().to_str(), Some(".git" | "node_modules"))
+            || entry.path().ends_with(".claude/worktrees");
+        entry.file_type().is_some_and(|kind| kind.is_dir()) && !skipped
+    });
+    // Ignore rules pick the folders. What the client loads from one, it loads whether git ignores it or not.
+    let folders: Vec<_> = walk.build().flatten().map(ignore::DirEntry::into_path).collect();
+    let mut plugins = Plugins::new();
+    for folder in &folders {
+        if folder.join(".claude").is_dir() {
+            let owner = finder.owner(folder, None);
+            finder.agents(&folder.join(".claude/agents"), owner);
+            finder.skills(&folder.join(".claude/skills"), owner);
+            finder.commands(&folder.join(".claude/commands"), owner);
+        }
+        finder.plugins_in(folder, &mut plugins);
+    }
+    plugins.iter().for_each(|(folder, entry)| finder.plugin(folder, entry));
+    finder.repository.memory = memory::read(&finder.repository, &folders);
+    Ok(finder.repository)
+}
+
+/// The Markdown files at or beneath a path. Links are followed, but not round a loop.
+pub fn markdown(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries =
+        WalkDir::new(path).follow_links(true).max_depth(16).sort_by_file_name().into_iter().flatten();
+    let files = entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
+    files.filter(|path| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md")))
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into()
+}
+
+impl Finder {
+    fn owner(&mut self, folder: &Path, plugin: Option<String>) -> usize {
+        self.repository.owners.push(Owner { folder: folder.into(), plugin });
+        self.repository.owners.len() - 1
+    }
+
+    fn complain(&mut self, check: &'static str, file: &Path, line: usize, message: String, hint: &str) {
+        let (path, text) = (
+            self.repository.relative(file),
+            crate::text::read_file(file, facts::FILE_BYTES).unwrap_or_default(),
+        );
+        self.repository.found.push(Finding::new(check, &path, &text, line, &name_of(file), message, hint));
+    }
+
+    fn manifest(&mut self, file: &Path) -> Value {
+        let Some(bytes) = file.is_file().then(|| std::fs::read(file).ok()).flatten() else {
+            return Value::Null;
+        };
+        serde_json::from_str(String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}')).unwrap_or_else(
+            |error: serde_json::Error| {
+                self.complain(
+                    "manifest-invalid",
+                    file,
+                    error.line(),
+                    format!("It is not JSON, so nothing in it loads: {error}."),
+                    "Mend the JSON.",
+                );
+                Value::Null
+            },
+        )
+    }
+
+    fn plugins_in(&mut self, folder: &Path, plugins: &mut Plugins) {
+        let has_manifests = folder.join(".claude-plugin").is_dir();
+        let market = if has_manifests {
+            self.manifest(&folder.join(".claude-plugin/marketplace.json"))
+        } else {
+            Value::Null
+        };
+        for entry in market["plugins"].as_array().into_iter().flatten() {
+            let Some(source) = entry["source"].as_str() else { continue };
+            let base = market["metadata"]["pluginRoot"]
+                .as_str()
+                .filter(|_| !source.starts_with("./"))
+                .unwrap_or_default();
+            let path = fold(&folder.join(base).join(source));
+            if path.starts_with(&self.repository.root) && path.is_dir() {
+                let known = plugins.entry(path).or_default();
+                // Several entries may share one folder, each with its own agents and skills.
+                for (key, value) in entry.as_object().into_iter().flatten() {
+                    match (&mut known[key], value) {
+                        (Value::Array(earlier), Value::Array(more)) => earlier.extend(more.iter().cloned()),
+                        (slot @ Value::Null, _) => *slot = value.clone(),
+                        _ => {}
+                    }
+                }
+            }
+        }
+        // With no manifest, a plugin is known by where it lies and what it holds.
+        let placed = (folder == self.repository.root && market.is_null())
+            || folder.parent().is_some_and(|parent| parent.ends_with("plugins"));
+        let has_agents = || {
+            markdown(&folder.join("agents"))
+                .take(20)
+                .any(|file| Document::read(&file).text_of("description").is_some())
+        };
+        let has_skills = || markdown(&folder.join("skills")).take(50).any(|file| file.ends_with("SKILL.md"));
+        if (has_manifests && folder.join(".claude-plugin/plugin.json").is_file())
+            || (placed && (has_agents() || has_skills()))
+        {
+            plugins.entry(folder.into()).or_default();
+        }
+    }
+
+    fn plugin(&mut self, folder: &Path, entry: &Value) {
+        let file = folder.join(".claude-plugin/plugin.json");
+        let manifest = self.manifest(&file);
+        let name = manifest["name"]
+            .as_str()
+            .or(entry["name"].as_str())
+            .map_or_else(|| name_of(folder), String::from);
+        let owner = self.owner(folder, Some(name));
+        let listed = |key: &str| -> Option<Vec<(String, PathBuf)>> {
+            let values = [&manifest[key], &entry[key]];
+            let names = values
+                .iter()
+                .flat_map(|value| value.as_array().map_or(std::slice::from_ref(*value), Vec::as_slice))
+                .filter_map(Value::as_str);
+            values
+                .iter()
+                .any(|value| !value.is_null())
+                .then(|| names.map(|name| (name.into(), fold(&folder.join(name)))).collect())
+        };
+        // A list of agents or commands replaces the usual folder, and one of skills adds to it.
+        let usual = |name: &str| vec![(String::new(), folder.join(name))];
+        for (written, path) in listed("agents").unwrap_or_else(|| usual("agents")) {
+            if !written.is_empty() && (!path.exists() || !path.starts_with(folder)) {
+                let line = std::fs::read_to_string(&file)
+                    .ok()
+                    .and_then(|text| text.lines().position(|line| line.contains(&written)));
+                let message = format!("It lists the agent {written}, which is not in the plugin.");
+                self.complain(
+                    "manifest-invalid",
+                    &file,
+                    line.unwrap_or(0) + 1,
+                    message,
+                    "Mend the path, or take it out.",
+                );
+            } else {
+                self.agents(&path, owner);
+            }
+        }
+        let unlisted: Vec<_> = markdown(&folder.join("agents"))
+            .filter(|path| path.canonicalize().is_ok_and(|real| !self.seen.contains(&real)))
+            .collect();
+        for path in unlisted.iter().filter(|path| Document::read(path).text_of("description").is_some()) {
+            let message =
+                "The plugin lists its agents, and this one is not among them, so it never loads.".into();
+            self.complain(
+                "agent-unlisted",
+                path,
+                1,
+                message,
+                "Add it to `agents` in the manifest, or remove that list.",
+            );
+        }
+        [usual("skills"), listed("skills").unwrap_or_default()]
+            .concat()
+            .iter()
+            .for_each(|(_, path)| self.skills(path, owner));
+        listed("commands")
+            .unwrap_or_else(|| usual("commands"))
+            .iter()
+            .for_each(|(_, path)| self.commands(path, owner));
+    }
+
+    /// Reads a file that has not been read. `name` gives what it is called.
+    fn file(&mut self, path: &Path, owner: usize, name: impl FnOnce(&Document) -> String) -> Option<File> {
+        let document = self.seen.insert(path.canonicalize().ok()?).then(|| Document::read(path))?;
+        let name = name(&document);
+        let full_name = self.repository.owners[owner]
+            .plugin
+            .as_ref()
+            .map_or_else(|| name.clone(), |plugin| format!("{plugin}:{name}"));
+        Some(File { path: self.repository.relative(path), owner, name, full_name, document })
+    }
+
+    fn agents(&mut self, top: &Path, owner: usize) {
+        let in_plugin = self.repository.owners[owner].plugin.is_some();
+        for path in markdown(top) {
+            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+            let folders = path
+                .parent()
+                .and_then(|folder| folder.strip_prefix(top).ok())
+                .filter(|_| in_plugin)
+                .into_iter()
+                .flatten();
+            let prefix: String = folders.map(|folder| format!("{}:", folder.display())).collect();
+            let named = |document: &Document| {
+                let number =
+                    document.fields.get("name").filter(|name| name.is_number()).map(Value::to_string);
+                prefix + document.text_of("name").or(number.as_deref()).unwrap_or(&stem)
+            };
+            // In a project, the client takes a README and its like for documentation.
+            let is_notes = |file: &File| {
+                !in_plugin
+                    && matches!(file.document.fault, Some(Fault::Absent(_)))
+                    && (!stem.contains(char::is_lowercase) || stem.eq_ignore_ascii_case("readme"))
+            };
+            let found = self.file(&path, owner, named).filter(|file| !is_notes(file));
+            self.repository.agents.extend(found);
+        }
+    }
+
+    fn skills(&mut self, top: &Path, owner: usize) {
+        let mut folders: Vec<_> =
+            std::fs::read_dir(top).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        folders.sort();
+        for folder in
+            [top.to_owned()].into_iter().chain(folders).filter(|folder| folder.join("SKILL.md").is_file())
+        {
+            let found = self.file(&folder.join("SKILL.md"), owner, |_| name_of(&folder));
+            self.repository.skills.extend(found);
+        }
+    }
+
+    fn commands(&mut self, top: &Path, owner: usize) {
+        for path in markdown(top) {
+            let below = path
+                .strip_prefix(top)
+                .ok()
+                .filter(|below| !below.as_os_str().is_empty())
+                .map_or_else(|| name_of(&path).into(), Path::to_owned);
+            let found =
+                self.file(&path, owner, |_| below.with_extension("").to_string_lossy().replace('/', ":"));
+            self.repository.skills.extend(found);
+        }
+    }
+}

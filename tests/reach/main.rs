@@ -1,0 +1,7 @@
+//! `check`, `list`, `explain` and `init`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod checks;
+mod client;
