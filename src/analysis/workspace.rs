@@ -22,6 +22,8 @@ const SETTINGS: [&str; 3] = ["sdc.toml", "settings.json", "settings.local.json"]
 pub struct Places {
     pub home: PathBuf,
     pub temp: PathBuf,
+    /// Whether `temp` is the only temp folder that is scratch.
+    pub only_temp: bool,
     /// sdc's state folder.
     pub state: PathBuf,
     /// The client's configuration folder.
@@ -35,12 +37,16 @@ pub struct Places {
 }
 
 impl Places {
+    /// Set for the runs of `sdc comply`, whose folders lie side by side in a temp folder.
+    pub const ONLY_TEMP_VAR: &str = "SDC_ONLY_TMPDIR";
+
     /// The places of this process. One that the environment does not give is a path to nowhere.
     pub fn from_env() -> Self {
         let known = |path: Option<PathBuf>| path.unwrap_or_else(|| "/nonexistent".into());
         Self {
             home: known(places::home()),
             temp: places::from_env("TMPDIR").unwrap_or_else(|| "/tmp".into()),
+            only_temp: std::env::var_os(Self::ONLY_TEMP_VAR).is_some(),
             state: known(places::state()),
             config: known(places::claude_config()),
             plugin: places::from_env("CLAUDE_PLUGIN_ROOT"),
@@ -77,6 +83,7 @@ impl Workspace {
         let project = real(project);
         let places = Places {
             temp: real(&given.temp),
+            only_temp: given.only_temp,
             state: real(&given.state),
             config: real(&given.config),
             plugin: given.plugin.as_deref().map(real),
@@ -276,7 +283,13 @@ impl Workspace {
     /// A checkout, a home or the client's folder that lies in a temp folder is not scratch.
     fn is_temporary(&self, real: &Path) -> bool {
         let depth = |folder: &Path| real.starts_with(folder).then(|| folder.as_os_str().len());
-        let temp = TEMP_FOLDERS.iter().map(Path::new).chain([self.temp()]).filter_map(depth).max();
+        let temp = TEMP_FOLDERS
+            .iter()
+            .filter(|_| !self.places.only_temp)
+            .map(Path::new)
+            .chain([self.temp()])
+            .filter_map(depth)
+            .max();
         let checkout = self.repository.checkout_of(real).and_then(depth);
         temp > checkout && temp >= depth(self.home()) && temp >= depth(&self.places.config)
     }

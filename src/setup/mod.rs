@@ -9,3 +9,4 @@ mod shell_prefix;
 
 pub use files::save;
 pub use install::{Confinement, Installation};
+pub use plugin::hook_entries;

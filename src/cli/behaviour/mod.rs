@@ -1,12 +1,5 @@
-//! The `comply` command.
+//! The command that measures behaviour.
 
-use super::Outcome;
+mod comply;
 
-#[derive(clap::Subcommand)]
-pub enum Command {}
-
-impl Command {
-    pub fn run(self) -> Outcome {
-        match self {}
-    }
-}
+super::commands!(Comply in comply);

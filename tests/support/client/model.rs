@@ -1,16 +1,17 @@
 //! A stand-in for the model's API, on loopback.
 
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::thread::{self, JoinHandle};
+use std::thread;
 
 use serde_json::{Value, json};
-use tiny_http::{Header, Request, Response, Server};
 
 /// Serves until it is dropped.
 pub struct Model {
-    server: Arc<Server>,
-    listener: Option<JoinHandle<()>>,
+    address: SocketAddr,
+    listener: Arc<TcpListener>,
 }
 
 impl Model {
@@ -20,19 +21,20 @@ impl Model {
     /// together. `{"status": 500}` fails the request. Requests are served in parallel, so `respond`
     /// may wait.
     pub fn start(respond: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Self {
-        let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
-        let (requests, respond) = (Arc::clone(&server), Arc::new(respond));
-        let listener = thread::spawn(move || {
-            for request in requests.incoming_requests() {
+        let listener = Arc::new(TcpListener::bind("127.0.0.1:0").unwrap());
+        let (connections, respond) = (Arc::clone(&listener), Arc::new(respond));
+        // Each connection has a thread at once. A pool would stall behind turns that wait for each other.
+        thread::spawn(move || {
+            for connection in connections.incoming().map_while(Result::ok) {
                 let respond = Arc::clone(&respond);
-                thread::spawn(move || serve(request, &*respond));
+                thread::spawn(move || serve(&connection, &*respond));
             }
         });
-        Self { server, listener: Some(listener) }
+        Self { address: listener.local_addr().unwrap(), listener }
     }
 
     pub fn url(&self) -> String {
-        format!("http://{}", self.server.server_addr())
+        format!("http://{}", self.address)
     }
 
     /// The environment that points a client here, with a made-up key.
@@ -47,13 +49,17 @@ impl Model {
 
 impl Drop for Model {
     fn drop(&mut self) {
-        self.server.unblock();
-        self.listener.take().map(JoinHandle::join);
+        let _ = rustix::net::shutdown(&*self.listener, rustix::net::Shutdown::Both);
     }
 }
 
-fn serve(mut request: Request, respond: &dyn Fn(&Value) -> Value) {
-    let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
+fn serve(mut connection: &TcpStream, respond: &dyn Fn(&Value) -> Value) {
+    let mut reader = BufReader::new(connection);
+    let headers = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+    let length = headers
+        .filter_map(|line| line.to_lowercase().strip_prefix("content-length:")?.trim().parse().ok())
+        .last();
+    let body: Value = serde_json::from_reader(reader.take(length.unwrap_or(0))).unwrap_or_default();
     let (status, kind, text) = match (body["stream"] == true).then(|| respond(&body)) {
         None => (200, "application/json", json!({"input_tokens": 1}).to_string()),
         Some(turn) => match turn["status"].as_u64() {
@@ -65,9 +71,12 @@ fn serve(mut request: Request, respond: &dyn Fn(&Value) -> Value) {
             None => (200, "text/event-stream", stream(&turn, &body["model"])),
         },
     };
-    let kind = Header::from_bytes("content-type", kind).unwrap();
+    let head = format!(
+        "HTTP/1.1 {status} \r\ncontent-type: {kind}\r\ncontent-length: {}\r\nconnection: close",
+        text.len()
+    );
     // The client may have been stopped meanwhile.
-    let _ = request.respond(Response::from_string(text).with_status_code(status).with_header(kind));
+    let _ = connection.write_all(format!("{head}\r\n\r\n{text}").as_bytes());
 }
 
 /// One turn as server-sent events.
