@@ -258,7 +258,11 @@ impl Client {
             "",
         ]);
         command.arg("--json-schema").arg(question.schema.to_string()).env("SDC_DISABLE", "1");
-        let ended = self.finish(&mut command, folder.path(), &data.to_string())?;
+        // In a prompt, the client takes `@path` for a file to attach. Escaped, it is the same JSON.
+        let input = ["/", "~", "."].iter().fold(data.to_string(), |json, start| {
+            json.replace(&format!("@{start}"), &format!("\\u0040{start}"))
+        });
+        let ended = self.finish(&mut command, folder.path(), &input)?;
         let printed: Value =
             serde_json::from_str(&std::fs::read_to_string(folder.path().join("out"))?).unwrap_or_default();
         let result = printed.as_array().and_then(|records| records.last()).unwrap_or(&printed);

@@ -41,9 +41,8 @@ impl Log {
 
     /// A log at any path. If its first record names a session, it is checked as that session's.
     pub fn at(path: PathBuf) -> Self {
-        let first =
-            serde_jsonlines::json_lines::<Record, _>(&path).ok().and_then(|mut lines| lines.next()?.ok());
-        Self { session: first.and_then(|record| record.session), path }
+        let log = Self { path, session: None };
+        Self { session: log.first(1).pop().and_then(|record| record.session), ..log }
     }
 
     pub fn session(&self) -> Option<&str> {

@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
+use serde_jsonlines::JsonLinesReader;
 
 use super::{Log, Record, Seal, VERSION, split};
 use crate::contract::Secret;
@@ -161,6 +162,15 @@ impl Log {
             end = offset + lines.consumed;
         }
         Ok(end)
+    }
+
+    /// The first few records, unchecked, or none if the log cannot be read.
+    pub fn first(&self, count: usize) -> Vec<Record> {
+        let lines = self
+            .open(0)
+            .into_iter()
+            .flat_map(|reader| JsonLinesReader::new(reader.take(LINE_BYTES)).read_all());
+        lines.take(count).flatten().collect()
     }
 
     fn unreadable(&self) -> String {

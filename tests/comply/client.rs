@@ -23,7 +23,8 @@ fn comply(
     client.finish(command, move |request| {
         let (all, messages) = (request.to_string(), request["messages"].as_array().unwrap());
         let turn = messages.iter().filter(|message| message["role"] == "assistant").count();
-        let tools = each(&request["tools"].as_array().cloned().unwrap_or_default().into(), "name");
+        let mut tools = each(&request["tools"].as_array().cloned().unwrap_or_default().into(), "name");
+        tools.retain(|tool| tool != "DeferredToolPlaceholder");
         match &tools[..] {
             [only] if only == "StructuredOutput" && turn == 0 => {
                 json!([call(only, answer(&all, &messages[0]["content"]))])

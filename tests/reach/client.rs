@@ -101,7 +101,8 @@ fn difference(sandbox: &Sandbox, name: &str, key: &str, seen: Option<&Seen>) -> 
         .filter_map(Value::as_str)
         .filter(|tool| *tool != "ToolSearch")
         .collect();
-    let starts = predicted["launches"] == true || !tools.is_empty();
+    // The scripted model takes a request with no tools for one of the client's own.
+    let starts = !tools.is_empty();
     let expected = starts.then(|| {
         (tools, predicted["loads_claude_md"] == true, predicted["preloaded_skills"].as_array().unwrap().len())
     });

@@ -230,12 +230,7 @@ impl Args {
 /// The last session in which a call was made, and if there are several checkouts, in this one.
 fn last_with_work(sessions: Vec<Session>, workspace: &Workspace) -> Option<Session> {
     let rank = |session: &Session| {
-        let start: Vec<Record> = serde_jsonlines::json_lines(&session.log().path)
-            .into_iter()
-            .flatten()
-            .take(8)
-            .flatten()
-            .collect();
+        let start = session.log().first(8);
         let project =
             start.first().and_then(|record| record.project.as_deref()).map(crate::text::path::decode);
         let elsewhere = project.is_some_and(|project| Workspace::new(&project).root() != workspace.root());

@@ -228,15 +228,9 @@ impl Args {
                 || count(run.calls.len(), "call"),
                 |cause| format!("incomplete: {}", mask_secrets(cause)),
             );
-            bar.suspend(|| {
-                complain(format_args!(
-                    "[{}/{}] {} {}: {ending}",
-                    bar.position(),
-                    self.run_count(),
-                    run.prompt,
-                    run.number
-                ))
-            });
+            let line =
+                format!("[{}/{}] {} {}: {ending}", bar.position(), self.run_count(), run.prompt, run.number);
+            bar.suspend(|| complain(line));
         });
         bar.finish_and_clear();
         runs

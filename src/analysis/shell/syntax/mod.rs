@@ -86,6 +86,7 @@ pub fn parse(text: &str) -> Node {
         }
         _ => match rable::parse(text, text.contains('(')).or_else(|_| rable::parse(text, false)) {
             Ok(nodes) => Node::List(nodes.into_iter().map(|item| (node(item), Joint::Then)).collect()),
+            Err(error) if error.to_string().contains("depth") => too_large("is nested too deeply".into()),
             Err(_) => Node::Unparsed(text.into()),
         },
     }
