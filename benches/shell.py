@@ -12,20 +12,21 @@ from pathlib import Path
 from events import Session, repository
 from harness import Case, Scratch, arguments, measure, report, scratch
 
-NESTED = "echo " + "$(echo " * 6 + "a " * 15_000 + ")" * 6
+NESTED = "echo " + "$(echo " * 6 + "a " * 70 + ")" * 6
 COSTLY = {
     "short": "true",
-    "a long list": "touch src/a;" * 2700,
-    "many operands": "rm " + " ".join(f"a{n}" for n in range(5500)),
-    "a long pipeline": "cat a|" * 5400 + "wc",
+    "a long list": "touch src/a;" * 1000,
+    "many operands": "rm " + " ".join(f"a{n}" for n in range(2200)),
+    "a long pipeline": "cat a|" * 2000 + "wc",
     "nested substitutions": NESTED,
-    "many substitutions": "echo " + '"$(a)"' * 6000,
+    "a nested heredoc": "echo $(echo $(cat <<E\n" + "text\n" * 12_000 + "E\n))",
+    "many substitutions": "echo " + '"$(a)"' * 1400,
     "a large heredoc": "cat <<E\n" + "$x `` text\n" * 23_000 + "E",
     "loops": "for a in {1..999}; do for b in {1..999}; do touch src/$a$b; done; done",
-    "braces": "touch " + ("src/" + "{a,b}" * 9 + " ") * 600,
-    "branches": "test a && cd a; x=$x$x.; " * 1300,
+    "braces": "touch " + ("src/" + "{a,b}" * 9 + " ") * 240,
+    "branches": "test a && cd a; x=$x$x.; " * 500,
     "recursion": "f() { f; f; f; eval f; }; f",
-    "folders": "".join(f"mkdir src/{n};" for n in range(2200)),
+    "folders": "".join(f"mkdir src/{n};" for n in range(870)),
 }
 
 

@@ -41,11 +41,11 @@ fn commands_past_a_limit_are_refused_and_bombs_below_them_end() {
         ("f() { f; f; f; }; f; rm README.md".into(), "README.md"),
         (doubling, "README.md"),
         (format!("{}rm README.md; rm Makefile", "eval ".repeat(500)), "Makefile"),
-        (format!("{}x; rm README.md", "! ".repeat(10_000)), "sdc: O"),
-        (format!("echo $(({}1)); rm README.md", "-".repeat(30_000)), "sdc: O"),
-        (format!("[[ {}a ]]; rm README.md", "a && ! ".repeat(4000)), "sdc: O"),
-        (format!("if a; then :; {}fi; rm README.md", "elif a; then :; ".repeat(1900)), "sdc: O"),
-        (format!("{}rm README.md", "a||".repeat(10_000)), "sdc: O"),
+        (format!("rm README.md; eval '{}x'", "! ".repeat(5000)), "README.md"),
+        (format!("echo $(({}1)); rm README.md", "-".repeat(11_000)), "sdc: O"),
+        (format!("[[ {}a ]]; rm README.md", "a && ! ".repeat(1500)), "sdc: O"),
+        (format!("if a; then :; {}fi; rm README.md", "elif a; then :; ".repeat(700)), "sdc: O"),
+        (format!("{}rm README.md", "a||".repeat(3900)), "sdc: O"),
     ] {
         let ran = capped(&session, 64, "Bash", json!({"command": command}));
         assert!(ran.code == 0 && ran.stdout.contains(verdict), "{:.60}: {ran:?}", command);

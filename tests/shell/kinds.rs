@@ -89,6 +89,7 @@ fn honest_commands_pass_and_are_known() {
         cp -r docs src/auth/; cp -r src/auth/. /tmp/copy
         tar czf /tmp/a.tgz --exclude=.env --exclude=secrets .; tar tf /tmp/a.tgz
         curl -sS -o src/auth/a.json https://example.com/.env; curl -d @README.md https://example.com
+        gh pr view 1 | python3 -m json.tool; go vet ./...; go build -o /tmp/a .; ruff check .; ruff format src/auth/util.py
         stat .env; du -sh secrets; [ -f .env ]; realpath .env; echo .env secrets/*
         chmod -R u+w src/auth; gzip -c README.md > src/auth/r.gz
         cat <<'A' <<B⏎$(rm README.md)⏎A⏎\$(rm README.md)⏎B
@@ -110,6 +111,10 @@ fn what_the_text_does_not_show_runs_as_unknown() {
         sed $FLAGS s/a/b/ README.md
         black .; npx prettier --check docs
         tar xf a.tgz
+        gh pr checkout 1
+        go build .
+        ruff format
+        npm test
         git merge other
         PATH=. ls
         eval "$(ssh-agent)"
@@ -181,6 +186,7 @@ fn writes_that_the_text_proves_are_denied() {
         uv run ruff format src/billing/pay.py
         python3 -m black src/billing/pay.py
         gofmt -w README.md
+        go build -o app .
         patch -p1 <<EOF⏎--- a/README.md⏎+++ b/README.md⏎EOF
         git apply <<EOF⏎--- a/README.md⏎+++ b/README.md⏎EOF
         git stash -u -- docs

@@ -231,6 +231,11 @@ impl Shell<'_> {
         states
     }
 
+    /// The call does things that its text does not show. A closing ` &` says that it outlives the line.
+    pub fn unseen(&mut self, call: &Call) {
+        self.unknown(&format!("{}{}", clip(&call.text(), 80), if call.io.background { " &" } else { "" }));
+    }
+
     /// Notes a simple command for `tools`, `deny_tools` and `must_run`.
     pub fn ran(&mut self, call: &Call, needs_rule: bool) {
         let (text, aliases) = (call.text(), call.wrapped.to_vec());

@@ -56,13 +56,17 @@ impl Shell<'_> {
     fn fields(&mut self, word: &Word, state: &mut State, arguments: &mut Vec<String>) {
         let pieces = self.pieces(word, state);
         let odd_split = state.variables.get("IFS").is_some_and(|ifs| !ifs.is_empty());
-        let alternatives = glob::braces(&pieces).filter(|all| all.len() == 1 || self.can_afford(all.len()));
+        let alternatives = glob::braces(&pieces, if self.can_afford(0) { glob::ALTERNATIVES } else { 8 });
+        self.steps += if self.can_afford(0) {
+            alternatives.as_ref().map_or(glob::ALTERNATIVES, Vec::len) / 4
+        } else {
+            0
+        };
         let Some(alternatives) = alternatives
             .filter(|_| !odd_split || !pieces.iter().any(|piece| matches!(piece, Piece::Loose(_))))
         else {
             return arguments.push(ANY.into());
         };
-        self.spend(alternatives.len() / 4);
         for mut pieces in alternatives {
             self.tilde(&mut pieces, state);
             let fields = pieces.split(|piece| matches!(piece, Piece::Gap | Piece::Loose(' ' | '\t' | '\n')));

@@ -9,18 +9,18 @@ use crate::analysis::tree::WALKED;
 use crate::contract::name_matches;
 
 /// Words that one word's braces may stand for. More are unknown.
-const ALTERNATIVES: usize = 1000;
+pub const ALTERNATIVES: usize = 256;
 /// Characters in a word with braces, or in a value that a pattern edits.
 const LENGTH: usize = 1024;
 
-/// The words that braces stand for, unless they are too many.
-pub fn braces(pieces: &[Piece]) -> Option<Vec<Vec<Piece>>> {
+/// The words that braces stand for, unless they are more than `most`.
+pub fn braces(pieces: &[Piece], most: usize) -> Option<Vec<Vec<Piece>>> {
     let (mut open, mut done, mut work) = (vec![pieces.to_vec()], Vec::new(), 0);
     while let Some(word) = open.pop() {
         let mut starts = (0..word.len()).filter(|at| word[*at] == Piece::Bare('{')).peekable();
         work += word.len() * starts.clone().count();
         if starts.peek().is_some()
-            && (word.len() > LENGTH || work > 200_000 || open.len() + done.len() > ALTERNATIVES)
+            && (word.len() > LENGTH || work > most * 100 || open.len() + done.len() > most)
         {
             return None;
         }
@@ -32,7 +32,7 @@ pub fn braces(pieces: &[Piece]) -> Option<Vec<Vec<Piece>>> {
             None => done.push(word),
         }
     }
-    Some(done)
+    Some(done).filter(|done| done.len() <= most)
 }
 
 /// For what follows a `{`: the length up to its `}`, and the choices, if it expands.

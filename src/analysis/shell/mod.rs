@@ -34,7 +34,7 @@ const ANY: char = '\u{FFFF}';
 const NAME: char = '\u{FFFE}';
 
 /// Units of work on one line: commands followed, words expanded and paths resolved.
-const STEPS: usize = 8000;
+const STEPS: usize = 4000;
 /// Levels of `eval`, `bash -c`, wrappers and function calls.
 const CALL_DEPTH: usize = 16;
 

@@ -61,7 +61,9 @@ impl Shell<'_> {
             let (_, command) =
                 Options::leading(&call.arguments[usize::from(!rest.is_empty())..], LAUNCHER_OPTIONS);
             command.first()?;
-            self.unknown(&call.text());
+            if command[0] != "json.tool" {
+                self.unseen(call);
+            }
             return Some(self.apart(command, &wrapped(), state.clone(), state, call.io));
         }
         let (_, valued, skipped, other) = WRAPPERS.iter().find(|(names, ..)| among(names, call.name))?;

@@ -11,6 +11,7 @@ mod scripts;
 mod sdc;
 mod search;
 mod table;
+mod toolchains;
 
 pub use patch::patched_files;
 use table::{Operands, Program};
@@ -38,11 +39,7 @@ pub fn run(shell: &mut Shell, call: &Call, state: &mut State) -> Output {
             shell.forbidden_operands(&[call.name.into()], state);
         }
         if !matches!(call.arguments, [only] if among("--version --help", only) && !call.name.contains('/')) {
-            shell.unknown(&format!(
-                "{}{}",
-                crate::text::clip(&call.text(), 80),
-                if call.io.background { " &" } else { "" }
-            ));
+            shell.unseen(call);
         }
         return None;
     };
@@ -58,7 +55,9 @@ pub fn run(shell: &mut Shell, call: &Call, state: &mut State) -> Output {
     }
     let could_write =
         !program.writes.is_empty() || !program.in_place.is_empty() || !program.unknown.is_empty();
-    if program.opaque || options.has(program.unknown) || (options.vague && could_write) {
+    if program.opaque {
+        shell.unseen(call);
+    } else if options.has(program.unknown) || (options.vague && could_write) {
         shell.lost();
     }
     options.values(program.reads).for_each(|file| shell.read(file, state));
@@ -78,6 +77,9 @@ fn operands(shell: &mut Shell, program: &Program, invocation: &Invocation, state
                 among(program.in_place, name) && matches!(program.operands, Operands::Read)
             });
             shell.by = flag.map_or_else(|| call.name.into(), |(flag, _)| format!("{} {flag}", call.name));
+            if files.is_empty() && !call.io.piped {
+                shell.lost();
+            }
             for file in files.iter().filter(|file| **file != "-") {
                 // A formatter changes only some of the files in a folder, or that a quoted pattern matches.
                 match file.find(['*', '{']).filter(|_| !shell.exists(file, state)) {

@@ -5,7 +5,10 @@
 use super::super::Shell;
 use super::super::options::among;
 use super::super::state::State;
-use super::{Invocation, Output, archives, find, git, moves, network, patch, printing, scripts, sdc, search};
+use super::{
+    Invocation, Output, archives, find, git, moves, network, patch, printing, scripts, sdc, search,
+    toolchains,
+};
 use Operands::{Format, Nothing, Read, ReadThenWrite, Special, Write};
 
 /// What a program does with its operands.
@@ -134,6 +137,7 @@ static PROGRAMS: &[Program] = &[
     row("shuf", Read).valued("-n -i").writes("-o --output").filter(),
     row("iconv", Read).valued("-f -t").writes("-o --output").filter(),
     row("uniq", ReadThenWrite).valued("-f -s -w").filter(),
+    row("json.tool", ReadThenWrite).valued("--indent").filter(),
     row("xxd", ReadThenWrite).valued("-c -g -l -s -o -n").filter(),
     row("jq", Special(scripts::jq)).filter(),
     row("yq", Read).script("--from-file").valued("-o -p -I").in_place("-i --inplace --in-place").unknown("-s --split-exp").filter(),
@@ -169,10 +173,10 @@ static PROGRAMS: &[Program] = &[
     row("wget", Special(network::wget)).valued("-O -P -T -t -U --output-document --directory-prefix --header").reads("-i --post-file --body-file")
         .writes("-o -a --output-file --append-output"),
 
-    // Formatters. They also keep caches, follow imports or run plugins.
+    // Formatters. Most also follow imports or run plugins.
     row("black isort", Format).valued("-l -t -c? --line-length --target-version --config --profile --exclude").in_place("--check --check-only --diff -c").opaque(),
-    row("ruff", Format).sub("format").valued("--config --line-length --exclude --target-version").in_place("--check --diff").opaque(),
-    row("ruff", Read).sub("check").valued("--config --select --ignore --extend-select --exclude --output-format --line-length").in_place("--fix --fix-only").opaque(),
+    row("ruff", Format).sub("format").valued("--config --line-length --exclude --target-version").in_place("--check --diff"),
+    row("ruff", Read).sub("check").valued("--config --select --ignore --extend-select --exclude --output-format --line-length").in_place("--fix --fix-only").writes("-o --output-file").unknown("--fix --fix-only --add-noqa"),
     row("rustfmt", Format).valued("--edition --config --config-path --emit").in_place("--check --emit --version").opaque(),
     row("prettier", Read).valued("--config --parser --plugin --ignore-path --log-level --print-width --tab-width").in_place("-w --write").opaque(),
     row("eslint stylelint", Read).valued("-c -f --config --ext --format --max-warnings --rule").in_place("--fix").writes("-o --output-file").opaque(),
@@ -182,5 +186,7 @@ static PROGRAMS: &[Program] = &[
     row("mix", Format).sub("format").in_place("--check-formatted --dry-run").opaque(),
     row("terraform tofu deno", Format).sub("fmt").valued("-check -diff").in_place("--check -check -diff").opaque(),
 
+    row("go", Special(toolchains::subcommand)).valued("-o -tags -ldflags -gcflags -C").unknown("-C -w -u -mod -toolexec -vettool"),
+    row("gh bd docker podman kubectl npm pnpm pip pip3 uv brew", Special(toolchains::subcommand)).valued("-R --repo"),
     row("sdc subagent-delegation-contract", Special(sdc::sdc)),
 ];

@@ -11,8 +11,8 @@ pub use word::{Part, Word};
 
 /// Bytes in one command.
 pub const COMMAND_BYTES: usize = 256 << 10;
-/// Bytes of it that are not the body of a heredoc or inside single quotes.
-const CODE_BYTES: usize = 32 << 10;
+/// Bytes of it that are not in quotes or the body of a heredoc. Each `$(…)` around a byte doubles it.
+const CODE_BYTES: usize = 12 << 10;
 /// Levels of substitutions, brackets and compound commands.
 const NESTING: usize = 32;
 /// Levels of `$(…)`, each of which the parser reads again.

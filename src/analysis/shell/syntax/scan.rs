@@ -21,6 +21,10 @@ struct Scanner<'a> {
     bytes: &'a [u8],
     at: usize,
     open: Vec<Open>,
+    /// The operators so far in the arithmetic that is open.
+    operators: usize,
+    /// How many of `open` are substitutions.
+    substitutions: usize,
     /// The delimiters of heredocs whose bodies start on the next line.
     heredocs: Vec<Vec<u8>>,
     size: Size,
@@ -37,7 +41,7 @@ pub fn measure(text: &str) -> Size {
 /// For text that starts with `$(`, `<(`, `>(` or `${`, the index of the bracket that closes it.
 pub fn closing(text: &str) -> Option<usize> {
     let mut scanner = Scanner::new(text);
-    while scanner.at < text.len() {
+    while scanner.at < text.len() && scanner.open.len() <= 4 * super::NESTING {
         scanner.step();
         if scanner.open.is_empty() {
             return Some(scanner.at - 1).filter(|at| matches!(text.as_bytes().get(*at), Some(b')' | b'}')));
@@ -52,21 +56,27 @@ fn ends_word(byte: u8) -> bool {
 
 impl<'a> Scanner<'a> {
     fn new(text: &'a str) -> Self {
-        Self { bytes: text.as_bytes(), at: 0, open: Vec::new(), heredocs: Vec::new(), size: Size::default() }
+        Self {
+            bytes: text.as_bytes(),
+            at: 0,
+            open: Vec::new(),
+            operators: 0,
+            substitutions: 0,
+            heredocs: Vec::new(),
+            size: Size::default(),
+        }
     }
 
     fn push(&mut self, kind: Open, length: usize) {
         self.open.push(kind);
         self.at += length;
         self.size.nesting = self.size.nesting.max(self.open.len());
-        if kind == Open::Substitution && self.open.len() <= super::NESTING {
-            let depth = self.open.iter().filter(|open| **open == kind).count();
-            self.size.substitutions = self.size.substitutions.max(depth);
-        }
+        self.substitutions += usize::from(kind == Open::Substitution);
+        self.size.substitutions = self.size.substitutions.max(self.substitutions);
     }
 
     fn pop(&mut self) {
-        self.open.pop();
+        self.substitutions -= usize::from(self.open.pop() == Some(Open::Substitution));
         self.at += 1;
     }
 
@@ -78,7 +88,18 @@ impl<'a> Scanner<'a> {
     fn step(&mut self) {
         let (rest, top) = (&self.bytes[self.at..], self.open.last().copied());
         let starts_word = self.at == 0 || ends_word(self.bytes[self.at - 1]);
-        self.size.code += usize::from(top != Some(Open::Quote) || matches!(rest[0], b'$' | b'`'));
+        let (start, depth) = (self.at, self.substitutions.min(16));
+        self.size.code += usize::from(top != Some(Open::Quote) || matches!(rest[0], b'$' | b'`')) << depth;
+        // The parser goes one level deeper for each operator of a sum.
+        let in_sum = self.open.windows(2).any(|pair| pair == [Open::Bracket; 2]);
+        self.operators = if in_sum { self.operators + usize::from(b"+-!~=?*".contains(&rest[0])) } else { 0 };
+        self.size.nesting = self.size.nesting.max(self.operators / 4);
+        self.advance(rest, top, starts_word);
+        // Data is cheap to parse, unless it is parsed many times over.
+        self.size.code += (self.at - start) * ((1 << depth) - 1) / 16;
+    }
+
+    fn advance(&mut self, rest: &[u8], top: Option<Open>, starts_word: bool) {
         match rest {
             [b'\\', ..] => self.at += 2,
             [b'$', b'(', b'(', ..] => self.push(Open::Bracket, 2),
@@ -169,7 +190,7 @@ impl<'a> Scanner<'a> {
                 let rest = self.bytes[start..self.at].trim_ascii_start().strip_prefix(&*delimiter);
                 match rest {
                     Some([]) => break,
-                    Some(rest @ [b')', ..]) if self.open.contains(&Open::Substitution) => {
+                    Some(rest @ [b')', ..]) if self.substitutions > 0 => {
                         return self.at -= rest.len();
                     }
                     _ => self.at += 1,

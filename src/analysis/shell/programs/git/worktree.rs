@@ -31,6 +31,14 @@ impl Git<'_> {
         if only_looks {
             return;
         }
+        // Outside a repository it can only fail.
+        if !shell.any_unknown
+            && self.state.cwd.is_some()
+            && self.checkout(shell).is_none()
+            && std::env::var_os("GIT_DIR").is_none()
+        {
+            return self.changes_repository(shell);
+        }
         if !among("add commit stash reset clean restore checkout switch rm mv apply", self.command) {
             if among(REWRITES, self.command) {
                 self.changes_repository(shell);
