@@ -17,7 +17,9 @@ def observing(sdc: Path, files: int, rounds: int) -> bool:
         time.sleep(1.1)
         start = time.perf_counter()
         assert session.send(session.call("Bash", {"command": "make"})) == ""
-        print(f"\n{files} files; the first look, once for a project, took {time.perf_counter() - start:.2f} s")
+        print(
+            f"\n{files} files; the first look, once for a project, took {time.perf_counter() - start:.2f} s"
+        )
 
         def events() -> None:
             call = f"call{next(session.numbers)}"
@@ -25,7 +27,9 @@ def observing(sdc: Path, files: int, rounds: int) -> bool:
                 (box.root / name).write_text(session.event(name, "Bash", {"command": "make"}, call))
 
         def around(name: str, before: str, command: str, after: str) -> Case:
-            return Case(name, ["sh", "-ec", f"{before}; {command}; {after}"], None, session.env, box.project, events)
+            return Case(
+                name, ["sh", "-ec", f"{before}; {command}; {after}"], None, session.env, box.project, events
+            )
 
         pre, post = f"{sdc} hook < ../PreToolUse", f"{sdc} hook < ../PostToolUse"
         edit = "echo $$ > src/auth/login.py"
@@ -45,7 +49,11 @@ def auditing(sdc: Path) -> bool:
         session = Session(sdc, box)
         session.launch('write = ["src/**"]')
         file = box.project / "src/auth/login.py"
-        for tool, given in [("Read", {"file_path": str(file)}), ("Write", {"file_path": str(file)}), ("Bash", {"command": "ls"})]:
+        for tool, given in [
+            ("Read", {"file_path": str(file)}),
+            ("Write", {"file_path": str(file)}),
+            ("Bash", {"command": "ls"}),
+        ]:
             session.send(session.event("PreToolUse", tool, given, tool))
             file.write_text(file.read_text() + tool)
             session.send(session.event("PostToolUse", tool, given, tool))
@@ -60,4 +68,11 @@ def auditing(sdc: Path) -> bool:
 
 if __name__ == "__main__":
     options = arguments(__doc__, rounds=40).parse_args()
-    sys.exit(not all([*(observing(options.sdc, files, options.rounds) for files in (5000, 50_000)), auditing(options.sdc)]))
+    sys.exit(
+        not all(
+            [
+                *(observing(options.sdc, files, options.rounds) for files in (5000, 50_000)),
+                auditing(options.sdc),
+            ]
+        )
+    )

@@ -25,7 +25,9 @@ def main() -> bool:
         cases = [case("sdc", own, one), case("sdc, ten copies", own, box.project), *peers]
         results = measure(cases, options.rounds, warmup=1, memory=False)
     linear = report(results, "sdc", {"sdc, ten copies": 12})
-    return linear and all(results[peer.name].median >= PEERS[peer.name][1] * results["sdc"].median for peer in peers)
+    return linear and all(
+        results[peer.name].median >= PEERS[peer.name][1] * results["sdc"].median for peer in peers
+    )
 
 
 if __name__ == "__main__":

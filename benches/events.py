@@ -18,7 +18,9 @@ class Session:
         self.env = {**box.env, "CLAUDE_PROJECT_DIR": str(box.project)}
         self.numbers = itertools.count()
 
-    def event(self, name: str, tool: str, arguments: Mapping[str, object], call: str, main: bool = False) -> str:
+    def event(
+        self, name: str, tool: str, arguments: Mapping[str, object], call: str, main: bool = False
+    ) -> str:
         who = {} if main else {"agent_id": "a", "agent_type": "worker"}
         place = {"transcript_path": f"{self.box.root}/{self.name}.jsonl", "cwd": str(self.box.project)}
         about = {"hook_event_name": name, "tool_name": tool, "tool_input": arguments, "tool_use_id": call}
@@ -29,11 +31,17 @@ class Session:
         return self.event("PreToolUse", tool, arguments, f"toolu_{next(self.numbers):024}")
 
     def send(self, event: str) -> str:
-        done = subprocess.run([self.sdc, "hook"], input=event, env=self.env, text=True, capture_output=True, check=True)
+        done = subprocess.run(
+            [self.sdc, "hook"], input=event, env=self.env, text=True, capture_output=True, check=True
+        )
         return done.stdout
 
     def launch(self, terms: str) -> None:
-        self.send(self.event("PreToolUse", "Agent", {"prompt": f"Go\n```contract\n{terms}\n```"}, "launch", main=True))
+        self.send(
+            self.event(
+                "PreToolUse", "Agent", {"prompt": f"Go\n```contract\n{terms}\n```"}, "launch", main=True
+            )
+        )
         meta = self.box.root / self.name / "subagents/agent-a.meta.json"
         meta.parent.mkdir(parents=True)
         meta.write_text('{"toolUseId": "launch"}')
@@ -53,7 +61,9 @@ class Session:
                 agent = {"agent": f"a{turn % 50}", "subagent": f"a{turn % 50}"}
                 record = {**call, **agent, "seq": seq, "tool_use_id": call["tool_use_id"] + str(turn)}
                 del record["mac"]
-                body = json.dumps(record, separators=(",", ":"))[:-1].replace("login.py", f"f{turn % 5000}.py")
+                body = json.dumps(record, separators=(",", ":"))[:-1].replace(
+                    "login.py", f"f{turn % 5000}.py"
+                )
                 mac = hmac.digest(key, (mac + body).encode(), "sha256").hex()
                 log.write(f'{body},"mac":"{mac}"}}\n')
 
@@ -66,5 +76,6 @@ def repository(box: Scratch, files: int) -> None:
         path.write_text(f"value = {number}\n" * 100)
     (box.project / "src/auth").mkdir(parents=True)
     (box.project / "src/auth/login.py").write_text("def login(user):\n    return True\n" * 60)
-    commit = "git init -q && git add -A && git -c user.name=a -c user.email=a@example.com -c gc.auto=0 commit -qm a"
+    commit = "git init -q && git add -A && "
+    commit += "git -c user.name=a -c user.email=a@b.test -c gc.auto=0 commit -qm a"
     subprocess.run(commit, shell=True, cwd=box.project, env=box.env, check=True)

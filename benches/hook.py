@@ -13,7 +13,9 @@ forbid = [".env", ".env.*", "!.env.example", "*.pem", "secrets/**"]
 [agents.worker]
 write = ["**/*.py", "docs/**/*.md", "tests/**", "scripts/*.sh", "pyproject.toml"]
 """
-TASK = 'write = ["src/auth/**", "tests/auth/**", "docs/auth/*.md", "src/{app,main}.py", "!src/auth/generated/**"]'
+TASK = """
+write = ["src/auth/**", "tests/auth/**", "docs/auth/*.md", "src/{app,main}.py", "!src/auth/generated/**"]
+"""
 LINE = "cd src/auth && grep -n login login.py | head -20 && git diff --stat"
 
 
@@ -31,9 +33,13 @@ def main() -> bool:
             assert "OUT_OF_SCOPE" in session.send(session.call("Write", {"file_path": "docs/a.md"}))
         long.grow(100_000)
 
-        def case(name: str, argv: list[str], session: Session, tool: str, given: Mapping[str, object]) -> Case:
+        def case(
+            name: str, argv: list[str], session: Session, tool: str, given: Mapping[str, object]
+        ) -> Case:
             file = box.root / f"{name}.json"
-            return Case(name, argv, file, session.env, box.project, lambda: file.write_text(session.call(tool, given)))
+            return Case(
+                name, argv, file, session.env, box.project, lambda: file.write_text(session.call(tool, given))
+            )
 
         hook = [str(options.sdc), "hook"]
         cases = [

@@ -14,13 +14,27 @@ SOURCE = Path(__file__).resolve().parent.parent
 
 def main() -> bool:
     parser = arguments(__doc__, rounds=500)
-    parser.add_argument("--builds", type=int, default=5, help="clean builds of sdc itself, each way (default 5)")
+    parser.add_argument(
+        "--builds", type=int, default=5, help="clean builds of sdc itself, each way (default 5)"
+    )
     options = parser.parse_args()
     with scratch() as box:
         repository(box, 5000)
-        homes = {name: os.environ.get(name, str(Path.home() / usual)) for name, usual in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")]}
+        homes = {
+            name: os.environ.get(name, str(Path.home() / usual))
+            for name, usual in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")]
+        }
         env, contract = {**box.env, **homes}, box.root / "contract.json"
-        terms = ["--task", "bench", "--scope-write", "src/**", "--scope-forbid", "*.env", "--output", str(contract)]
+        terms = [
+            "--task",
+            "bench",
+            "--scope-write",
+            "src/**",
+            "--scope-forbid",
+            "*.env",
+            "--output",
+            str(contract),
+        ]
         subprocess.run([options.sdc, "encode", *terms], env=env, check=True, stdout=subprocess.DEVNULL)
         wrappers: dict[str, list[str | Path]] = {
             "bare": [],
@@ -42,7 +56,12 @@ def main() -> bool:
         print("\nA clean cargo build")
         crate = box.root / "crate"
         subprocess.run(["git", "clone", "--quiet", SOURCE, crate], check=True)
-        builds = measure(cases(["cargo", "build", "--offline", "--locked"], crate, "bubblewrap"), options.builds, warmup=0, memory=False)
+        builds = measure(
+            cases(["cargo", "build", "--offline", "--locked"], crate, "bubblewrap"),
+            options.builds,
+            warmup=0,
+            memory=False,
+        )
         return report(builds, "bare", {"sdc run": 1.05}) and starts
 
 

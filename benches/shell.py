@@ -37,12 +37,17 @@ def timing(sdc: Path, box: Scratch, rounds: int) -> bool:
 
     def case(name: str, tool: str, given: dict[str, str]) -> Case:
         file = box.root / f"{name}.json"
-        return Case(name, [sdc, "hook"], file, session.env, before=lambda: file.write_text(session.call(tool, given)))
+        return Case(
+            name, [sdc, "hook"], file, session.env, before=lambda: file.write_text(session.call(tool, given))
+        )
 
     # Each is denied after it is analysed, so that no time goes to comparing the tree.
     results = measure([case(name, "Bash", {"command": command}) for name, command in COSTLY.items()], rounds)
     report(results, "short")
-    sizes = [case(f"a {size} MB event", "Write", {"file_path": "src/a", "content": "a line\n" * (size << 17)}) for size in (1, 8, 64)]
+    sizes = [
+        case(f"a {size} MB event", "Write", {"file_path": "src/a", "content": "a line\n" * (size << 17)})
+        for size in (1, 8, 64)
+    ]
     report(measure(sizes, rounds), "a 1 MB event")
     return all(result.median < 0.05 for result in results.values())
 
@@ -50,12 +55,30 @@ def timing(sdc: Path, box: Scratch, rounds: int) -> bool:
 def corpus(sdc: Path, box: Scratch, path: Path) -> None:
     """Prints each command's verdict as a JSON line, and the totals on standard error."""
     contract, counts = box.root / "contract.json", collections.Counter[str]()
-    subprocess.run([sdc, "encode", "--task", "t", "--read-only", "--output", contract], env=box.env, capture_output=True, check=True)
+    subprocess.run(
+        [sdc, "encode", "--task", "t", "--read-only", "--output", contract],
+        env=box.env,
+        capture_output=True,
+        check=True,
+    )
     for number, row in enumerate(map(json.loads, path.read_text().splitlines())):
-        call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": row["command"]}}
+        call = {
+            "hook_event_name": "PreToolUse",
+            "tool_name": "Bash",
+            "tool_input": {"command": row["command"]},
+        }
         event = json.dumps({"session_id": f"s{number}", "cwd": row["cwd"], **call})
-        subprocess.run([sdc, "hook"], input=event, env={**box.env, "SDC_CONTRACT": str(contract)}, text=True, capture_output=True, check=True)
-        record = json.loads(next(box.root.glob(f"state/projects/*/sessions/s{number}/audit.jsonl")).read_text())
+        subprocess.run(
+            [sdc, "hook"],
+            input=event,
+            env={**box.env, "SDC_CONTRACT": str(contract)},
+            text=True,
+            capture_output=True,
+            check=True,
+        )
+        record = json.loads(
+            next(box.root.glob(f"state/projects/*/sessions/s{number}/audit.jsonl")).read_text()
+        )
         unknown = [effect["unknown"] for effect in record["effects"] if "unknown" in effect]
         counts.update({"commands": 1, "fully known": not unknown, "denied": record["verdict"] == "DENIED"})
         print(json.dumps({"command": row["command"], "denial": record["detail"], "unknown": unknown}))

@@ -282,7 +282,7 @@ impl Workspace {
 
     /// A checkout, a home or the client's folder that lies in a temp folder is not scratch.
     fn is_temporary(&self, real: &Path) -> bool {
-        let depth = |folder: &Path| real.starts_with(folder).then(|| folder.as_os_str().len());
+        let depth = |folder: &Path| real.starts_with(folder).then_some(folder.as_os_str().len());
         let temp = TEMP_FOLDERS
             .iter()
             .filter(|_| !self.places.only_temp)

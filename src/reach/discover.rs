@@ -57,6 +57,11 @@ pub fn markdown(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     files.filter(|path| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md")))
 }
 
+/// The strings of a list, or a lone one.
+fn strings(value: &Value) -> impl Iterator<Item = &str> {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(Value::as_str)
+}
+
 fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into()
 }
@@ -138,6 +143,19 @@ impl Finder {
     fn plugin(&mut self, folder: &Path, entry: &Value) {
         let file = folder.join(".claude-plugin/plugin.json");
         let manifest = self.manifest(&file);
+        let line_of = |written: &str| {
+            let (text, quoted) =
+                (std::fs::read_to_string(&file).unwrap_or_default(), format!("\"{written}\""));
+            text.lines().position(|line| line.contains(&quoted)).unwrap_or(0) + 1
+        };
+        let is_misspelt = |written: &&str| !written.starts_with("./") || !written.ends_with(".md");
+        if let Some(written) = strings(&manifest["agents"]).find(is_misspelt) {
+            let message = format!(
+                "`agents` takes only files, as `./NAME.md`. With {written} the plugin does not load."
+            );
+            let hint = "List each file, or remove `agents` to load the agents folder.";
+            return self.complain("manifest-invalid", &file, line_of(written), message, hint);
+        }
         let name = manifest["name"]
             .as_str()
             .or(entry["name"].as_str())
@@ -145,10 +163,7 @@ impl Finder {
         let owner = self.owner(folder, Some(name));
         let listed = |key: &str| -> Option<Vec<(String, PathBuf)>> {
             let values = [&manifest[key], &entry[key]];
-            let names = values
-                .iter()
-                .flat_map(|value| value.as_array().map_or(std::slice::from_ref(*value), Vec::as_slice))
-                .filter_map(Value::as_str);
+            let names = values.into_iter().flat_map(strings);
             values
                 .iter()
                 .any(|value| !value.is_null())
@@ -158,14 +173,11 @@ impl Finder {
         let usual = |name: &str| vec![(String::new(), folder.join(name))];
         for (written, path) in listed("agents").unwrap_or_else(|| usual("agents")) {
             if !written.is_empty() && (!path.exists() || !path.starts_with(folder)) {
-                let line = std::fs::read_to_string(&file)
-                    .ok()
-                    .and_then(|text| text.lines().position(|line| line.contains(&written)));
                 let message = format!("It lists the agent {written}, which is not in the plugin.");
                 self.complain(
                     "manifest-invalid",
                     &file,
-                    line.unwrap_or(0) + 1,
+                    line_of(&written),
                     message,
                     "Mend the path, or take it out.",
                 );

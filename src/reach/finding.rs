@@ -42,7 +42,7 @@ pub const CHECKS: &[(&str, Severity, &str, &str)] = &[
     ("agent-without-fork", Warning, page::FORKS, "A skill has `agent` without `context: fork`"),
     ("frontmatter-ignored", Warning, page::FIELDS, "The file loads without some or all of its fields"),
     ("agent-unlisted", Warning, page::AGENTS, "A plugin's manifest leaves an agent out"),
-    ("manifest-invalid", Error, page::AGENTS, "A manifest is not JSON, or lists an agent that is not there"),
+    ("manifest-invalid", Error, page::AGENTS, "A manifest is not JSON, or lists as an agent what is no agent file"),
     ("policy-invalid", Error, page::AGENTS, "`.claude/sdc.toml` cannot be used"),
     ("policy-agent-unknown", Warning, page::AGENTS, "The policy names an agent type that does not exist"),
     ("policy-pattern-unmatched", Note, page::AGENTS, "A pattern of the policy matches nothing"),

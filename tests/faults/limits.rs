@@ -46,6 +46,9 @@ fn commands_past_a_limit_are_refused_and_bombs_below_them_end() {
         (format!("[[ {}a ]]; rm README.md", "a && ! ".repeat(1500)), "sdc: O"),
         (format!("if a; then :; {}fi; rm README.md", "elif a; then :; ".repeat(700)), "sdc: O"),
         (format!("{}rm README.md", "a||".repeat(3900)), "sdc: O"),
+        (format!("{}rm README.md", "a&".repeat(6000)), "sdc: O"),
+        (format!("{}rm README.md", "a|".repeat(6000)), "sdc: O"),
+        (format!("rm README.md\neval '{}&&'", "a||".repeat(3900)), "README.md"),
     ] {
         let ran = capped(&session, 64, "Bash", json!({"command": command}));
         assert!(ran.code == 0 && ran.stdout.contains(verdict), "{:.60}: {ran:?}", command);

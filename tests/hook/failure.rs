@@ -7,15 +7,15 @@ use crate::support::{Sandbox, run};
 
 #[test]
 fn damage_denies_restricted_agents_and_lets_the_others_work() {
-    for (damage, cause, free_goes_on) in [
-        ("sed -i 's/src/all/' contracts/toolu_0.json", "BAD_SIGNATURE", true),
-        ("cp contracts/toolu_1.json contracts/toolu_0.json", "filed for another call", true),
-        ("rm contracts/toolu_0.json", "toolu_0.json", true),
-        ("sed -i 's/\"restricted\":true/\"restricted\":false/' agents/held", "was edited", true),
-        ("cp agents/free agents/held", "was edited", true),
-        ("rm $SDC_HOME/key", "is missing", true),
-        ("echo > $SDC_HOME/key", "is damaged", true),
-        ("rm audit.jsonl; mkdir audit.jsonl", "cannot write the log", true),
+    for (damage, cause) in [
+        ("sed -i 's/src/all/' contracts/toolu_0.json", "BAD_SIGNATURE"),
+        ("cp contracts/toolu_1.json contracts/toolu_0.json", "filed for another call"),
+        ("rm contracts/toolu_0.json", "toolu_0.json"),
+        ("sed -i 's/\"restricted\":true/\"restricted\":false/' agents/held", "was edited"),
+        ("cp agents/free agents/held", "was edited"),
+        ("rm $SDC_HOME/key", "is missing"),
+        ("echo > $SDC_HOME/key", "is damaged"),
+        ("rm audit.jsonl; mkdir audit.jsonl", "cannot write the log"),
     ] {
         let sandbox = Sandbox::new();
         let session = Session::new(&sandbox).with_agent("held", "write = 'src'").with_agent("free", "");
@@ -23,7 +23,7 @@ fn damage_denies_restricted_agents_and_lets_the_others_work() {
         sandbox.sh(&format!("cd {}; {damage}", session.folder().display()));
         session.file("held", "Write", "src/a").denied(cause);
         assert!(session.file("main", "Write", "a").denial().is_none(), "{damage}");
-        assert_eq!(session.file("free", "Write", "a").denial().is_none(), free_goes_on, "{damage}");
+        assert!(session.file("free", "Write", "a").denial().is_none(), "{damage}");
     }
 }
 

@@ -73,6 +73,8 @@ fn each_check_fires_on_its_line_and_only_there() {
         ("kit/agents/deep/a.md", "hooks: {}\n---", &["plugin-field-ignored warning 4"]),
         ("listed/agents/a.md", "---", &["agent-unlisted warning 1"]),
         ("kit/.claude-plugin/plugin.json", "", &["manifest-invalid error 1"]),
+        ("kit/.claude-plugin/plugin.json", "{\n\"agents\": [\"./agents\"]}", &["manifest-invalid error 2"]),
+        ("kit/.claude-plugin/plugin.json", "{\"agents\": \"agents/helper.md\"}", &["manifest-invalid error 1"]),
         (SKILL, "agent: Explore\n---", &["agent-without-fork warning 4"]),
         (SKILL, "context: fork\nagent: nobody\n---", &["fork-agent-unresolved error 5"]),
         (SKILL, "context: fork\nagent: kit:helper\n---", &[]),

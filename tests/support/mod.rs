@@ -1,7 +1,7 @@
 //! What the integration tests share.
 
 // Each test binary uses its own part of this module.
-#![allow(dead_code, unused_imports, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+#![allow(dead_code, unused_imports)]
 
 pub mod client;
 pub mod hook;

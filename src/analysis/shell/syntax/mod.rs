@@ -107,10 +107,7 @@ fn node(parsed: rable::Node) -> Node {
         Kind::Pipeline { commands, .. } => {
             (Node::Pipeline(commands.into_iter().map(node).collect()), Vec::new())
         }
-        Kind::List { items } => {
-            let items = items.into_iter().map(|item| (node(item.command), joint(item.operator)));
-            (Node::List(items.collect()), Vec::new())
-        }
+        Kind::List { items } => (list(items), Vec::new()),
         Kind::If { condition, then_body, else_body, redirects } => (
             Node::If { condition: inner(condition), then: inner(then_body), otherwise: else_body.map(inner) },
             redirects,
@@ -149,6 +146,29 @@ fn node(parsed: rable::Node) -> Node {
         _ => (Node::Unparsed("syntax that sdc does not follow".into()), Vec::new()),
     };
     if around.is_empty() { node } else { Node::Redirected(Box::new(node), all_redirects(around)) }
+}
+
+/// The parser nests a long list to the left, one level for each command. This one is flat.
+fn list(mut items: Vec<rable::ListItem>) -> Node {
+    items.reverse();
+    let mut flat = Vec::new();
+    while let Some(item) = items.pop() {
+        match (item.command.kind, joint(item.operator)) {
+            // In `a && b &`, the `&` is for both commands.
+            (Kind::List { items: mut inner }, outer)
+                if flat.is_empty()
+                    && (outer != Joint::Background
+                        || inner.first().is_some_and(|first| joint(first.operator) == outer)) =>
+            {
+                if let Some(last) = inner.last_mut() {
+                    last.operator = last.operator.or(item.operator);
+                }
+                items.extend(inner.into_iter().rev());
+            }
+            (kind, joint) => flat.push((node(rable::Node { kind, span: item.command.span }), joint)),
+        }
+    }
+    Node::List(flat)
 }
 
 fn joint(operator: Option<ListOperator>) -> Joint {
