@@ -5,6 +5,7 @@ use super::mentions::mentioned;
 use super::{File, Finding, Repository};
 use crate::claude::definition::facts::{self, Offered};
 use crate::claude::definition::{Entry, Fault, Tools};
+use crate::contract::Link;
 use crate::text::nearest;
 
 /// Entries of one list that get a finding each.
@@ -25,7 +26,7 @@ pub fn check(repository: &Repository, agent: &File, findings: &mut Vec<Finding>)
     frontmatter(agent, findings);
     fields(agent, in_plugin, findings);
     listed_tools(agent, &tools, findings);
-    widening(agent, &tools, findings);
+    widening(agent, &tools, &repository.standing(agent), findings);
     skills(repository, agent, &tools, findings);
     let namesakes = repository
         .agents_by_name
@@ -264,16 +265,21 @@ fn listed_tools(agent: &File, tools: &Tools, findings: &mut Vec<Finding>) {
     }
 }
 
-fn widening(agent: &File, tools: &Tools, findings: &mut Vec<Finding>) {
+/// What the agent gets beyond its file, unless the policy takes that away again.
+fn widening(agent: &File, tools: &Tools, standing: &[Link], findings: &mut Vec<Finding>) {
     let asked = Entry::all(&agent.document, "tools").unwrap_or_default();
     let is_whole = |tool: &str| asked.iter().any(|entry| entry.tool == tool && !entry.has_specifier());
+    let is_held = |tool: &str| {
+        let mut lists = standing.iter().filter_map(|link| link.terms.tools.as_ref());
+        lists.any(|rules| rules.iter().all(|rule| !rule.is_for(tool) || rule.specifier().is_some()))
+    };
     let mut reported = Vec::new();
     for entry in asked
         .iter()
         .take(MOST)
         .filter(|entry| entry.has_specifier() && tools.has(&entry.tool) && !is_whole(&entry.tool))
     {
-        if !reported.contains(&&entry.tool) {
+        if !reported.contains(&&entry.tool) && !is_held(&entry.tool) {
             let message = format!(
                 "`{}` gives it all of {}: the client ignores the specifier.",
                 entry.written, entry.tool
@@ -292,7 +298,7 @@ fn widening(agent: &File, tools: &Tools, findings: &mut Vec<Finding>) {
         .into_iter()
         .filter(|tool| !tools.inherits && tools.has(tool) && asked.iter().all(|entry| entry.tool != *tool))
         .collect();
-    if !added.is_empty() {
+    if !added.is_empty() && standing.iter().all(|link| link.terms.write.is_none()) {
         let message = format!("`memory` adds {} to its tools, for any file.", added.join(", "));
         findings.push(agent.at(
             "tools-widened",

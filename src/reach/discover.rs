@@ -10,6 +10,8 @@ use walkdir::WalkDir;
 use super::{File, Finding, Owner, Repository, memory};
 use crate::analysis::resolve::fold;
 use crate::claude::definition::{Document, Fault, facts};
+use crate::contract::{Mode, Policy};
+use crate::limits::TERMS_BYTES;
 
 /// Each plugin's folder, with its entry in a marketplace if it has one.
 type Plugins = BTreeMap<PathBuf, Value>;
@@ -68,7 +70,13 @@ fn name_of(path: &Path) -> String {
 
 impl Finder {
     fn owner(&mut self, folder: &Path, plugin: Option<String>) -> usize {
-        self.repository.owners.push(Owner { folder: folder.into(), plugin });
+        let text =
+            plugin.is_none().then(|| crate::text::read_file(&folder.join(Policy::FILE), TERMS_BYTES).ok());
+        let policy = text
+            .flatten()
+            .and_then(|text| Policy::parse(&text).ok())
+            .filter(|policy| policy.mode == Mode::Enforce);
+        self.repository.owners.push(Owner { folder: folder.into(), plugin, policy });
         self.repository.owners.len() - 1
     }
 

@@ -24,6 +24,7 @@ pub use init::starter_policy;
 use memory::Memory;
 
 use crate::claude::definition::{Document, Fault, facts};
+use crate::contract::{Link, Policy};
 
 /// A project's `.claude` folder, or a plugin.
 #[derive(Debug)]
@@ -31,6 +32,8 @@ struct Owner {
     folder: PathBuf,
     /// The plugin's name, if it is one.
     plugin: Option<String>,
+    /// A project's policy, if it has one that is enforced.
+    policy: Option<Policy>,
 }
 
 /// An agent file, a skill or a command.
@@ -100,6 +103,12 @@ impl Repository {
 
     fn in_plugin(&self, file: &File) -> bool {
         self.owners[file.owner].plugin.is_some()
+    }
+
+    /// The links that its own project's policy holds an agent to.
+    fn standing(&self, agent: &File) -> Vec<Link> {
+        let Owner { folder, policy, .. } = &self.owners[agent.owner];
+        policy.iter().flat_map(|policy| policy.links_for(&agent.full_name, folder)).collect()
     }
 
     /// Why the client does not load an agent file, and on which line. A plugin's loads whatever it says.

@@ -61,7 +61,9 @@ fn lanes(session: &SessionReport) -> serde_json::Value {
         json!({"from": at(&agent.started), "width": (at(&agent.ended) - at(&agent.started)).max(0.4), "marks": marks})
     });
     let label = |share: f64| match length * share {
+        seconds if length < 1.0 => format!("{:.0} ms", seconds * 1000.0),
         seconds if length < 120.0 => format!("{seconds:.1} s"),
+        seconds if length < 600.0 => format!("{:.1} min", seconds / 60.0),
         seconds => format!("{:.0} min", seconds / 60.0),
     };
     json!({"rows": rows.collect::<Vec<_>>(), "ticks": ([0.0, 0.25, 0.5, 0.75, 1.0].map(label))})

@@ -235,6 +235,10 @@ impl Agent {
                 self.unmet = record.detail.lines().map(|line| Incident::of(&record, line)).collect();
             }
             Kind::SessionEnd => self.stopped = true,
+            // A command under `sdc run` is a call of its own, and no event marks its end.
+            Kind::Kernel if record.tool == "run" && record.outcome == Some(Outcome::Confined) => {
+                (self.calls, self.stopped) = (self.calls + 1, true);
+            }
             _ if record.is_denied() => self.denials.add(&record, &record.detail),
             _ => {}
         }

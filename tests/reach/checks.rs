@@ -206,8 +206,14 @@ fn init_writes_terms_that_hold_and_never_overwrites() {
     ] {
         sandbox.sdc(&["try", name, "Bash", command]).exits(code);
     }
-    assert_eq!(found(&sandbox, &[]), ["tools-widened warning 4"]);
+    sandbox.sdc(&["check", "--strict"]).ok();
     sandbox.sdc(&["explain", "reviewer"]).ok().says("write = [] ([agents.reviewer]");
+    for lax in
+        ["[agents.differ]\ntools = 'Bash'", "mode = 'observe'\n[agents.differ]\ntools = 'Bash(git diff *)'"]
+    {
+        sandbox.policy(lax);
+        assert_eq!(found(&sandbox, &[]), ["tools-widened warning 4"]);
+    }
     sandbox.policy("# mine");
     sandbox.sdc(&["init"]).exits(1).says("already exists");
     assert_eq!(sandbox.read(".claude/sdc.toml"), "# mine");
