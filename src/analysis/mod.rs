@@ -10,7 +10,7 @@ mod workspace;
 
 use std::path::Path;
 
-pub use ignored::is_build_folder;
+pub use ignored::{Ignores, is_build_folder};
 pub use tree::beneath;
 pub use workspace::{Places, Workspace};
 

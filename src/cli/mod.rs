@@ -98,23 +98,30 @@ enum Command {
     Enforce(enforce::Command),
 }
 
-/// Parses the arguments and runs the command.
-pub fn main() -> ExitCode {
-    if let Some(status) = crate::confine::as_shell_prefix() {
-        return status;
-    }
-    // The hook runs twice for each tool call, and has no use for an argument parser.
-    if std::env::args_os().skip(1).eq(["hook"]) {
-        return crate::hook::main();
-    }
-    let outcome = match Cli::parse().command {
+#[inline(never)]
+fn parse_and_run() -> Outcome {
+    match Cli::parse().command {
         Command::Setup(command) => command.run(),
         Command::Afterwards(command) => command.run(),
         Command::Definitions(command) => command.run(),
         Command::Behaviour(command) => command.run(),
         Command::Contracts(command) => command.run(),
         Command::Enforce(command) => command.run(),
-    };
+    }
+}
+
+/// Runs the command that the arguments name.
+pub fn main() -> ExitCode {
+    if let Some(status) = crate::confine::as_shell_prefix() {
+        return status;
+    }
+    // Building the argument parser takes half as long as the process takes to start, so what runs
+    // for each tool call does without it.
+    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    if words == ["hook"] {
+        return crate::hook::main();
+    }
+    let outcome = enforce::run::Args::usual(&words).map_or_else(parse_and_run, enforce::run::Args::run);
     outcome.unwrap_or_else(|error| {
         if is_closed_pipe(&error) {
             return ExitCode::SUCCESS;

@@ -1,6 +1,7 @@
 //! Finds the projects and plugins in a repository, and the files that the client loads from each.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -8,6 +9,7 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::{File, Finding, Owner, Repository, memory};
+use crate::analysis::Ignores;
 use crate::analysis::resolve::fold;
 use crate::claude::definition::{Document, Fault, facts};
 use crate::contract::{Mode, Policy};
@@ -18,8 +20,8 @@ type Plugins = BTreeMap<PathBuf, Value>;
 
 struct Finder {
     repository: Repository,
-    /// Files that have been read, by where they really are.
-    seen: HashSet<PathBuf>,
+    /// The [`identity`] of each file that has been read.
+    seen: HashSet<(u64, u64)>,
 }
 
 pub fn discover(root: &Path) -> Result<Repository> {
@@ -28,14 +30,7 @@ pub fn discover(root: &Path) -> Result<Repository> {
         repository: Repository { root: root.into(), ..Repository::default() },
         seen: HashSet::new(),
     };
-    let mut walk = ignore::WalkBuilder::new(root);
-    walk.hidden(false).require_git(false).parents(false).sort_by_file_name(Ord::cmp).filter_entry(|entry| {
-        let skipped = matches!(entry.file_name().to_str(), Some(".git" | "node_modules"))
-            || entry.path().ends_with(".claude/worktrees");
-        entry.file_type().is_some_and(|kind| kind.is_dir()) && !skipped
-    });
-    // Ignore rules pick the folders. What the client loads from one, it loads whether git ignores it or not.
-    let folders: Vec<_> = walk.build().flatten().map(ignore::DirEntry::into_path).collect();
+    let folders = folders_of_note(root);
     let mut plugins = Plugins::new();
     for folder in &folders {
         if folder.join(".claude").is_dir() {
@@ -49,6 +44,39 @@ pub fn discover(root: &Path) -> Result<Repository> {
     plugins.iter().for_each(|(folder, entry)| finder.plugin(folder, entry));
     finder.repository.memory = memory::read(&finder.repository, &folders);
     Ok(finder.repository)
+}
+
+/// The folders that may be a project or a plugin, or hold instructions, each before those in it.
+///
+/// Ignore rules pick the folders. What the client loads from one, it loads whether git ignores it or not.
+fn folders_of_note(root: &Path) -> Vec<PathBuf> {
+    const MARKS: [&str; 4] = [".claude", ".claude-plugin", "CLAUDE.md", "CLAUDE.local.md"];
+    let (ignores, git) = (Ignores::default(), root.join(".git"));
+    let (mut entries, mut folders) =
+        (WalkDir::new(root).min_depth(1).into_iter(), BTreeSet::from([root.to_owned()]));
+    while let Some(entry) = entries.next() {
+        let Ok(entry) = entry else { continue };
+        let (path, name) = (entry.path(), entry.file_name());
+        if MARKS.iter().any(|mark| name == *mark) {
+            folders.extend(path.parent().map(PathBuf::from));
+        }
+        if !entry.file_type().is_dir() {
+            continue;
+        }
+        let is_ignored =
+            || path.strip_prefix(root).is_ok_and(|below| ignores.is_ignored(root, below, Some(&git)));
+        if name == ".git" || name == "node_modules" || path.ends_with(".claude/worktrees") || is_ignored() {
+            entries.skip_current_dir();
+        } else if path.parent().is_some_and(|parent| parent.ends_with("plugins")) {
+            folders.insert(path.into());
+        }
+    }
+    folders.into_iter().collect()
+}
+
+/// What tells a file from every other, whatever links lead to it.
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().ok().map(|file| (file.dev(), file.ino()))
 }
 
 /// The Markdown files at or beneath a path. Links are followed, but not round a loop.
@@ -194,7 +222,7 @@ impl Finder {
             }
         }
         let unlisted: Vec<_> = markdown(&folder.join("agents"))
-            .filter(|path| path.canonicalize().is_ok_and(|real| !self.seen.contains(&real)))
+            .filter(|path| identity(path).is_some_and(|file| !self.seen.contains(&file)))
             .collect();
         for path in unlisted.iter().filter(|path| Document::read(path).text_of("description").is_some()) {
             let message =
@@ -219,7 +247,7 @@ impl Finder {
 
     /// Reads a file that has not been read. `name` gives what it is called.
     fn file(&mut self, path: &Path, owner: usize, name: impl FnOnce(&Document) -> String) -> Option<File> {
-        let document = self.seen.insert(path.canonicalize().ok()?).then(|| Document::read(path))?;
+        let document = self.seen.insert(identity(path)?).then(|| Document::read(path))?;
         let name = name(&document);
         let full_name = self.repository.owners[owner]
             .plugin

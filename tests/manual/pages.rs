@@ -49,7 +49,9 @@ fn play(path: &str) -> usize {
                 let message = json!({"to": "a3f", "message": block(&lines.join("\n"))});
                 session.ask("main", "SendMessage", message).told("dc_");
             }
-            "contract" => _ = session.launch("main", &format!("b{played}"), &lines.join("\n")).reply.told("bound"),
+            "contract" => {
+                _ = session.launch("main", &format!("b{played}"), &lines.join("\n")).reply.told("bound")
+            }
             "console" => {
                 for exchange in lines.chunk_by(|_, next| !next.starts_with("$ ")) {
                     let command = exchange[0].strip_prefix("$ ").unwrap();
@@ -99,7 +101,9 @@ fn links_lead_somewhere() {
             assert!(file.exists(), "{path}: {target}");
             let has_heading = || {
                 let text = std::fs::read_to_string(&file).unwrap().to_lowercase().replace(['`', ','], "");
-                text.lines().any(|line| line.split_once("# ").is_some_and(|(_, title)| title.replace(' ', "-") == anchor))
+                text.lines().any(|line| {
+                    line.split_once("# ").is_some_and(|(_, title)| title.replace(' ', "-") == anchor)
+                })
             };
             assert!(anchor.is_empty() || has_heading(), "{path}: {target}");
         }

@@ -5,7 +5,8 @@ use crate::support::{Sandbox, run};
 
 /// The first word of each line of a help page that is indented by `indent`.
 fn listed(help: &str, indent: &str) -> Vec<String> {
-    let lines = help.lines().filter_map(|line| line.strip_prefix(indent)).filter(|line| !line.starts_with(' '));
+    let lines =
+        help.lines().filter_map(|line| line.strip_prefix(indent)).filter(|line| !line.starts_with(' '));
     lines.map(|line| line.split([' ', ':']).next().unwrap().into()).collect()
 }
 
@@ -22,7 +23,8 @@ fn every_command_flag_check_and_term_is_in_the_manual() {
             assert!(row.contains(&**flag) || flag.starts_with("--secret"), "{command} {flag}");
         }
     }
-    let checks = listed(sandbox.sdc(&["check", "--help"]).stdout.split("--format").next().unwrap(), "          - ");
+    let checks =
+        listed(sandbox.sdc(&["check", "--help"]).stdout.split("--format").next().unwrap(), "          - ");
     let schema = sandbox.sdc(&["schema"]).ok().json();
     let terms = schema["$defs"]["terms"]["properties"].as_object().unwrap().keys().cloned().collect();
     for (path, names) in [("docs/check.md", checks), ("docs/terms.md", terms)] {
@@ -42,11 +44,13 @@ fn the_schema_and_the_parser_take_the_same_policies() {
     let wrong = ["mode = 'off'", "write = []", "require_contract = 1", "agents = 1", "[main]\nwirte = []"];
     policies.extend(wrong.map(String::from));
     for key in schema["$defs"]["terms"]["properties"].as_object().unwrap().keys() {
-        let values = ["'deny'", "['deny']", "[]", "[1]", "3", "-1", "1.5", "true", "{ a = 'int' }", "{ a = 'nope' }"];
+        let values =
+            ["'deny'", "['deny']", "[]", "[1]", "3", "-1", "1.5", "true", "{ a = 'int' }", "{ a = 'nope' }"];
         policies.extend(values.map(|value| format!("[agents.a]\n{key} = {value}")));
     }
     let parsed: Vec<Value> = policies.iter().map(|text| toml::from_str(text).unwrap()).collect();
-    let by_schema = run(sandbox.command("python3").args(["-c", VALIDATE]), json!([schema, parsed]).to_string());
+    let by_schema =
+        run(sandbox.command("python3").args(["-c", VALIDATE]), json!([schema, parsed]).to_string());
     let by_schema = by_schema.ok().json();
     let differing: Vec<_> = (policies.iter().zip(by_schema.as_array().unwrap()))
         .filter(|(text, valid)| {

@@ -33,7 +33,7 @@ pub struct Document {
 impl Document {
     /// The client takes every file for UTF-8.
     pub fn read(path: &Path) -> Self {
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(16 << 10);
         let unread = |why: String| Self { fault: Some(Fault::Unread(why)), ..Self::default() };
         match std::fs::File::open(path)
             .and_then(|file| file.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
@@ -48,7 +48,11 @@ impl Document {
                 )),
                 ..Self::default()
             },
-            Ok(_) => Self::parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}').into()),
+            Ok(_) => {
+                let text =
+                    str::from_utf8(&bytes).map_or_else(|_| String::from_utf8_lossy(&bytes), Into::into);
+                Self::parse(text.trim_start_matches('\u{FEFF}').into())
+            }
         }
     }
 

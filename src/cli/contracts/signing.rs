@@ -9,7 +9,7 @@ use crate::contract::{Contract, ContractError, Secret, UnverifiedContract};
 use crate::store::{self, Store};
 use crate::text;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Signing")]
 pub struct Signing {
     /// The secret to use, in place of $DELEGATION_SECRET or your key file

@@ -1,6 +1,6 @@
 //! Commands that enforce contracts.
 
 mod hook;
-mod run;
+pub mod run;
 
 super::commands!(Hook in hook, Run in run);

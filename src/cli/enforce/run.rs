@@ -33,6 +33,20 @@ pub struct Args {
 }
 
 impl Args {
+    /// The usual form, `run --contract FILE -- COMMAND…`, read without building the argument parser.
+    pub fn usual(words: &[OsString]) -> Option<Self> {
+        let [run, flag, file, dashes, command @ ..] = words else { return None };
+        let is_file = !file.is_empty() && !file.as_encoded_bytes().starts_with(b"-");
+        (run == "run" && flag == "--contract" && is_file && dashes == "--" && !command.is_empty()).then(
+            || Self {
+                contract: file.into(),
+                allow_unsigned: false,
+                command: command.into(),
+                signing: Signing::default(),
+            },
+        )
+    }
+
     pub fn run(self) -> Outcome {
         let (store, cwd, mut places) = (Store::locate()?, std::env::current_dir()?, Places::from_env());
         places.protected.push(cwd.join(&self.contract));

@@ -106,11 +106,13 @@ impl Allowances {
                 .chain([self.cargo.clone()])
                 .chain(self.caches.clone()),
         );
-        // A folder that is not there yet can be made only if the nearest one above it is open.
-        let needed = CACHES
-            .iter()
-            .chain(&[(".cargo", "Cargo.toml")])
-            .filter(|(_, marker)| workspace.project().join(marker).exists());
+        // A folder that is not there yet can be made only if the nearest one above it is open. For a
+        // cache that would be the whole home, so those that the project needs are made now.
+        for (cache, marker) in CACHES.iter().chain(&[(".cargo", "Cargo.toml")]) {
+            if workspace.project().join(marker).exists() && places.home.is_dir() {
+                let _ = std::fs::create_dir_all(places.home.join(cache));
+            }
+        }
         let named = chain.links.iter().flat_map(|link| {
             link.terms.write.iter().flat_map(|list| &list.0).map(|pattern| (&link.root, pattern))
         });
@@ -128,10 +130,7 @@ impl Allowances {
                     workspace.absolute(root, fixed)
                 }
             });
-        let wanted = needed
-            .map(|(cache, _)| places.home.join(cache))
-            .chain(starts)
-            .chain(CACHE_VARIABLES.into_iter().filter_map(places::from_env));
+        let wanted = starts.chain(CACHE_VARIABLES.into_iter().filter_map(places::from_env));
         open.extend(
             wanted.filter_map(|path| path.ancestors().find(|above| above.is_dir()).map(PathBuf::from)),
         );
