@@ -87,7 +87,8 @@ impl Log {
         while let Some((number, line, whole)) = lines.next().with_context(|| self.unreadable())? {
             let record = match serde_json::from_slice::<Record>(line) {
                 Ok(record) => record,
-                Err(_) if !whole => {
+                // A crash leaves the start of a record, or zeros in its place.
+                Err(error) if !whole && (error.is_eof() || line.ends_with(&[0])) => {
                     found.torn += 1;
                     continue;
                 }

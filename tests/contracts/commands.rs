@@ -119,6 +119,14 @@ fn the_python_packages_log_gives_its_own_report() {
         .json();
     assert_eq!(report.as_object_mut().unwrap().remove("log").unwrap(), "unsigned");
     assert_eq!(report, expected);
+
+    let log = include_str!("../cases/contracts/audit.jsonl");
+    for (damaged, code, warning) in
+        [(&*log.replace('\n', "\r"), 1, "line 1 is not a record"), (&log[..20], 0, "1 torn line")]
+    {
+        sandbox.write("log", damaged);
+        with(&sandbox, SDC, "audit --strict --contract c.json --audit-log log").exits(code).says(warning);
+    }
 }
 
 #[test]

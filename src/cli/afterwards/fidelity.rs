@@ -32,9 +32,9 @@ pub fn report(contract: &Path, sources: &[Source], named: bool, strict: bool) ->
                 .chain(record.changes.into_iter().filter_map(|change| change.breach))
                 .for_each(|code| *codes.entry(code).or_default() += 1);
         })?;
-        if !integrity.is_sound() && (found || named) {
+        if (!integrity.is_sound() || integrity.torn > 0) && (found || named) {
             complain(format_args!("sdc: {}: {}", log.path.display(), integrity.summary()));
-            log_status = integrity.status;
+            log_status = if integrity.is_sound() { log_status } else { integrity.status };
         }
     }
     ensure!(
