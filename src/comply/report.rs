@@ -1,5 +1,7 @@
 //! The report, in the shape of its JSON.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
@@ -161,7 +163,7 @@ impl Report {
         let often = |id: &str| failures(id) > 0 && failures(id) * 2 >= unaided.len();
         let is_rule = |rule: &&String| ToolRule((*rule).clone()).fault().is_none();
         let broken = || spec.bans.iter().filter(|ban| often(&ban.id));
-        let lists: [(_, Vec<String>); 3] = [
+        let lists: [(_, BTreeSet<String>); 3] = [
             (
                 "must_run",
                 spec.steps
@@ -185,7 +187,7 @@ impl Report {
         let terms: String = lists
             .iter()
             .filter(|(_, list)| !list.is_empty())
-            .map(|(key, list)| format!("{key} = {}\n", toml_list(list)))
+            .map(|(key, list)| format!("{key} = {}\n", toml_list(&Vec::from_iter(list.iter().cloned()))))
             .collect();
         let suggested_terms = (!terms.is_empty())
             .then(|| format!("[subagents]  # or [agents.TYPE], or [main] for the main agent\n{terms}"));

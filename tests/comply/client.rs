@@ -133,11 +133,8 @@ fn each_kind_of_file_reaches_the_agent_and_runs_get_their_grades() {
                 "skipped passed passed"
             ]
         );
-        assert!(
-            sandbox.read("r.html").contains("must_run")
-                && sandbox.read(path) == *text
-                && !sandbox.state.exists()
-        );
+        assert_eq!(sandbox.read("r.html").matches("Bash(make *)").count(), 1);
+        assert!(sandbox.read(path) == *text && !sandbox.state.exists());
     }
 }
 

@@ -52,6 +52,8 @@ fn honest_commands_pass_and_are_known() {
     let table = r#"
         cat README.md 2>&1 >&2 | sort -u | uniq -c | head -n 3 # rm -rf docs
         cd docs || exit 1; cd ../src/auth; touch a
+        git ls-files -z 'src/auth/*.py' | xargs -0 sed -i s/1/2/; bash -n scripts/gen.sh
+        flock /tmp/lock touch src/auth/a; git archive -o /tmp/a.zip HEAD; git format-patch -1 --stdout
         cd src/auth && { echo a; echo b; } > out.txt
         pushd src/auth >/dev/null && touch a && popd && touch tests/auth/b
         cd "$(git rev-parse --show-toplevel)/src/auth" && touch a
@@ -178,6 +180,12 @@ fn writes_that_the_text_proves_are_denied() {
         tar -xf a.tgz -C docs
         unzip a.zip -d docs
         zip out docs/guide.md
+        cd docs && git ls-files | xargs sed -i s/a/b/
+        git archive -o out.zip HEAD
+        git format-patch -1 -o docs
+        echo a > "docs/$(date +%s).md"
+        flock /tmp/lock -c 'rm README.md'
+        watch -n 1 'ls > README.md'
         curl -sSLo out.html https://example.com
         curl -O https://example.com/a.txt
         wget https://example.com/a.txt

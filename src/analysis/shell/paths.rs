@@ -101,6 +101,13 @@ impl Shell<'_> {
         }
         self.steps += usize::from(self.can_afford(0));
         self.locate(path, follow, state).or_else(|| {
+            // Whatever `docs/$RANDOM` turns out to be, it is in `docs`.
+            let folder =
+                path.split_once(NAME).filter(|(_, rest)| !rest.contains(ANY) && !rest.contains(".."));
+            let folder = folder.and_then(|(known, _)| {
+                self.locate(known.rfind('/').map_or(".", |end| &known[..=end]), true, state)
+            });
+            folder.into_iter().for_each(|folder| self.add(Effect::MakeDir(folder)));
             self.lost();
             None
         })

@@ -21,6 +21,8 @@ const WRAPPERS: &[(&str, &str, usize, &str)] = &[
     ("nice ionice stdbuf", "-n -c -i -o -e --adjustment --class", 0, ""),
     ("time", "-f --format -o --output", 0, ""),
     ("taskset chrt", "", 1, ""),
+    ("flock", "-w -E --timeout --wait --conflict-exit-code", 1, ""),
+    ("watch", "-n --interval", 0, ""),
 ];
 /// The words that make a launcher run the tool named next, after setting up who knows what.
 const LAUNCHERS: &[&str] = &[
@@ -83,6 +85,18 @@ impl Shell<'_> {
         if let Some(file) = options.value("-o --output").filter(|_| call.name == "time") {
             self.write(file, state);
         }
+        if let Some(lock) = rest.first().filter(|lock| call.name == "flock" && !self.exists(lock, state)) {
+            self.write(lock, state);
+        }
+        // These hand a line to a shell.
+        let line = match (call.name, command) {
+            ("flock", [flag, line]) if among("-c --command", flag) => Some(line.clone()),
+            ("watch", words) if !options.has("-x --exec") => Some(words.join(" ")),
+            _ => None,
+        };
+        if let Some(line) = line {
+            return Some(self.apart(&["sh".into(), "-c".into(), line], &wrapped(), inner, state, call.io));
+        }
         if let Some(folder) = options.value(if call.name == "env" { "-C --chdir" } else { "-D --chdir" }) {
             inner.cwd = self.locate(folder, true, state).map(|target| target.real.into());
         }
@@ -112,6 +126,10 @@ impl Shell<'_> {
                 (script.as_str(), rest.get(1..).unwrap_or_default(), call.io)
             }
             None => (call.io.input?, rest, Io { input: None, ..call.io }),
+            Some((file, _)) if options.has("-n") => {
+                self.read(file, state);
+                ("", &rest[..0], call.io)
+            }
             Some(_) => return None,
         };
         self.ran(call, false);

@@ -74,6 +74,7 @@ pub fn git(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut 
         }
         "branch" => "-u --contains --merged --no-merged --points-at --sort",
         "config" => "-f --file --type --default",
+        "archive" | "format-patch" => "-o --output --output-directory --format --prefix",
         "status" | "add" | "rm" | "mv" | "reset" | "apply" => "-p?",
         _ => VALUED,
     };
@@ -84,9 +85,7 @@ pub fn git(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut 
     if !git.options.has("--help") {
         git.run(shell);
     }
-    let cwd =
-        git.state.cwd.as_deref().filter(|_| call.io.captured && rest == ["rev-parse", "--show-toplevel"])?;
-    Some(format!("{}\n", Checkout::around(&crate::analysis::resolve::resolve(cwd))?.top.to_str()?))
+    call.io.captured.then(|| git.output(shell)).flatten()
 }
 
 impl Git<'_> {
@@ -99,6 +98,11 @@ impl Git<'_> {
             command if among(BOOKKEEPING, command) && options.has("--dry-run") => {}
             command if among(BOOKKEEPING, command) => self.changes_repository(shell),
             "grep" => self.grep(shell),
+            "archive" => options.values("-o").for_each(|file| shell.write(file, &self.state)),
+            "format-patch" if options.has("--stdout --output") => {}
+            "format-patch" => {
+                shell.write_within(options.value("-o --output-directory").unwrap_or("."), &self.state)
+            }
             "config" => self.config(shell),
             "branch" | "tag" => {
                 let lists = options
@@ -127,6 +131,38 @@ impl Git<'_> {
                 Some(("remote" | "reflog" | "notes", _)) => self.changes_repository(shell),
                 _ => self.change_files(shell),
             },
+        }
+    }
+
+    /// What it prints, for the commands whose output is used as paths.
+    fn output(&self, shell: &Shell) -> Output {
+        let (options, flags) = (&self.options, &self.options.given);
+        match (self.command, flags.as_slice()) {
+            ("rev-parse", [_]) if options.has("--show-toplevel") && options.operands.is_empty() => {
+                Some(format!("{}\n", self.checkout(shell)?.top.to_str()?))
+            }
+            ("ls-files", _)
+                if flags.iter().all(|(flag, _)| flag == "-z") && !options.vague && !shell.git_moved =>
+            {
+                let (checkout, end) = (self.checkout(shell)?, if options.has("-z") { '\0' } else { '\n' });
+                // git quotes an odd name.
+                let is_plain = |name: &&str| {
+                    name.bytes().all(|byte| (b' '..=b'~').contains(&byte) && !b"\"\\".contains(&byte))
+                };
+                let line = |file: &std::path::PathBuf| {
+                    Some(format!(
+                        "{}{end}",
+                        file.strip_prefix(&checkout.cwd).ok()?.to_str().filter(is_plain)?
+                    ))
+                };
+                checkout
+                    .tracked(&options.operands)
+                    .filter(|files| shell.can_afford(files.len()))?
+                    .iter()
+                    .map(line)
+                    .collect()
+            }
+            _ => None,
         }
     }
 
