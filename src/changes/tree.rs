@@ -78,7 +78,7 @@ impl Tree<'_> {
             .and_then(|bytes| serde_json::from_slice::<Notes>(&bytes).ok());
         let report = report && stored.as_ref().is_some_and(|notes| notes.complete);
         let before = stored.clone().unwrap_or_else(|| self.inherit(&index.file));
-        let (dirty, others) = index.differences()?;
+        let (dirty, mut others) = index.differences()?;
 
         let mut survey = Survey::default();
         let (mut forgotten, kept) = (Vec::new(), Kept::of(self.session));
@@ -87,6 +87,14 @@ impl Tree<'_> {
             if !found.is_some_and(|found| self.sort(path, &found, &self.target(path), &mut survey)) {
                 forgotten.push(path.clone());
             }
+        }
+        // git does not list a folder that has taken the place of an indexed file.
+        for path in forgotten
+            .iter()
+            .filter(|path| top.join(path).symlink_metadata().is_ok_and(|found| found.is_dir()))
+        {
+            others.retain(|other| !other.starts_with(path));
+            others.push(path.clone());
         }
         others.iter().try_for_each(|path| self.explore(path, &before, &mut survey))?;
         self.git_settings(&kept, &mut survey)?;

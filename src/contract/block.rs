@@ -34,7 +34,9 @@ pub enum BlockError {
     Empty,
     #[error("the terms of a contract block start on the line after its fence")]
     OneLine,
-    #[error("a block of terms is fenced as `{0}`, so it would not be enforced; label it `contract`")]
+    #[error(
+        "a block of terms opens with {0} and so would not be enforced; fence it, and label it `contract`"
+    )]
     Label(String),
     #[error("in the contract block, {0}")]
     Terms(#[from] TermsError),
@@ -83,6 +85,10 @@ impl Block {
     }
 
     fn find(text: &str) -> Result<Option<Self>, BlockError> {
+        let mut tagged = text.split("<contract>").skip(1).filter_map(|rest| rest.split_once("</contract>"));
+        if tagged.any(|(body, _)| holds_only_terms(body)) {
+            return Err(BlockError::Label("<contract>".into()));
+        }
         let mut found = None;
         for fence in fences(text) {
             if is_contract_label(fence.label) {
@@ -244,6 +250,7 @@ mod tests {
             ("Go ```contract write = []```", "line after its fence"),
             ("```contract\nwrite:\n  - a\n```", "not TOML"),
             ("```toml\nwrite = []\n```", "label it"),
+            ("<contract>\nwrite = []\n</contract>", "label it"),
             ("```\n{\"write\": []}\n```", "label it"),
             ("```yaml\nwrite:\n  - a\nforbid: [b]\n```", "label it"),
             ("```contracts\nwirte = []\n```", "label it"),

@@ -126,6 +126,9 @@ impl Patterns {
             {
                 ".. may only stand at its start"
             }
+            Some(all) if all.iter().any(|plain| plain.contains(", ")) => {
+                "write one pattern to an entry, as [\"a\", \"b\"]; for a comma in a name, use [,]"
+            }
             Some(_) => return None,
         };
         Some(fault.into())
@@ -289,10 +292,13 @@ mod tests {
 
     #[test]
     fn bad_patterns_are_named() {
-        for bad in ["", "!", " a", "a[", "{a,b", "src\\auth", "src\\**", "a/../b", "$HOME/a", "a\tb"] {
+        for bad in
+            ["", "!", " a", "a[", "{a,b", "src\\auth", "src\\**", "a/../b", "$HOME/a", "a\tb", ".env, *.pem"]
+        {
             assert!(Patterns::fault(bad).is_some(), "{bad:?}");
         }
-        for good in ["a b/c", "../a", "\\[a", "[{]", "app/[id]/{a,b}", "routes/$id.tsx", "$id.tsx"] {
+        for good in ["a b/c", "a[,] b", "../a", "\\[a", "[{]", "app/[id]/{a,b}", "routes/$id.tsx", "$id.tsx"]
+        {
             assert_eq!(Patterns::fault(good), None, "{good:?}");
         }
     }

@@ -8,6 +8,7 @@ fn each_hidden_case_is_a_breach_that_revert_undoes_exactly() {
     let more = [
         "sh -c \"$(echo 'chmod +x README.md; ln -sf x Makefile; exit 3' | cat -)\"",
         "python3 -c \"import shutil; shutil.rmtree('docs'); open('docs', 'w')\"",
+        "python3 -c \"import os; os.remove('Makefile'); os.makedirs('Makefile/a'); open('Makefile/a/b', 'w')\"",
     ];
     for command in shell_cases("hidden").iter().map(String::as_str).chain(more) {
         let sandbox = Sandbox::with_fixture();

@@ -189,6 +189,7 @@ fn the_main_agent_has_its_own_terms_and_may_run_sdc() {
         "sdc revert a",
         "sdc revert free --out-of-scope",
         "~/bin/sdc hook",
+        "cat $SDC_HOME/key",
     ] {
         session.bash("a", command).denied("PROTECTED");
     }

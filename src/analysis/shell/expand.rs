@@ -181,6 +181,9 @@ impl Shell<'_> {
             (Some(value), ..) => value.clone(),
             (_, "HOME", _) => path(Some(self.context.workspace.home())),
             (_, "TMPDIR", _) => path(Some(self.context.workspace.temp())),
+            (_, "SDC_HOME", _) if std::env::var_os(name).is_some() => {
+                path(Some(&self.context.workspace.places().state))
+            }
             (_, "PWD", _) => path(state.cwd.as_deref()),
             (_, "$" | "!" | "?" | "#" | "RANDOM" | "BASHPID" | "PPID" | "SECONDS" | "USER" | "UID", _) => {
                 vec![NAME.into()]
