@@ -52,7 +52,8 @@ def main() -> bool:
             cases.append(case("rippy, Bash", ["rippy"], short, "Bash", {"command": LINE}))
         results = measure(cases, options.rounds)
         assert short.log().read_text().count('"ALLOWED"') > 2 * options.rounds
-    return report(results, "cat", {"Write": 1.4, "Write, 100,000 records": 1.4, "Bash": 1.6})
+    fast = report(results, "cat", {"Write": 1.4, "Write, 100,000 records": 1.4, "Bash": 1.6})
+    return fast and (results["Write"].peak or 0) <= 6e6
 
 
 if __name__ == "__main__":

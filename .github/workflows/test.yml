@@ -31,5 +31,5 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install 1.95.0 --profile default && rustup default 1.95.0
-      - run: cargo clippy --locked --all-targets
+      - run: cargo clippy --locked --all-targets -- --deny warnings
       - run: cargo test --locked --no-fail-fast

@@ -11,6 +11,7 @@ mod workspace;
 use std::path::Path;
 
 pub use ignored::{Ignores, is_build_folder};
+#[cfg(target_os = "linux")]
 pub use tree::beneath;
 pub use workspace::{Places, Workspace};
 

@@ -11,7 +11,9 @@ mod verdict;
 
 pub use budget::{Spent, counted_files};
 pub use duties::{Done, check_answer, satisfied_rules, unmet};
-pub use paths::{judge_make_dir, judge_read, judge_write, shown};
+#[cfg(target_os = "linux")]
+pub use paths::judge_make_dir;
+pub use paths::{judge_read, judge_write, shown};
 pub use texts::TextRules;
 pub use tools::reports_back;
 pub use verdict::{Code, Denial, Verdict};
