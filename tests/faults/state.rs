@@ -53,6 +53,7 @@ fn is_whole(session: &Session) {
 }
 
 #[test]
+#[ignore = "needs python3"]
 fn a_disk_that_fills_in_the_middle_of_a_line() {
     let sandbox = Sandbox::new();
     let session = bound(&sandbox);
