@@ -75,6 +75,20 @@ def scratch() -> Iterator[Scratch]:
         yield Scratch(root, root / "project", env)
 
 
+def copy(binary: Path, folder: Path, *, cached: bool) -> Path:
+    """A copy of `binary`, either as it is just after an install or as it is after a restart.
+
+    Linux maps a file that was just written in larger pieces than one that it read back from disk.
+    """
+    folder.mkdir()
+    path = Path(shutil.copy(binary, folder))
+    if not cached and sys.platform == "linux":
+        with path.open("rb") as file:
+            os.fsync(file)
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return path
+
+
 def arguments(description: str | None, rounds: int = 1000) -> argparse.ArgumentParser:
     """A parser with what every benchmark takes: the binary as `sdc`, and `rounds`."""
     parser = argparse.ArgumentParser(description=description)

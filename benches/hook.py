@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping
 
 from events import Session, repository
-from harness import Case, arguments, measure, report, scratch
+from harness import Case, arguments, copy, measure, report, scratch
 
 POLICY = """
 [subagents]
@@ -41,11 +41,13 @@ def main() -> bool:
                 name, argv, file, session.env, box.project, lambda: file.write_text(session.call(tool, given))
             )
 
-        hook = [str(options.sdc), "hook"]
+        hook = [str(copy(options.sdc, box.root / "old", cached=False)), "hook"]
+        fresh = [str(copy(options.sdc, box.root / "new", cached=True)), "hook"]
         cases = [
             case("cat", ["cat"], short, "Write", write),
             case("Write", hook, short, "Write", write),
             case("Write, 100,000 records", hook, long, "Write", write),
+            case("Write, just installed", fresh, short, "Write", write),
             case("Bash", hook, short, "Bash", {"command": LINE}),
         ]
         if shutil.which("rippy"):

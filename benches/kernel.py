@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from events import repository
-from harness import Case, arguments, measure, report, scratch
+from harness import Case, arguments, copy, measure, report, scratch
 
 SOURCE = Path(__file__).resolve().parent.parent
 
@@ -36,10 +36,11 @@ def main() -> bool:
             str(contract),
         ]
         subprocess.run([options.sdc, "encode", *terms], env=env, check=True, stdout=subprocess.DEVNULL)
+        sdc = copy(options.sdc, box.root / "bin", cached=False)
         wrappers: dict[str, list[str | Path]] = {
             "bare": [],
             "bubblewrap": ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--bind", box.root, box.root],
-            "sdc run": [options.sdc, "run", "--contract", contract, "--"],
+            "sdc run": [sdc, "run", "--contract", contract, "--"],
         }
 
         def cases(command: list[str], cwd: Path, *without: str) -> list[Case]:
