@@ -13,6 +13,7 @@ from harness import arguments, scratch
 from hook import LINE, POLICY, TASK
 
 LIST = Path(__file__).resolve().parent.parent / "startup.txt"
+FUNCTION = re.compile(r"^c?fn=\(\d+\) (_[ZR]\S+?)(?:17h[0-9a-f]{16}E\S*|'\d+)?$", re.MULTILINE)
 
 
 def functions(session: Session, words: list[str], event: str = "") -> list[str]:
@@ -26,14 +27,14 @@ def functions(session: Session, words: list[str], event: str = "") -> list[str]:
         f"--callgrind-out-file={root}/trace.%p",
     ]
     command = [*valgrind, str(session.sdc), *words]
+    # valgrind cannot install a seccomp filter, so `run` fails after its start-up has been traced.
+    cwd = session.box.project
     subprocess.run(
-        command, input=event, env=session.env, cwd=session.box.project, text=True, capture_output=True
+        command, input=event.encode(), env=session.env, cwd=cwd, capture_output=True, check=bool(event)
     )
     names = set()
     for trace in root.glob("trace.*"):
-        names |= set(
-            re.findall(r"^c?fn=\(\d+\) (_[ZR]\S+?)(?:17h[0-9a-f]{16}E\S*|'\d+)?$", trace.read_text(), re.M)
-        )
+        names |= set(FUNCTION.findall(trace.read_text()))
         trace.unlink()
     assert names, "the binary has no symbols"
     return sorted({re.sub(r"Cs\w+?_|B\w{0,2}_", "*", name) if name[1] == "R" else name for name in names})
