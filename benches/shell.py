@@ -16,7 +16,11 @@ NESTED = "echo " + "$(echo " * 6 + "a " * 70 + ")" * 6
 COSTLY = {
     "short": "true",
     "a long list": "touch src/a;" * 1000,
-    "many operands": "rm " + " ".join(f"a{n}" for n in range(2200)),
+    "many operands": "rm " + " ".join(f"a{n}" for n in range(1200)),
+    "too many operands": "cp " + "a " * 6000 + "src",
+    "an unknown program's operands": "x " + "a=b " * 3000,
+    "deep paths": "mkdir src/a; touch " + ("'src/" + "a/" * 300 + "b' ") * 400,
+    "redirects": "true " + ">a" * 3900,
     "a long pipeline": "cat a|" * 2000 + "wc",
     "nested substitutions": NESTED,
     "a nested heredoc": "echo $(echo $(cat <<E\n" + "text\n" * 12_000 + "E\n))",

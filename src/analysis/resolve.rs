@@ -17,6 +17,16 @@ pub fn fold(path: &Path) -> PathBuf {
     folded
 }
 
+/// `path.strip_prefix(folder)`, but quick to say no, which is the usual answer.
+pub fn inside<'a>(path: &'a Path, folder: &Path) -> Option<&'a Path> {
+    let pairs = std::iter::zip(path.as_os_str().as_encoded_bytes(), folder.as_os_str().as_encoded_bytes());
+    match pairs.into_iter().find(|(a, b)| a != b) {
+        // Only slashes and dots can differ between two spellings of one folder.
+        Some((a, b)) if !b"/.".contains(a) && !b"/.".contains(b) => None,
+        _ => path.strip_prefix(folder).ok(),
+    }
+}
+
 /// Follows the links in an absolute path as the kernel would, through files that do not exist yet.
 pub fn resolve(path: &Path) -> PathBuf {
     resolve_from(Path::new("/"), path)
@@ -37,7 +47,7 @@ fn walk(real: &mut PathBuf, path: &Path, links_left: &mut usize) {
             Component::Normal(name) => {
                 real.push(name);
                 // These lead to the open files of whoever looks, which here would be sdc.
-                let stream = real.starts_with("/dev") && is_device(real);
+                let stream = is_device(real);
                 if let Some(link) = (*links_left > 0 && !stream).then(|| real.read_link().ok()).flatten() {
                     *links_left -= 1;
                     real.pop();
@@ -54,5 +64,22 @@ pub fn is_device(path: &Path) -> bool {
     const NAMES: &[&str] = &[
         "null", "zero", "full", "random", "urandom", "stdin", "stdout", "stderr", "tty", "ptmx", "fd", "pts",
     ];
-    path.strip_prefix("/dev").is_ok_and(|below| NAMES.iter().any(|name| below.starts_with(name)))
+    inside(path, Path::new("/dev")).is_some_and(|below| NAMES.iter().any(|name| below.starts_with(name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn inside_agrees_with_strip_prefix() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut path = |most| -> String {
+            (0..random.usize(..most)).map(|_| ["/", "/", ".", "a", "b"][random.usize(..5)]).collect()
+        };
+        for _ in 0..200_000 {
+            let (path, folder) = (PathBuf::from(path(9)), PathBuf::from(path(6)));
+            assert_eq!(inside(&path, &folder), path.strip_prefix(&folder).ok(), "{path:?} in {folder:?}");
+        }
+    }
 }

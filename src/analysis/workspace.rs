@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use super::ignored::Ignores;
 use super::repository::Repository;
-use super::resolve::{fold, is_device, resolve, resolve_from};
+use super::resolve::{fold, inside, is_device, resolve, resolve_from};
 use crate::contract::{Chain, Holder, Link};
 use crate::effect::{Class, Target};
 use crate::places;
@@ -199,18 +199,18 @@ impl Workspace {
 
     fn class(&self, real: &Path, placed: &Path) -> Class {
         let Places { state, config, plugin, keys, .. } = &self.places;
-        if real.strip_prefix(state).is_ok_and(|below| same_name(below.as_os_str(), "key"))
+        if inside(real, state).is_some_and(|below| same_name(below.as_os_str(), "key"))
             || keys.iter().any(|key| key == real)
         {
             return Class::Key;
         }
-        let in_config = real.strip_prefix(config).ok().map(names);
+        let in_config = inside(real, config).map(names);
         let in_project = self.in_claude_folder(placed).map(names);
         let build_output = |(top, below)| self.ignores.is_build_output(top, below, self.git_dir());
         // A plugin that is loaded from the project's own files is under development.
         let in_plugin = plugin
             .as_ref()
-            .is_some_and(|plugin| real.starts_with(plugin) && !self.project.starts_with(plugin));
+            .is_some_and(|plugin| inside(real, plugin).is_some() && !self.project.starts_with(plugin));
         match (in_config.as_deref(), in_project.as_deref()) {
             _ if self.is_protected(real, placed) => Class::Protected,
             (Some(["projects", _, _, "subagents", ..]), _) => Class::Protected,
@@ -243,10 +243,10 @@ impl Workspace {
 
     fn is_protected(&self, real: &Path, placed: &Path) -> bool {
         let is_settings = |below: &Path| SETTINGS.iter().any(|name| same_name(below.as_os_str(), name));
-        real.starts_with(&self.places.state)
+        inside(real, &self.places.state).is_some()
             || self.places.protected.iter().any(|path| path == real)
             || self.in_claude_folder(placed).is_some_and(is_settings)
-            || MANAGED_SETTINGS.iter().any(|folder| real.starts_with(folder))
+            || MANAGED_SETTINGS.iter().any(|folder| inside(real, Path::new(folder)).is_some())
             || self.is_git_setting(real)
             || (real.extension().is_some_and(|kind| kind == "json" || kind == "toml")
                 && self.settings().iter().any(|path| path == real))
@@ -282,7 +282,7 @@ impl Workspace {
 
     /// A checkout, a home or the client's folder that lies in a temp folder is not scratch.
     fn is_temporary(&self, real: &Path) -> bool {
-        let depth = |folder: &Path| real.starts_with(folder).then_some(folder.as_os_str().len());
+        let depth = |folder: &Path| inside(real, folder).map(|_| folder.as_os_str().len());
         let temp = TEMP_FOLDERS
             .iter()
             .filter(|_| !self.places.only_temp)

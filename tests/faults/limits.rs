@@ -31,6 +31,9 @@ fn commands_past_a_limit_are_refused_and_bombs_below_them_end() {
     for (command, verdict) in [
         (format!("echo {}", "x".repeat(300_000)), "longer than 262144 bytes"),
         ("true;".repeat(9000), "outside heredocs"),
+        (format!("touch {}", "'src/auth/a' ".repeat(2000)), "too many paths"),
+        (format!("touch {}", format!("'src/auth/{}b' ", "a/".repeat(1000)).repeat(100)), "too deep"),
+        (format!("cat {}.env", "a ".repeat(5000)), "too many paths"),
         (nested("$(", ")", 200), "nested more than 32"),
         (nested("echo $(", ")", 7), "substitutions more than 6"),
         (nested("if ", "; then :; fi", 40), "nested more than 32"),
@@ -54,6 +57,32 @@ fn commands_past_a_limit_are_refused_and_bombs_below_them_end() {
         assert!(ran.code == 0 && ran.stdout.contains(verdict), "{:.60}: {ran:?}", command);
         Reply(ran.json()).denied(verdict);
     }
+}
+
+#[test]
+fn names_from_the_disk_and_long_loops_do_not_count_as_too_many_paths() {
+    let sandbox = Sandbox::with_fixture();
+    let session = Session::new(&sandbox).with_agent("a", FIXTURE_TERMS);
+    let names: Vec<_> = (0..3000).map(|number| format!("src/auth/many/{number}.txt")).collect();
+    names.iter().for_each(|name| _ = sandbox.write(name, "a\n"));
+    let headers = names.iter().map(|name| format!("--- a/{name}\n+++ b/{name}\n"));
+    sandbox.write("src/auth/all.patch", &headers.collect::<String>());
+    for command in [
+        "cp src/auth/many/* src/auth",
+        "rm src/auth/many/*.txt",
+        "find src/auth/many -type f -delete",
+        "find src/auth/many -type f | xargs touch",
+        "for f in src/auth/many/*; do cp $f $f.bak; done",
+        "patch -p1 -i src/auth/all.patch",
+        "for a in {1..200}; do for b in {1..200}; do cp src/auth/login.py src/auth/$a.$b; done; done",
+        "touch src/auth/{a,b,c,d}{1..60} src/auth/{e,f,g,h}{1..60}",
+        "touch $(seq -f src/auth/%g 5000)",
+        "cd src/auth && seq 5000 | xargs touch",
+    ] {
+        let reply = session.bash("a", command);
+        assert!(reply.0.is_null(), "{command}: {}", reply.0);
+    }
+    session.bash("a", "touch src/auth/many/* README.md").denied("README.md");
 }
 
 #[test]

@@ -58,7 +58,7 @@ impl Shell<'_> {
         let odd_split = state.variables.get("IFS").is_some_and(|ifs| !ifs.is_empty());
         let alternatives = glob::braces(&pieces, if self.can_afford(0) { glob::ALTERNATIVES } else { 8 });
         self.steps += if self.can_afford(0) {
-            alternatives.as_ref().map_or(glob::ALTERNATIVES, Vec::len) / 4
+            alternatives.as_ref().map_or(glob::ALTERNATIVES / 4, |words| words.len().saturating_sub(1) * 3)
         } else {
             0
         };

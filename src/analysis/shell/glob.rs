@@ -164,6 +164,7 @@ impl Shell<'_> {
             return Vec::new();
         };
         let on_disk = fs::read_dir(&real).into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let on_disk = on_disk.inspect(|_| self.lookups.earn(1));
         let beneath = self.written.range(real.clone()..).take_while(|path| path.starts_with(&real));
         let made = beneath.chain(state.made.keys()).filter(|path| path.parent() == Some(&real));
         let names = on_disk.chain(made.filter_map(|path| Some(path.file_name()?.into())));

@@ -10,6 +10,7 @@ mod call;
 mod expand;
 mod flow;
 mod glob;
+mod lookups;
 mod options;
 mod paths;
 mod programs;
@@ -21,6 +22,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use lookups::Lookups;
 pub use programs::patched_files;
 use state::State;
 
@@ -72,6 +74,7 @@ struct Shell<'a> {
     /// What messages name as the cause of an effect.
     by: String,
     steps: usize,
+    lookups: Lookups,
     depth: usize,
     /// Bytes handed to the parser.
     parsed: usize,
@@ -90,12 +93,16 @@ pub fn effects(command: &str, context: &Context) -> Vec<Effect> {
         functions: BTreeMap::new(),
         by: String::new(),
         steps: 0,
+        lookups: Lookups::new(),
         depth: 0,
         parsed: 0,
         any_unknown: false,
         git_moved: false,
     };
     shell.script(command, State::new(context.cwd), Io { decisive: true, ..Io::default() });
+    if shell.lookups.overdrawn() {
+        shell.effects.push(Effect::TooLarge("it names too many paths, or too deep ones".into()));
+    }
     shell.effects
 }
 
@@ -124,6 +131,6 @@ impl Shell<'_> {
 
     /// Whether there is room to follow `count` things one by one, rather than as one unknown.
     fn can_afford(&self, count: usize) -> bool {
-        self.steps + count * 4 < STEPS / 2
+        self.steps + count * 4 < STEPS / 2 && self.lookups.can_afford(count)
     }
 }

@@ -20,7 +20,11 @@ impl Shell<'_> {
             .strip_prefix("/proc/self/")
             .and_then(|rest| rest.strip_prefix("cwd/").or(rest.starts_with("fd/").then_some("/dev/null")));
         let path = own.unwrap_or(path);
-        let absolute = if path.starts_with('/') { path.into() } else { state.cwd.as_ref()?.join(path) };
+        let absolute: PathBuf =
+            if path.starts_with('/') { path.into() } else { state.cwd.as_ref()?.join(path) };
+        if !self.lookups.spend(&absolute) {
+            return None;
+        }
         let follow = follow || path.ends_with('/') || path.ends_with("/.");
         let target = match (state.made.is_empty(), follow) {
             (true, true) => workspace.target(&absolute),

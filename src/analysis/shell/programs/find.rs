@@ -255,6 +255,7 @@ fn walk(
             _ => {}
         }
         let Some(entry) = entries.next() else { return };
+        shell.lookups.earn(usize::from(number > 0));
         let Some(entry) = entry.ok().filter(|entry| depths.contains(&entry.depth())) else { continue };
         let below =
             entry.path().strip_prefix(&top).ok().and_then(Path::to_str).map_or(ANY.into(), String::from);

@@ -37,6 +37,7 @@ pub fn text(shell: &Shell, file: Option<&str>, input: Option<&str>, state: &Stat
             crate::text::read_file(&target.real, 4 << 20)
                 .ok()
                 .filter(|_| shell.context.guard.may_read(&target))
+                .inspect(|text| shell.lookups.earn(text.lines().count()))
         }
     }
 }

@@ -157,6 +157,7 @@ impl Git<'_> {
                 };
                 checkout
                     .tracked(&options.operands)
+                    .inspect(|files| shell.lookups.earn(files.len()))
                     .filter(|files| shell.can_afford(files.len()))?
                     .iter()
                     .map(line)
