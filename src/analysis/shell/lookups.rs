@@ -22,7 +22,7 @@ impl Lookups {
     pub fn spend(&self, path: &Path) -> bool {
         let depth = memchr::memchr_iter(b'/', path.as_os_str().as_encoded_bytes()).count() as isize;
         // Each folder on the way is looked up by its whole path.
-        self.0.set(self.0.get().saturating_sub(12 + depth + depth * depth / 32));
+        self.0.set(self.0.get().saturating_sub(12 + depth + 32 * (depth / 16).pow(2)));
         !self.overdrawn()
     }
 
