@@ -5,8 +5,8 @@
 //! ones. It does so only if a trial program links and runs that way: some systems have no `libc.a`.
 //! `SDC_LINK=dynamic` turns it off.
 //!
-//! The kernel maps a program 64 KB at a time, so the functions named in startup.txt, which
-//! benches/startup.py writes, are put side by side. A name that matches nothing does no harm.
+//! The kernel maps a program 64 KB at a time, so the functions and members of libc that startup.txt
+//! names are put side by side. benches/startup.py writes it. A name that matches nothing does no harm.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -41,8 +41,12 @@ fn main() -> io::Result<()> {
     for (name, archives) in ARCHIVES {
         fs::write(folder.join(format!("lib{name}.so")), format!("GROUP({archives})\n"))?;
     }
-    let sections = |name| format!("*(.text.{name}* .text.unlikely.{name}*)\n");
-    let order: String = fs::read_to_string("startup.txt")?.lines().map(sections).collect();
+    let sections = |name: &str| match name.ends_with(".o") {
+        true => format!("*libc.a:{name}(.text .text.*)\n"),
+        false => format!("*(.text.{name}* .text.unlikely.{name}*)\n"),
+    };
+    let mut order: String = fs::read_to_string("startup.txt")?.lines().map(sections).collect();
+    order.push_str("*crt1.o(.text) *crtbegin*.o(.text) *unwind-dw2-fde*.o(.text) *(.text.main)\n");
     let script = folder.join("startup.ld");
     fs::write(&script, format!("SECTIONS {{ .text.startup : {{\n{order}}} }} INSERT AFTER .text;\n"))?;
 

@@ -1,4 +1,4 @@
-"""Writes startup.txt: the functions that run for each tool call, which build.rs puts side by side.
+"""Writes startup.txt: the code that runs for each tool call, which build.rs puts side by side.
 
 It needs valgrind, and a binary with symbols: CARGO_PROFILE_RELEASE_STRIP=false cargo build --release
 """
@@ -13,31 +13,45 @@ from harness import arguments, scratch
 from hook import LINE, POLICY, TASK
 
 LIST = Path(__file__).resolve().parent.parent / "startup.txt"
-FUNCTION = re.compile(r"^c?fn=\(\d+\) (_[ZR]\S+?)(?:17h[0-9a-f]{16}E\S*|'\d+)?$", re.MULTILINE)
+FUNCTION = re.compile(r"^c?fn=\(\d+\) (\w\S+?)(?:17h[0-9a-f]{16}E\S*|'\d+)?$", re.MULTILINE)
+# valgrind hides the processor's SHA instructions, so the function that uses them is never traced.
+UNTRACED = ["_ZN4sha26sha256"]
 
 
 def functions(session: Session, words: list[str], event: str = "") -> list[str]:
-    """The Rust functions that one run enters, without the hashes that differ between builds."""
+    """The functions that one run enters."""
     root = session.box.root
-    valgrind = [
-        "valgrind",
-        "--quiet",
-        "--tool=callgrind",
-        "--demangle=no",
-        f"--callgrind-out-file={root}/trace.%p",
-    ]
-    command = [*valgrind, str(session.sdc), *words]
+    options = ["--quiet", "--tool=callgrind", "--demangle=no", f"--callgrind-out-file={root}/trace.%p"]
     # valgrind cannot install a seccomp filter, so `run` fails after its start-up has been traced.
-    cwd = session.box.project
     subprocess.run(
-        command, input=event.encode(), env=session.env, cwd=cwd, capture_output=True, check=bool(event)
+        ["valgrind", *options, session.sdc, *words],
+        input=event.encode(),
+        env=session.env,
+        cwd=session.box.project,
+        capture_output=True,
+        check=bool(event),
     )
     names = set()
     for trace in root.glob("trace.*"):
         names |= set(FUNCTION.findall(trace.read_text()))
         trace.unlink()
-    assert names, "the binary has no symbols"
-    return sorted({re.sub(r"Cs\w+?_|B\w{0,2}_", "*", name) if name[1] == "R" else name for name in names})
+    assert "main" in names, "the binary has no symbols"
+    return sorted(names)
+
+
+def rust_patterns(names: list[str]) -> list[str]:
+    """Rust's names, without the hashes that differ between builds."""
+    mangled = (name for name in names if name.startswith(("_ZN", "_R")))
+    return [re.sub(r"Cs\w+?_|B\w{0,2}_", "*", name) if name[1] == "R" else name for name in mangled]
+
+
+def libc_patterns(names: list[str]) -> list[str]:
+    """The members of libc.a that define these functions, for every kind of processor."""
+    archive = subprocess.check_output(["cc", "-print-file-name=libc.a"], text=True).strip()
+    symbols = subprocess.check_output(["nm", "--print-file-name", "--quiet", archive], text=True)
+    defined = re.findall(r":([\w.-]+\.o):\w+ [TtWi] (\S+)$", symbols, re.MULTILINE)
+    members = (member for member, name in defined if name in names)
+    return sorted(re.sub(r"-(avx|evex|sse).*", "-*.o", member) for member in members)
 
 
 def main() -> None:
@@ -46,21 +60,21 @@ def main() -> None:
         repository(box, 0)
         (box.project / ".claude").mkdir()
         (box.project / ".claude/sdc.toml").write_text(POLICY)
-        session, file = (
-            Session(sdc, box),
-            {"file_path": str(box.project / "src/auth/login.py"), "content": "a\n"},
-        )
+        session = Session(sdc, box)
         session.launch(TASK)
+        file = {"file_path": str(box.project / "src/auth/login.py"), "content": "a\n"}
         for _ in range(50):
             session.send(session.call("Write", file))
         names = []
         for tool, given in [("Write", file), ("Read", file), ("Bash", {"command": LINE})]:
             for main, name in itertools.product((False, True), ("PreToolUse", "PostToolUse")):
-                names += functions(session, ["hook"], session.event(name, tool, given, f"{tool}{main}", main))
+                event = session.event(name, tool, given, f"{tool}{main}", main)
+                names += functions(session, ["hook"], event)
         terms = ["--task", "t", "--scope-write", "src/**", "--scope-forbid", "*.env", "--output", "../c.json"]
         subprocess.run([sdc, "encode", *terms], env=box.env, cwd=box.project, check=True, capture_output=True)
         names += functions(session, ["run", "--contract", "../c.json", "--", "true"])
-    LIST.write_text("".join(f"{name}\n" for name in dict.fromkeys(names)))
+    lines = dict.fromkeys([*UNTRACED, *rust_patterns(names), *libc_patterns(names)])
+    LIST.write_text("".join(f"{line}\n" for line in lines))
 
 
 if __name__ == "__main__":
