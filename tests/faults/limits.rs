@@ -64,9 +64,9 @@ fn names_from_the_disk_and_long_loops_do_not_count_as_too_many_paths() {
     let sandbox = Sandbox::with_fixture();
     let session = Session::new(&sandbox).with_agent("a", FIXTURE_TERMS);
     let names: Vec<_> = (0..3000).map(|number| format!("src/auth/many/{number}.txt")).collect();
-    names.iter().for_each(|name| _ = sandbox.write(name, "a\n"));
+    names.iter().for_each(|name| sandbox.write(name, "a\n"));
     let headers = names.iter().map(|name| format!("--- a/{name}\n+++ b/{name}\n"));
-    sandbox.write("src/auth/all.patch", &headers.collect::<String>());
+    sandbox.write("src/auth/all.patch", headers.collect::<String>());
     for command in [
         "cp src/auth/many/* src/auth",
         "rm src/auth/many/*.txt",
