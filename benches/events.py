@@ -79,3 +79,11 @@ def repository(box: Scratch, files: int) -> None:
     commit = "git init -q && git add -A && "
     commit += "git -c user.name=a -c user.email=a@b.test -c gc.auto=0 commit -qm a"
     subprocess.run(commit, shell=True, cwd=box.project, env=box.env, check=True)
+
+
+def encode(sdc: Path, box: Scratch, *terms: str) -> Path:
+    """Signs a contract with these flags of `sdc encode`, and returns its file."""
+    contract = box.root / "contract.json"
+    command: list[str | Path] = [sdc, "encode", "--task", "bench", *terms, "--output", contract]
+    subprocess.run(command, env=box.env, check=True, stdout=subprocess.DEVNULL)
+    return contract

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping
 
 from events import Session, repository
-from harness import Case, arguments, copy, measure, report, scratch
+from harness import Case, Scratch, arguments, copy, measure, report, scratch
 
 POLICY = """
 [subagents]
@@ -19,12 +19,17 @@ write = ["src/auth/**", "tests/auth/**", "docs/auth/*.md", "src/{app,main}.py", 
 LINE = "cd src/auth && grep -n login login.py | head -20 && git diff --stat"
 
 
+def project(box: Scratch) -> None:
+    """Makes the project a small repository with the policy."""
+    repository(box, 0)
+    (box.project / ".claude").mkdir()
+    (box.project / ".claude/sdc.toml").write_text(POLICY)
+
+
 def main() -> bool:
     options = arguments(__doc__, rounds=2000).parse_args()
     with scratch() as box:
-        repository(box, 0)
-        (box.project / ".claude").mkdir()
-        (box.project / ".claude/sdc.toml").write_text(POLICY)
+        project(box)
         short, long = Session(options.sdc, box, "short"), Session(options.sdc, box, "long")
         write = {"file_path": str(box.project / "src/auth/login.py"), "content": "x = 1\n" * 300}
         for session in (short, long):

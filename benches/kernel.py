@@ -6,10 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from events import repository
+from events import encode, repository
 from harness import Case, arguments, copy, measure, report, scratch
 
 SOURCE = Path(__file__).resolve().parent.parent
+TERMS = ("--scope-write", "src/**", "--scope-forbid", "*.env")
 
 
 def main() -> bool:
@@ -24,18 +25,7 @@ def main() -> bool:
             name: os.environ.get(name, str(Path.home() / usual))
             for name, usual in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")]
         }
-        env, contract = {**box.env, **homes}, box.root / "contract.json"
-        terms = [
-            "--task",
-            "bench",
-            "--scope-write",
-            "src/**",
-            "--scope-forbid",
-            "*.env",
-            "--output",
-            str(contract),
-        ]
-        subprocess.run([options.sdc, "encode", *terms], env=env, check=True, stdout=subprocess.DEVNULL)
+        env, contract = {**box.env, **homes}, encode(options.sdc, box, *TERMS)
         sdc = copy(options.sdc, box.root / "bin", cached=False)
         wrappers: dict[str, list[str | Path]] = {
             "bare": [],

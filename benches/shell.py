@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from events import Session, repository
+from events import Session, encode, repository
 from harness import Case, Scratch, arguments, measure, report, scratch
 
 NESTED = "echo " + "$(echo " * 6 + "a " * 70 + ")" * 6
@@ -58,13 +58,7 @@ def timing(sdc: Path, box: Scratch, rounds: int) -> bool:
 
 def corpus(sdc: Path, box: Scratch, path: Path) -> None:
     """Prints each command's verdict as a JSON line, and the totals on standard error."""
-    contract, counts = box.root / "contract.json", collections.Counter[str]()
-    subprocess.run(
-        [sdc, "encode", "--task", "t", "--read-only", "--output", contract],
-        env=box.env,
-        capture_output=True,
-        check=True,
-    )
+    contract, counts = encode(sdc, box, "--read-only"), collections.Counter[str]()
     for number, row in enumerate(map(json.loads, path.read_text().splitlines())):
         call = {
             "hook_event_name": "PreToolUse",

@@ -8,9 +8,10 @@ import re
 import subprocess
 from pathlib import Path
 
-from events import Session, repository
+from events import Session, encode
 from harness import arguments, scratch
-from hook import LINE, POLICY, TASK
+from hook import LINE, TASK, project
+from kernel import TERMS
 
 LIST = Path(__file__).resolve().parent.parent / "startup.txt"
 FUNCTION = re.compile(r"^c?fn=\(\d+\) (\w\S+?)(?:17h[0-9a-f]{16}E\S*|'\d+)?$", re.MULTILINE)
@@ -57,9 +58,7 @@ def libc_patterns(names: list[str]) -> list[str]:
 def main() -> None:
     sdc = arguments(__doc__).parse_args().sdc
     with scratch() as box:
-        repository(box, 0)
-        (box.project / ".claude").mkdir()
-        (box.project / ".claude/sdc.toml").write_text(POLICY)
+        project(box)
         session = Session(sdc, box)
         session.launch(TASK)
         file = {"file_path": str(box.project / "src/auth/login.py"), "content": "a\n"}
@@ -70,9 +69,8 @@ def main() -> None:
             for main, name in itertools.product((False, True), ("PreToolUse", "PostToolUse")):
                 event = session.event(name, tool, given, f"{tool}{main}", main)
                 names += functions(session, ["hook"], event)
-        terms = ["--task", "t", "--scope-write", "src/**", "--scope-forbid", "*.env", "--output", "../c.json"]
-        subprocess.run([sdc, "encode", *terms], env=box.env, cwd=box.project, check=True, capture_output=True)
-        names += functions(session, ["run", "--contract", "../c.json", "--", "true"])
+        contract = encode(sdc, box, *TERMS)
+        names += functions(session, ["run", "--contract", f"../{contract.name}", "--", "true"])
     lines = dict.fromkeys([*UNTRACED, *rust_patterns(names), *libc_patterns(names)])
     LIST.write_text("".join(f"{line}\n" for line in lines))
 
