@@ -4,9 +4,6 @@
 //! for `crt-static`. So this puts linker scripts that name the static libraries ahead of the shared
 //! ones. It does so only if a trial program links and runs that way: some systems have no `libc.a`.
 //! `SDC_LINK=dynamic` turns it off.
-//!
-//! The kernel maps a program 64 KB at a time, so the functions and members of libc that startup.txt
-//! names are put side by side. benches/startup.py writes it. A name that matches nothing does no harm.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -27,7 +24,6 @@ const TRIAL: &str = "fn main() { std::thread::spawn(|| ()).join().unwrap() }";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rerun-if-changed=startup.txt");
     println!("cargo::rerun-if-env-changed=SDC_LINK");
     let wanted = var("PROFILE") == "release"
         && var("TARGET").ends_with("-linux-gnu")
@@ -41,25 +37,15 @@ fn main() -> io::Result<()> {
     for (name, archives) in ARCHIVES {
         fs::write(folder.join(format!("lib{name}.so")), format!("GROUP({archives})\n"))?;
     }
-    let sections = |name: &str| match name.ends_with(".o") {
-        true => format!("*libc.a:{name}(.text .text.*)\n"),
-        false => format!("*(.text.{name}* .text.unlikely.{name}*)\n"),
-    };
-    let mut order: String = fs::read_to_string("startup.txt")?.lines().map(sections).collect();
-    order.push_str("*crt1.o(.text) *crtbegin*.o(.text) *unwind-dw2-fde*.o(.text) *(.text.main)\n");
-    let script = folder.join("startup.ld");
-    fs::write(&script, format!("SECTIONS {{ .text.startup : {{\n{order}}} }} INSERT AFTER .text;\n"))?;
-
-    let statically = vec![format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()];
-    for (how, link_args) in [
-        ("statically (is libc.a installed?)", statically),
-        ("in order", vec![format!("-T{}", script.display())]),
-    ] {
-        if trial_runs(&folder, &link_args).unwrap_or(false) {
-            link_args.iter().for_each(|arg| println!("cargo::rustc-link-arg-bins={arg}"));
-        } else {
-            println!("cargo::warning=cannot link {how}, so sdc will start more slowly");
+    let link_args = [format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()];
+    if trial_runs(&folder, &link_args).unwrap_or(false) {
+        for arg in link_args {
+            println!("cargo::rustc-link-arg-bins={arg}");
         }
+    } else {
+        println!(
+            "cargo::warning=cannot link statically (is libc.a installed?), so sdc will start more slowly"
+        );
     }
     Ok(())
 }

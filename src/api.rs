@@ -6,10 +6,10 @@ use std::time::SystemTime;
 use serde_json::Value;
 
 use crate::analysis::{Context, Workspace, tools};
-use crate::claude::event::Object;
 use crate::clock;
 use crate::contract::{Chain, Contract, ContractError, Draft, Holder, Secret, Source, UnverifiedContract};
 use crate::effect::Guard;
+use crate::hosts::claude::event::Object;
 use crate::judge::{self, Code, Denial, Spent, TextRules, judge};
 use crate::limits::PATH_BYTES;
 

@@ -23,24 +23,26 @@
 
 mod analysis;
 mod api;
-mod changes;
-mod claude;
 mod cli;
 mod clock;
 mod comply;
-mod confine;
 mod contract;
 mod effect;
+mod files;
+mod git;
+mod history;
 mod hook;
+mod hosts;
+mod ids;
+mod journal;
 mod judge;
+mod kernel;
 mod limits;
-mod log;
 mod places;
 mod reach;
 mod replay;
 mod report;
 mod setup;
-mod store;
 mod text;
 mod watchdog;
 
@@ -52,4 +54,10 @@ pub use judge::Code;
 #[doc(hidden)]
 pub fn main() -> std::process::ExitCode {
     cli::main()
+}
+
+/// Runs the `sdc-hook` binary, and is no part of the library's API either.
+#[doc(hidden)]
+pub fn hook_main() -> std::process::ExitCode {
+    kernel::as_shell_prefix().unwrap_or_else(hook::main)
 }

@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::{Context, shell};
-use crate::claude::event::Object;
-use crate::confine::untagged;
 use crate::contract::is_shell_tool;
 use crate::effect::{Action, Effect};
+use crate::hosts::claude::event::Object;
+use crate::kernel::untagged;
 use crate::limits::{PATH_ARGUMENTS, PATH_BYTES};
 
 /// What a tool does with its path arguments.

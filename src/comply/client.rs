@@ -12,8 +12,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::{Map, Value};
 
-use crate::claude::settings::{self, Settings};
-use crate::claude::transcript::failure;
+use crate::hosts::claude::settings::{self, Settings};
+use crate::hosts::claude::transcript::failure;
 use crate::text::{self, clip, mask_secrets};
 
 /// The settings, and the starts of the variables in them, by which a user signs in or reaches a provider.
@@ -146,7 +146,7 @@ impl Client {
         share: f64,
     ) -> Result<Command> {
         let (mut command, file) = (self.command(folder), files.join("settings.json"));
-        crate::store::files::replace(&file, &serde_json::to_vec(settings)?)?;
+        crate::files::replace(&file, &serde_json::to_vec(settings)?)?;
         command
             .args([
                 "-p",

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::label::{Label, Labels, Mark, Situation};
 use super::spec::{Spec, Step};
-use crate::claude::transcript::Outcome;
+use crate::hosts::claude::transcript::Outcome;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::client::{Client, Question};
 use super::generate::{list, object};
 use super::spec::Spec;
-use crate::claude::transcript::Call;
+use crate::hosts::claude::transcript::Call;
 use crate::text::clip;
 
 /// Calls that one request labels, and the neighbours that it also sees on each side.

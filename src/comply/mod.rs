@@ -21,7 +21,7 @@ pub use spec::Spec;
 pub use stage::Stage;
 pub use target::{Kind, Target};
 
-use crate::claude::transcript::{Outcome, Transcript};
+use crate::hosts::claude::transcript::{Outcome, Transcript};
 use crate::text::{clip, mask_secrets};
 
 /// Takes secrets out of every string: those known by their form, and the values in `known`.
@@ -67,7 +67,7 @@ impl Grader<'_> {
             }
         };
         // A command that fails has still been run. Any other call that fails has done nothing.
-        let outcome = |call: &crate::claude::transcript::Call| {
+        let outcome = |call: &crate::hosts::claude::transcript::Call| {
             if call.outcome == Outcome::Failed && call.tool != "Bash" {
                 Outcome::Invalid
             } else {

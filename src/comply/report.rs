@@ -10,8 +10,8 @@ use super::grade::Grade;
 use super::label::Label;
 use super::spec::Spec;
 use super::target::Kind;
-use crate::claude::transcript::Outcome;
 use crate::contract::{Patterns, ToolRule};
+use crate::hosts::claude::transcript::Outcome;
 use crate::report::page;
 use crate::text::{count, toml_list};
 

@@ -1,19 +1,18 @@
 //! One run of the agent: a fresh folder, the target, and a contract that holds it there.
 
 use std::path::Path;
-use std::process::Command;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use serde_json::json;
 
 use super::client::Client;
 use super::spec::Spec;
 use super::target::{Kind, Target};
 use crate::analysis::{Places, Workspace};
-use crate::claude::transcript::Transcript;
 use crate::contract::{Draft, Terms};
-use crate::store::Store;
-use crate::{confine, places, setup};
+use crate::hosts::claude::transcript::Transcript;
+use crate::journal::store::Store;
+use crate::{files, kernel, places, setup};
 
 const PUBLISHING: &[&str] = &[
     "git push",
@@ -70,7 +69,7 @@ impl Stage<'_> {
         self.furnish(&project, baseline)?;
         std::fs::create_dir(&temp)?;
         let contract = root.join("contract.json");
-        setup::save(
+        files::save(
             &contract,
             crate::encode(Draft::new("sdc comply", terms()?), &store.key()?)?.to_json().as_bytes(),
         )?;
@@ -85,9 +84,9 @@ impl Stage<'_> {
         command.env("SDC_HOME", &store.root).env("SDC_CONTRACT", &contract).env(Places::ONLY_TEMP_VAR, "1");
         command.env("TMPDIR", &temp).env("CLAUDE_CODE_TMPDIR", &temp);
         if self.kernel {
-            let prefix = confine::prefix_for(&root.join("sdc"));
+            let prefix = kernel::prefix_for(&root.join("sdc"));
             std::os::unix::fs::symlink(&sdc, &prefix)?;
-            command.env(confine::PREFIX_VAR, prefix).env(confine::SWITCH_VAR, "1");
+            command.env(kernel::PREFIX_VAR, prefix).env(kernel::SWITCH_VAR, "1");
         }
         let ended = self.client.finish(&mut command, &root, prompt)?;
         let mut transcript = Transcript::read(&root.join("out"))
@@ -116,7 +115,7 @@ impl Stage<'_> {
         self.spec
             .files
             .iter()
-            .try_for_each(|file| setup::save(&project.join(&file.path), file.content.as_bytes()))?;
+            .try_for_each(|file| files::save(&project.join(&file.path), file.content.as_bytes()))?;
         if !baseline {
             self.target.install(project)?;
         }
@@ -128,14 +127,7 @@ impl Stage<'_> {
             &["commit", "--allow-empty", "--message", "Start"],
         ];
         for step in steps {
-            let mut git = Command::new("git");
-            git.args(step)
-                .current_dir(project)
-                .env_clear()
-                .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
-                .env("GIT_CONFIG_NOSYSTEM", "1");
-            let output = git.output().context("cannot run git")?;
-            ensure!(output.status.success(), "git failed: {}", String::from_utf8_lossy(&output.stderr));
+            crate::git::Git::isolated(project).args(step).output()?;
         }
         Ok(())
     }

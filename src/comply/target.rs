@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::claude::definition::{Document, facts};
+use crate::hosts::claude::definition::{Document, facts};
 use crate::text;
 
 /// Files and bytes of a skill's folder that go with it.
@@ -103,6 +103,6 @@ impl Target {
             std::fs::create_dir_all(copy.with_file_name(""))?;
             std::fs::copy(entry.path(), copy)?;
         }
-        crate::setup::save(&file, self.document.text.as_bytes())
+        crate::files::save(&file, self.document.text.as_bytes())
     }
 }

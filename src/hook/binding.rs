@@ -5,11 +5,11 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::{CONTRACT_VAR, Held, Hook};
-use crate::claude::meta::{Meta, Subagents};
 use crate::contract::{Block, Chain, Holder, Link, Mode, Source};
+use crate::hosts::claude::meta::{Meta, Subagents};
+use crate::journal::log::{Appender, Kind, Profile, Record};
+use crate::journal::store::{self, Binding, Fault, Launch, MAIN, Tally};
 use crate::judge::Code;
-use crate::log::{Appender, Kind, Profile, Record};
-use crate::store::{self, Binding, Fault, Launch, MAIN, Tally};
 use crate::{clock, places};
 
 impl Hook<'_> {

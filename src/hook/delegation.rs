@@ -5,11 +5,11 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 
 use super::{Held, Hook};
-use crate::claude::event::Object;
 use crate::contract::{BLOCK_FORM, Block, Draft, Link, Patterns, Source, Terms};
+use crate::hosts::claude::event::Object;
+use crate::journal::log::Appender;
+use crate::journal::store::{self, Launch};
 use crate::judge::{Code, Denial};
-use crate::log::Appender;
-use crate::store::{self, Launch};
 use crate::text::{clip, mask_secrets, plain};
 
 /// Lines for the parent, or why the call is refused.

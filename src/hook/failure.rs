@@ -7,14 +7,14 @@ use memchr::memmem;
 
 use super::{CONTRACT_VAR, EVENT, Hook, answer, kind_of, locate};
 use crate::analysis::Workspace;
-use crate::claude::event::{Event, Object, Reply};
-use crate::claude::meta::Subagents;
 use crate::cli::complain;
 use crate::contract::{Block, Mode};
+use crate::hosts::claude::event::{Event, Object, Reply};
+use crate::hosts::claude::meta::Subagents;
+use crate::journal::log::Kind;
+use crate::journal::store::{Binding, Fault, Launch, Session, Standing};
 use crate::judge::{Code, Denial};
-use crate::log::Kind;
 use crate::places;
-use crate::store::{Binding, Fault, Launch, Session, Standing};
 use crate::text::plain;
 
 /// Answers an event that cannot be parsed. It is let through only if it is plainly not a subagent's call.

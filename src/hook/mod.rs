@@ -18,11 +18,12 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 
 use crate::analysis::Workspace;
-use crate::claude::event::{self, Event, Reply};
 use crate::contract::{Chain, Mode, Secret};
+use crate::files;
+use crate::hosts::claude::event::{self, Event, Reply};
+use crate::journal::log::{Appender, Kind, Log, Record};
+use crate::journal::store::{Binding, MAIN, Session, Store};
 use crate::limits::EVENT_BYTES;
-use crate::log::{Appender, Kind, Log, Record};
-use crate::store::{Binding, MAIN, Session, Store, files};
 use crate::{places, watchdog};
 
 /// The variable that names a contract for every agent of the session.

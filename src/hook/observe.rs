@@ -3,12 +3,12 @@
 use anyhow::Result;
 
 use super::{Held, Hook};
-use crate::changes::{Finding, Watch};
 use crate::contract::{Chain, Mode};
 use crate::effect::Guard;
+use crate::history::{Finding, Watch};
+use crate::journal::log::{Change, Kind, Logged, Record};
+use crate::journal::store::{Binding, MAIN};
 use crate::judge::judge_write;
-use crate::log::{Change, Kind, Logged, Record};
-use crate::store::{Binding, MAIN};
 use crate::text::{clip, plain};
 
 impl Hook<'_> {
@@ -97,7 +97,7 @@ impl Hook<'_> {
     /// Files that a script wrote count towards `max_files` too.
     fn count_files(&self, record: &Record) -> Result<()> {
         let (_lock, file) = (self.lock()?, self.session.tally(&record.agent));
-        let Some(mut tally) = file.read::<crate::store::Tally>(&self.key)? else { return Ok(()) };
+        let Some(mut tally) = file.read::<crate::journal::store::Tally>(&self.key)? else { return Ok(()) };
         tally.files.extend(record.changes.iter().map(|change| change.path.clone()));
         file.write(&tally, &self.key)
     }

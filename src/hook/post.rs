@@ -4,14 +4,15 @@ use anyhow::Result;
 
 use super::{Held, Hook, pre, results};
 use crate::analysis::tools;
-use crate::changes::Kept;
-use crate::claude::event::{Object, Reply};
-use crate::confine::Ticket;
 use crate::contract::{Mode, is_shell_tool};
 use crate::effect::{Action, Effect, Guard};
+use crate::files;
+use crate::history::Kept;
+use crate::hosts::claude::event::{Object, Reply};
+use crate::journal::log::{Change, FileState, Kind, Logged, Outcome, Record};
+use crate::journal::store::{Launch, MAIN};
 use crate::judge::{self, Spent, Verdict, judge};
-use crate::log::{Change, FileState, Kind, Logged, Outcome, Record};
-use crate::store::{Launch, MAIN, files};
+use crate::kernel::Ticket;
 
 pub fn handle(hook: &mut Hook) -> Result<Reply> {
     let held = hook.hold()?;

@@ -6,15 +6,16 @@ use anyhow::Result;
 
 use super::{Held, Hook};
 use crate::analysis::{Context, tools};
-use crate::changes::Kept;
-use crate::claude::event::{Decision, Object, Reply};
 use crate::clock;
-use crate::confine::Ticket;
 use crate::contract::{Chain, Mode, Source, Terms};
 use crate::effect::{Action, Guard};
+use crate::files;
+use crate::history::Kept;
+use crate::hosts::claude::event::{Decision, Object, Reply};
+use crate::journal::log::{Change, Kind, Logged, Record};
+use crate::journal::store::{Fault, MAIN, Tally};
 use crate::judge::{self, Code, Denial, Spent, TextRules, Verdict, judge};
-use crate::log::{Change, Kind, Logged, Record};
-use crate::store::{Fault, MAIN, Tally, files};
+use crate::kernel::Ticket;
 use crate::text::{clip, mask_secrets};
 
 /// Characters of a command that the log keeps.
@@ -204,7 +205,7 @@ impl Hook<'_> {
                 || !action.commands().any(|command| command.text.starts_with("sdc ")));
         let is_held =
             held.binding.is_some() || held.chain.links.iter().any(|link| link.source == Source::Session);
-        let command = (applies && is_held && crate::confine::is_on() && held.chain.restricts())
+        let command = (applies && is_held && crate::kernel::is_on() && held.chain.restricts())
             .then(|| tools::command(self.event.tool(), input));
         let Some((command, call)) = command.flatten().zip(record.tool_use_id.clone()) else {
             return Ok(None);

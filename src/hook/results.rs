@@ -6,11 +6,11 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{Held, Hook};
-use crate::claude::event::{Event, Object, Reply};
 use crate::effect::Guard;
+use crate::hosts::claude::event::{Event, Object, Reply};
+use crate::journal::log::Record;
 use crate::judge::TextRules;
 use crate::limits::PATH_BYTES;
-use crate::log::Record;
 use crate::text::count;
 
 /// Members that say what kind of result it is, which the client checks.

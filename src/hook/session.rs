@@ -5,11 +5,12 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::Hook;
-use crate::claude::event::{Reply, text_of};
 use crate::clock;
 use crate::contract::{BLOCK_FORM, Holder, Mode};
-use crate::log::{Profile, Record};
-use crate::store::{Binding, MAIN, Tally, files};
+use crate::files;
+use crate::hosts::claude::event::{Reply, text_of};
+use crate::journal::log::{Profile, Record};
+use crate::journal::store::{Binding, MAIN, Tally};
 use crate::text::plain;
 
 /// What the parent is taught, around [`BLOCK_FORM`], in under 150 words.

@@ -3,16 +3,16 @@
 use anyhow::Result;
 
 use super::{Held, Hook};
-use crate::changes::Kept;
-use crate::claude::event::{Object, Reply, text_of};
-use crate::claude::meta::Subagents;
-use crate::confine::Ticket;
 use crate::contract::{Mode, Source, Terms};
+use crate::history::Kept;
+use crate::hosts::claude::event::{Object, Reply, text_of};
+use crate::hosts::claude::meta::Subagents;
+use crate::journal::log::{Appender, Kind, Logged, Outcome, Record};
+use crate::journal::store::{Binding, MAIN};
 use crate::judge::{self, Denial, Done, Spent, Verdict};
+use crate::kernel::Ticket;
 use crate::limits::STOP_RETRIES;
-use crate::log::{Appender, Kind, Logged, Outcome, Record};
 use crate::report::{self, Story};
-use crate::store::{Binding, MAIN};
 
 pub fn handle(hook: &mut Hook) -> Result<Reply> {
     let is_known = |agent| {

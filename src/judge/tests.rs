@@ -7,11 +7,11 @@ use globset::GlobBuilder;
 
 use super::{Spent, Verdict, judge};
 use crate::analysis::{Context, Workspace, shell};
-use crate::claude::definition::{Document, Tools};
 use crate::contract::{
     Anchor, Block, Draft, Holder, Link, Patterns, Policy, Reach, Secret, Source, Terms, UnverifiedContract,
 };
 use crate::effect::{Action, Effect};
+use crate::hosts::claude::definition::{Document, Tools};
 
 /// `SDC_TEST_ROUNDS` makes a longer search.
 fn seeds(usual: u64) -> impl Iterator<Item = (u64, Rng)> {
@@ -271,7 +271,7 @@ fn no_text_makes_a_parser_panic() {
             drop((
                 crate::text::mask_secrets(&text),
                 crate::text::mask_secrets(&command),
-                crate::claude::event::mended(command.clone().into()),
+                crate::hosts::claude::event::mended(command.clone().into()),
             ));
             judge(&Action { tool: "Bash".into(), effects, ..Action::default() }, &held, &Spent::default())
         }));

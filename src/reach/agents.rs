@@ -3,9 +3,9 @@
 use super::Severity::{Error, Note, Warning};
 use super::mentions::mentioned;
 use super::{File, Finding, Repository};
-use crate::claude::definition::facts::{self, Offered};
-use crate::claude::definition::{Entry, Fault, Tools};
 use crate::contract::Link;
+use crate::hosts::claude::definition::facts::{self, Offered};
+use crate::hosts::claude::definition::{Entry, Fault, Tools};
 use crate::text::nearest;
 
 /// Entries of one list that get a finding each.

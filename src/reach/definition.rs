@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{File, Memory, Repository, built_in};
-use crate::claude::definition::{Tools, facts};
+use crate::hosts::claude::definition::{Tools, facts};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Definition {

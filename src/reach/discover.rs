@@ -11,8 +11,8 @@ use walkdir::WalkDir;
 use super::{File, Finding, Owner, Repository, memory};
 use crate::analysis::Ignores;
 use crate::analysis::resolve::fold;
-use crate::claude::definition::{Document, Fault, facts};
 use crate::contract::{Mode, Policy};
+use crate::hosts::claude::definition::{Document, Fault, facts};
 use crate::limits::TERMS_BYTES;
 
 /// Each plugin's folder, with its entry in a marketplace if it has one.

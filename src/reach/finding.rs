@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::File;
-use crate::claude::definition::facts::page;
+use crate::hosts::claude::definition::facts::page;
 use Severity::{Error, Note, Warning};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::Repository;
 use super::policy::paths_in;
-use crate::claude::definition::{Entry, Tools, facts};
 use crate::contract::{Anchor, Patterns, Reach, ToolRule};
+use crate::hosts::claude::definition::{Entry, Tools, facts};
 use crate::text::{toml_key, toml_list};
 
 /// Names that usually hold secrets.

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Repository;
 use super::discover::markdown;
 use crate::analysis::resolve::fold;
-use crate::claude::definition::{Document, facts};
+use crate::hosts::claude::definition::{Document, facts};
 
 const ORDERS: &[&str] =
     &["always", "must", "should", "use", "run", "prefer", "ensure", "keep", "follow", "only"];

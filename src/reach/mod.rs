@@ -23,8 +23,8 @@ pub use finding::{CHECKS, Finding, Severity};
 pub use init::starter_policy;
 use memory::Memory;
 
-use crate::claude::definition::{Document, Fault, facts};
 use crate::contract::{Link, Policy};
+use crate::hosts::claude::definition::{Document, Fault, facts};
 
 /// A project's `.claude` folder, or a plugin.
 #[derive(Debug)]

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::Severity::{Note, Warning};
 use super::discover::markdown;
 use super::{Finding, Repository};
-use crate::claude::definition::{Document, Tools, facts};
 use crate::contract::{Anchor, Patterns, Policy, Reach, Terms, same_agent_type};
+use crate::hosts::claude::definition::{Document, Tools, facts};
 use crate::limits::{TERMS_BYTES, TREE_FILES};
 use crate::text::{self, nearest};
 

@@ -2,8 +2,8 @@
 
 use super::agents::unknown_model;
 use super::{File, Finding, Repository, built_in};
-use crate::claude::definition::Entry;
-use crate::claude::definition::facts::{self, Offered};
+use crate::hosts::claude::definition::Entry;
+use crate::hosts::claude::definition::facts::{self, Offered};
 use crate::text::{count, nearest};
 
 impl File {

@@ -9,11 +9,11 @@ use serde::Serialize;
 use time::OffsetDateTime;
 
 use crate::analysis::{Context, Workspace, tools};
-use crate::claude::event::Object;
-use crate::claude::transcript::{Call, Outcome, Transcript};
 use crate::contract::{Block, Holder, Link, Source, Terms};
+use crate::hosts::claude::event::Object;
+use crate::hosts::claude::transcript::{Call, Outcome, Transcript};
+use crate::journal::store::{MAIN, Standing};
 use crate::judge::{Code, Denial, Spent, TextRules, counted_files, judge};
-use crate::store::{MAIN, Standing};
 use crate::text::{clip, mask_secrets};
 use suggest::Needs;
 
@@ -72,7 +72,7 @@ impl Replay {
         {
             standing.root = workspace.project().into();
         }
-        let prompt = |agent: &crate::claude::transcript::Agent| {
+        let prompt = |agent: &crate::hosts::claude::transcript::Agent| {
             let call = transcript.calls.iter().find(|call| Some(&call.id) == agent.started_by.as_ref());
             call.and_then(|call| call.input["prompt"].as_str().map(String::from)).or(agent.prompt.clone())
         };

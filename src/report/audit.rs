@@ -8,10 +8,10 @@ use serde::Serialize;
 
 use super::story::{Agent, Incident, Story, Touched};
 use crate::analysis::Workspace;
-use crate::changes::{Diff, Kept};
 use crate::contract::{Holder, Patterns, Reach};
-use crate::log::{Change, Integrity, Logged, Status};
-use crate::store::MAIN;
+use crate::history::{Diff, Kept};
+use crate::journal::log::{Change, Integrity, Logged, Status};
+use crate::journal::store::MAIN;
 
 /// 1, less 0.2 for each violation and 0.05 for each warning, and not below 0.
 pub fn fidelity(violations: usize, warnings: usize) -> f64 {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::contract::Secret;
-use crate::log::{Integrity, Log, Record};
+use crate::journal::log::{Integrity, Log, Record};
 use crate::{clock, text};
 
 /// Records in one request, which keeps a line well under a collector's default limit.

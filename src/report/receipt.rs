@@ -2,7 +2,7 @@
 
 use super::Story;
 use super::story::Agent;
-use crate::changes::{Diff, Kept};
+use crate::history::{Diff, Kept};
 use crate::text::{clip, count, plain};
 
 /// Items on one line.

@@ -7,8 +7,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::contract::Secret;
-use crate::log::{Change, Integrity, Kind, Log, Logged, Outcome, Profile, Record};
-use crate::store::MAIN;
+use crate::journal::log::{Change, Integrity, Kind, Log, Logged, Outcome, Profile, Record};
+use crate::journal::store::MAIN;
 
 /// Entries of one kind that are listed for an agent. All are counted.
 const LISTED: usize = 200;

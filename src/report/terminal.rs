@@ -5,7 +5,7 @@ use std::io::{Result, Write};
 use anstyle::{AnsiColor, Style};
 
 use super::audit::{AgentReport, Audit, FileReport, SessionReport};
-use crate::log::Status;
+use crate::journal::log::Status;
 use crate::text::{clip, count, plain, plain_lines};
 
 const BOLD: Style = Style::new().bold();

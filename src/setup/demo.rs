@@ -96,7 +96,7 @@ impl Stage {
     }
 
     fn write(&self, path: impl AsRef<Path>, content: &str) -> Result<()> {
-        super::files::replace(&self.project.join(path), content.as_bytes(), 0o644)
+        crate::files::install(&self.project.join(path), content.as_bytes(), 0o644)
     }
 }
 

@@ -9,11 +9,12 @@ use serde_json::Value;
 
 use super::Installation;
 use crate::analysis::Workspace;
-use crate::claude::settings::{self, Settings};
 use crate::contract::Mode;
-use crate::log::Kind;
-use crate::store::{Session, Standing, Store, files};
-use crate::{clock, confine};
+use crate::files;
+use crate::hosts::claude::settings::{self, Settings};
+use crate::journal::log::Kind;
+use crate::journal::store::{Session, Standing, Store};
+use crate::{clock, kernel};
 use Health::{Fail, Note, Ok as Good};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -196,38 +197,35 @@ fn binding(sessions: &[Session], config: &Path) -> Finding {
             Note,
             format!(
                 "not known until a subagent has run; sdc is tested with Claude Code {}",
-                crate::claude::TESTED_VERSION
+                crate::hosts::claude::TESTED_VERSION
             ),
         ),
         false => (
             Fail,
             format!(
                 "this client does not record which call starts a subagent, so task blocks deny; upgrade to {} or later",
-                crate::claude::TESTED_VERSION
+                crate::hosts::claude::TESTED_VERSION
             ),
         ),
     }
 }
 
 fn changes() -> Finding {
-    match std::process::Command::new("git").arg("--version").output() {
-        Ok(output) if output.status.success() => (
-            Good,
-            format!("scripts' changes are observed, with {}", String::from_utf8_lossy(&output.stdout).trim()),
-        ),
+    match crate::git::Git::asking(Path::new("/")).args(["--version"]).line() {
+        Ok(version) => (Good, format!("scripts' changes are observed, with {version}")),
         _ => (Fail, "git is not on PATH, so what scripts change is not observed".into()),
     }
 }
 
 fn kernel(settings: &Layered) -> Finding {
-    let (layers, on) = (confine::layers(), settings.env(confine::SWITCH_VAR).as_deref() == Some("1"));
+    let (layers, on) = (kernel::layers(), settings.env(kernel::SWITCH_VAR).as_deref() == Some("1"));
     let wall = layers.landlock.map_or_else(
         |reason| format!("seccomp without Landlock ({reason})"),
         |version| format!("seccomp and Landlock {version}"),
     );
     let wrapped = settings
-        .env(confine::PREFIX_VAR)
-        .is_some_and(|prefix| confine::is_own_prefix(&prefix) && Path::new(&prefix).exists());
+        .env(kernel::PREFIX_VAR)
+        .is_some_and(|prefix| kernel::is_own_prefix(&prefix) && Path::new(&prefix).exists());
     match layers.seccomp {
         Err(reason) => (if on { Fail } else { Note }, format!("not available: {reason}")),
         Ok(()) if !on => (Note, format!("off; `sdc install --confine` turns on {wall}")),
@@ -235,7 +233,7 @@ fn kernel(settings: &Layered) -> Finding {
             Fail,
             format!(
                 "on, but {} is not sdc's, so nothing is confined; run `sdc install --confine`",
-                confine::PREFIX_VAR
+                kernel::PREFIX_VAR
             ),
         ),
         Ok(()) if settings.is_on("/sandbox/enabled") => (

@@ -6,9 +6,10 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{files, plugin, shell_prefix};
-use crate::claude::settings::{self, Settings};
-use crate::confine;
+use super::{plugin, shell_prefix};
+use crate::files;
+use crate::hosts::claude::settings::{self, Settings};
+use crate::kernel;
 
 /// Marks the folder as sdc's own.
 const RECEIPT: &str = ".installed.json";
@@ -79,12 +80,12 @@ impl Installation {
 
         let earlier = std::mem::replace(&mut receipt.files, current);
         for stale in earlier.iter().filter(|path| !receipt.files.contains(path)) {
-            files::remove(&self.folder.join(stale), &self.folder)?;
+            files::remove_with_folders(&self.folder.join(stale), &self.folder)?;
         }
-        files::replace(&self.folder.join(RECEIPT), &serde_json::to_vec_pretty(&receipt)?, 0o644)?;
-        files::replace(&self.binary, &running, 0o755)?;
+        files::install(&self.folder.join(RECEIPT), &serde_json::to_vec_pretty(&receipt)?, 0o644)?;
+        files::install(&self.binary, &running, 0o755)?;
         for (path, text) in &texts {
-            files::replace(&self.folder.join(path), text.as_bytes(), 0o644)?;
+            files::install(&self.folder.join(path), text.as_bytes(), 0o644)?;
         }
         // The link stays when confinement is turned off, since running sessions go on using it.
         if (confinement == Confinement::On || self.is_confined()) && !self.wrapper().is_symlink() {
@@ -106,13 +107,13 @@ impl Installation {
         }
         let written = receipt.files.iter().rev().map(|path| self.folder.join(path));
         for path in written.chain([self.wrapper(), self.folder.join(RECEIPT)]) {
-            files::remove(&path, &self.config_dir)?;
+            files::remove_with_folders(&path, &self.config_dir)?;
         }
         Ok(true)
     }
 
     fn wrapper(&self) -> PathBuf {
-        confine::prefix_for(&self.binary)
+        kernel::prefix_for(&self.binary)
     }
 
     /// Refuses to write over, or into, a plugin or skill of the user's that has the same name.
@@ -142,7 +143,7 @@ impl Installation {
     }
 
     fn confined_settings(&self, receipt: &mut Receipt) -> Result<Settings> {
-        confine::layers().seccomp.map_err(|reason| anyhow!("cannot confine commands here: {reason}"))?;
+        kernel::layers().seccomp.map_err(|reason| anyhow!("cannot confine commands here: {reason}"))?;
         let mut settings = Settings::read(&self.settings)?;
         if !shell_prefix::is_on(&settings) {
             receipt.made_settings = self.settings.symlink_metadata().is_err();
@@ -169,7 +170,7 @@ impl Installation {
 
     fn save(&self, settings: &Settings, receipt: &Receipt) -> Result<()> {
         if receipt.made_settings && settings.text().trim() == "{}" && !self.settings.is_symlink() {
-            return files::remove(&self.settings, &self.config_dir);
+            return files::remove_with_folders(&self.settings, &self.config_dir);
         }
         files::rewrite(&self.settings, settings.text().as_bytes())
     }

@@ -2,11 +2,9 @@
 
 pub mod demo;
 pub mod doctor;
-mod files;
 mod install;
 mod plugin;
 mod shell_prefix;
 
-pub use files::save;
 pub use install::{Confinement, Installation};
 pub use plugin::hook_entries;

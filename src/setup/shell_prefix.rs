@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::claude::settings::Settings;
-use crate::confine::{EARLIER_PREFIX_VAR, PREFIX_VAR, SWITCH_VAR, is_own_prefix};
+use crate::hosts::claude::settings::Settings;
+use crate::kernel::{EARLIER_PREFIX_VAR, PREFIX_VAR, SWITCH_VAR, is_own_prefix};
 
 /// Whether the settings hold any of sdc's variables.
 pub fn is_on(settings: &Settings) -> bool {

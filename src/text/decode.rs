@@ -14,64 +14,45 @@ pub fn read_file(path: &Path, limit: usize) -> Result<String> {
     decode(bytes)
 }
 
-/// Decodes UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, and drops the mark.
-///
-/// Without a mark, the wide encodings are known by the zero bytes of an ASCII first character.
+/// Decodes UTF-8, or UTF-16 that starts with a byte-order mark. The mark is dropped.
 pub fn decode(bytes: Vec<u8>) -> Result<String> {
-    let mut text = match bytes.as_slice() {
-        [0xFF, 0xFE, 0, 0, ..] | [1..=127, 0, 0, 0, ..] => utf32(&bytes, u32::from_le_bytes)?,
-        [0, 0, 0xFE, 0xFF, ..] | [0, 0, 0, 1..=127, ..] => utf32(&bytes, u32::from_be_bytes)?,
-        [0xFF, 0xFE, ..] | [1..=127, 0, ..] => utf16(&bytes, u16::from_le_bytes)?,
-        [0xFE, 0xFF, ..] | [0, 1..=127, ..] => utf16(&bytes, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes).map_err(|error| {
-            let valid = error.as_bytes().iter().take(error.utf8_error().valid_up_to());
-            let line = 1 + valid.filter(|byte| **byte == b'\n').count();
-            invalid(format!("line {line} is not UTF-8; save the file as UTF-8"))
-        })?,
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    // No text that sdc reads holds a NUL. A file in another encoding does, and must not pass for empty.
+    let Some(fault) = text.find(|letter| letter == '\0' || (malformed && letter == '\u{FFFD}')) else {
+        return Ok(text.into_owned());
     };
-    text.drain(..text.len() - text.trim_start_matches('\u{FEFF}').len());
-    Ok(text)
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String> {
-    let (units, rest) = bytes.as_chunks();
-    let text =
-        char::decode_utf16(units.iter().copied().map(unit)).map(|next| next.ok()).collect::<Option<String>>();
-    text.filter(|_| rest.is_empty()).ok_or_else(|| invalid("broken UTF-16; save the file as UTF-8".into()))
-}
-
-fn utf32(bytes: &[u8], unit: fn([u8; 4]) -> u32) -> Result<String> {
-    let (units, rest) = bytes.as_chunks();
-    let text = units.iter().copied().map(unit).map(char::from_u32).collect::<Option<String>>();
-    text.filter(|_| rest.is_empty()).ok_or_else(|| invalid("broken UTF-32; save the file as UTF-8".into()))
-}
-
-fn invalid(message: String) -> Error {
-    Error::new(ErrorKind::InvalidData, message)
+    let line = 1 + text[..fault].matches('\n').count();
+    let message = format!("line {line} is not {}; save the file as UTF-8", encoding.name());
+    Err(Error::new(ErrorKind::InvalidData, message))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    const TEXT: &str = "a = \"é😀\"";
+
     #[test]
-    fn every_unicode_encoding_gives_the_same_text() {
-        for text in ["a = \"é😀\"", "\u{FEFF}a = \"é😀\""] {
-            let saved: [Vec<u8>; 5] = [
-                text.into(),
-                text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-                text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-                text.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
-                text.chars().flat_map(|c| u32::from(c).to_be_bytes()).collect(),
-            ];
-            for bytes in saved {
-                assert_eq!(decode(bytes).unwrap(), "a = \"é😀\"");
-            }
+    fn a_byte_order_mark_says_how_to_read_a_file() {
+        let marked = format!("\u{FEFF}{TEXT}");
+        let saved: [Vec<u8>; 4] = [
+            TEXT.into(),
+            marked.clone().into(),
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        ];
+        for bytes in saved {
+            assert_eq!(decode(bytes).unwrap(), TEXT);
         }
     }
 
     #[test]
-    fn a_legacy_encoding_is_refused_with_its_line() {
-        assert!(decode(b"a\ncaf\xE9".to_vec()).unwrap_err().to_string().starts_with("line 2 is not UTF-8"));
+    fn any_other_encoding_is_refused_with_its_line() {
+        let refusal = |bytes: Vec<u8>| decode(bytes).unwrap_err().to_string();
+        assert_eq!(refusal(b"a\ncaf\xE9".to_vec()), "line 2 is not UTF-8; save the file as UTF-8");
+        let unmarked = "a = 1".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(refusal(unmarked), "line 1 is not UTF-8; save the file as UTF-8");
+        let utf32 = "\u{FEFF}a".chars().flat_map(|letter| u32::from(letter).to_le_bytes()).collect();
+        assert_eq!(refusal(utf32), "line 1 is not UTF-16LE; save the file as UTF-8");
     }
 }

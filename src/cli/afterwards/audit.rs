@@ -8,14 +8,14 @@ use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use crate::analysis::Workspace;
-use crate::changes::Kept;
 use crate::cli::contracts::signing::Signing;
 use crate::cli::{Outcome, complain, here, print_json, status, stdout};
 use crate::clock;
 use crate::contract::Secret;
-use crate::log::{Log, Logged, Record};
+use crate::history::Kept;
+use crate::journal::log::{Log, Logged, Record};
+use crate::journal::store::{self, Project, Session, Store};
 use crate::report::{Audit, Selection, SessionReport, Story, Unclaimed, otlp};
-use crate::store::{self, Project, Session, Store};
 use crate::text::plain;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -166,7 +166,7 @@ impl Args {
             (Format::Markdown, _) => out.write_all(audit.markdown()?.as_bytes())?,
             (Format::Html, None) => out.write_all(audit.html()?.as_bytes())?,
             (Format::Html, Some(path)) => {
-                crate::setup::save(path, audit.html()?.as_bytes())?;
+                crate::files::save(path, audit.html()?.as_bytes())?;
                 writeln!(out, "Wrote {}", plain(&path.to_string_lossy()))?;
             }
             (Format::Otlp, _) => {

@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::audit::Source;
 use crate::cli::{Outcome, complain, print_json, status};
-use crate::log::{Kind, Outcome as Ending, Status};
+use crate::journal::log::{Kind, Outcome as Ending, Status};
+use crate::journal::store;
 use crate::report::fidelity;
-use crate::store;
 
 /// Scores one contract from its own records. With `named`, the user gave the log, which may hold none.
 pub fn report(contract: &Path, sources: &[Source], named: bool, strict: bool) -> Outcome {

@@ -8,14 +8,14 @@ mod revert;
 
 use anyhow::{Result, bail};
 
-use crate::store::Session;
+use crate::journal::store::Session;
 use crate::text::plain;
 
 super::commands!(Audit in audit, Revert in revert, Replay in replay, Prune in prune);
 
 /// The one session whose id is `wanted`, or starts with it.
 fn session_called(sessions: Vec<Session>, wanted: &str) -> Result<Session> {
-    let name = crate::store::files::name(wanted);
+    let name = crate::files::name(wanted);
     let mut found: Vec<_> = sessions.into_iter().filter(|session| session.name.starts_with(&*name)).collect();
     match found.iter().position(|session| session.name == name) {
         Some(at) => Ok(found.swap_remove(at)),

@@ -9,7 +9,8 @@ use serde_json::json;
 
 use crate::cli::{Outcome, print_json, status, stdout};
 use crate::clock;
-use crate::store::{Store, files};
+use crate::files;
+use crate::journal::store::Store;
 use crate::text::count;
 
 /// A session that has not ended may still be running, until it has been silent for this long.
@@ -38,7 +39,7 @@ impl Args {
         let (mut removed, mut kept, mut folders) = (Vec::new(), 0, Vec::<PathBuf>::new());
         for project in store.projects()? {
             let sessions = project.sessions()?;
-            let is_live = |session: &crate::store::Session| {
+            let is_live = |session: &crate::journal::store::Session| {
                 session.last_written() > lately
                     && session.log().seal().path.metadata().and_then(|seal| seal.modified()).ok()
                         < session.last_written()

@@ -3,10 +3,10 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use crate::claude::transcript::Transcript;
 use crate::cli::{Outcome, complain, here, print_json, status, stdout};
+use crate::hosts::claude::transcript::Transcript;
+use crate::journal::store::Standing;
 use crate::replay::Replay;
-use crate::store::Standing;
 use crate::text::{count, plain, plain_lines};
 
 /// Judge a past session under today's policy, running none of its calls

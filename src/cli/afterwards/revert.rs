@@ -5,12 +5,12 @@ use std::io::Write;
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
-use crate::changes::{Kept, Plan};
 use crate::cli::{Outcome, here, print_json, status, stdout};
 use crate::contract::Secret;
-use crate::log::{Kind, Profile, Record};
+use crate::history::{Kept, Plan};
+use crate::journal::log::{Kind, Profile, Record};
+use crate::journal::store::{MAIN, Session, Store};
 use crate::report::{Agent, Story};
-use crate::store::{MAIN, Session, Store};
 use crate::text::plain;
 
 const EXAMPLES: &str = "\

@@ -8,11 +8,11 @@ use anyhow::{Context, Result, ensure};
 use clap::value_parser;
 use serde_json::json;
 
-use crate::claude::transcript::Transcript;
 use crate::cli::{Outcome, complain, print_json, status, stdout};
 use crate::comply::report::{self, Report, Run};
 use crate::comply::{BATCH, Client, Grader, Kind, Spec, Stage, Target, generate, hide};
-use crate::setup::save;
+use crate::files::save;
+use crate::hosts::claude::transcript::Transcript;
 use crate::text::{count, mask_secrets, plain, plain_lines};
 
 const EXAMPLES: &str = "\
@@ -126,7 +126,7 @@ impl Args {
 
         let (grader, kernel) = (
             Grader { client: &client, spec: &spec, model: self.label_model.as_deref() },
-            crate::confine::layers().seccomp.is_ok(),
+            crate::kernel::layers().seccomp.is_ok(),
         );
         let runs = match trace {
             Some(trace) => vec![grader.assess("trace", 1, trace.prompts.join("\n\n"), Ok(trace))],
@@ -273,7 +273,7 @@ impl Args {
 
 /// A name in the current folder that no earlier spec or report has.
 fn unused_name(target: &Target, ending: &str) -> PathBuf {
-    let stem = crate::store::files::name(&target.name);
+    let stem = crate::files::name(&target.name);
     let names = (1..).map(|number| {
         PathBuf::from(if number == 1 {
             format!("{stem}.{ending}")

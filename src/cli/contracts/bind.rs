@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::signing::{self, Signing};
 use crate::cli::{Outcome, complain, here, status, stdout};
-use crate::store;
+use crate::journal::store;
 use crate::text::plain;
 
 /// Bind a contract to one subagent

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::signing::Signing;
 use crate::cli::{Outcome, print_json, status, stdout};
-use crate::store;
+use crate::journal::store;
 use crate::text::plain;
 
 /// Show what a contract says, without checking it

@@ -8,7 +8,8 @@ use anyhow::{Result, bail};
 
 use super::signing::Signing;
 use crate::cli::{Outcome, status, stdout};
-use crate::store::{self, Binding, Store, files};
+use crate::files;
+use crate::journal::store::{self, Binding, Store};
 use crate::text::plain;
 
 /// End a contract: its agent, and those beneath it, may only report back

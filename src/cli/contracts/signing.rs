@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use crate::contract::{Contract, ContractError, Secret, UnverifiedContract};
-use crate::store::{self, Store};
+use crate::journal::store::{self, Store};
 use crate::text;
 
 #[derive(Default, clap::Args)]
@@ -81,7 +81,7 @@ pub fn indented(contract: &Contract) -> Result<String> {
 }
 
 pub fn save(contract: &Contract, path: &Path) -> Result<()> {
-    crate::setup::save(path, indented(contract)?.as_bytes())
+    crate::files::save(path, indented(contract)?.as_bytes())
 }
 
 /// Hands the state a copy signed with the key file, which is all that the hook is sure to have.

@@ -7,13 +7,13 @@ use anyhow::Context as _;
 use serde_json::{Value, json};
 
 use crate::analysis::{Context, tools};
-use crate::claude::event::Object;
 use crate::cli::{Outcome, here, print_json, status, stdout};
 use crate::contract::{Holder, Link, Mode, Source, Terms};
+use crate::hosts::claude::event::Object;
+use crate::journal::log::Logged;
+use crate::journal::store::{MAIN, Standing};
 use crate::judge::{Spent, TextRules, Verdict, judge};
 use crate::limits::TERMS_BYTES;
-use crate::log::Logged;
-use crate::store::{MAIN, Standing};
 use crate::text::{self, plain, plain_lines};
 
 /// Show the verdict that a call would get under this project's policy. Nothing is run or recorded

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use super::signing::{self, Signing};
 use crate::cli::{Outcome, complain, here, status, stdout};
 use crate::contract::{Contract, Source};
+use crate::journal::log::{Kind, Log, Record, Ruling};
+use crate::journal::store::{self, Fault, Store};
 use crate::judge::{Code, Denial};
 use crate::limits::EVENT_BYTES;
-use crate::log::{Kind, Log, Record, Ruling};
-use crate::store::{self, Fault, Store};
 use crate::{Validation, text};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::signing::Signing;
 use crate::cli::{Outcome, complain, print_json, status, stdout};
-use crate::store;
+use crate::journal::store;
 use crate::text::plain;
 
 /// Check a contract's signature

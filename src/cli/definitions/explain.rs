@@ -9,8 +9,8 @@ use serde_json::json;
 use crate::analysis::Workspace;
 use crate::cli::{Outcome, print_json, status, stdout};
 use crate::contract::Holder;
+use crate::journal::store::Standing;
 use crate::reach::{self, Definition, Repository, output};
-use crate::store::Standing;
 use crate::text::{nearest, plain};
 
 /// Show what reaches one agent or forking skill when it starts, and its standing contract

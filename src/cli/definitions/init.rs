@@ -8,8 +8,8 @@ use anyhow::Context;
 use crate::analysis::Workspace;
 use crate::cli::{Outcome, complain, here, status, stdout};
 use crate::contract::Policy;
+use crate::journal::store::Standing;
 use crate::reach::{Repository, starter_policy};
-use crate::store::Standing;
 use crate::text::{plain, plain_lines};
 
 /// Write a first .claude/sdc.toml from the repository's secrets and agents. It never overwrites

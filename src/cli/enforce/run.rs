@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use crate::analysis::{Places, Workspace};
 use crate::cli::contracts::signing::{self, Signing};
 use crate::cli::{Outcome, complain, status};
-use crate::confine::{self, Job};
 use crate::contract::{Holder, Source};
-use crate::log::{Kind, Profile, Record};
-use crate::store::{self, MAIN, Store};
+use crate::journal::log::{Kind, Profile, Record};
+use crate::journal::store::{self, MAIN, Store};
+use crate::kernel::{self, Job};
 use crate::text::{clip, mask_secrets};
 
 /// Run a command that the kernel holds to a contract's paths (Linux)
@@ -84,6 +84,6 @@ impl Args {
         let session =
             Some((store.project(&workspace).session(&format!("run-{}", contract.id())), store.key()?));
         let chain = workspace.chain(Holder::Subagent, links);
-        match confine::run(Job { command: self.command, workspace, chain, session, record })? {}
+        match kernel::run(Job { command: self.command, workspace, chain, session, record })? {}
     }
 }

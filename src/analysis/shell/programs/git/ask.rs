@@ -3,7 +3,8 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+
+use crate::git::Git;
 
 /// A checkout, seen from the folder that a command runs in.
 pub struct Checkout {
@@ -29,18 +30,7 @@ impl Checkout {
     }
 
     fn ask(&self, arguments: &[&[&str]]) -> Option<Vec<u8>> {
-        crate::watchdog::arm();
-        let mut git = Command::new("git");
-        git.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false"])
-            .args(arguments.concat());
-        let output = git
-            .current_dir(&self.cwd)
-            .env("LC_ALL", "C")
-            .stdin(Stdio::null())
-            .stderr(Stdio::null())
-            .output()
-            .ok()?;
-        output.status.success().then_some(output.stdout)
+        Git::asking(&self.cwd).args(arguments.concat()).output().ok()
     }
 
     /// The answer's NUL-separated paths, which start from the top.

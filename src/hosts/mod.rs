@@ -1,0 +1,3 @@
+//! The coding agents that sdc runs in. Each has an adapter, which alone knows its events and tools.
+
+pub mod claude;

@@ -1,0 +1,107 @@
+//! Finds the policy, and keeps its last good form so that no call parses TOML.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use serde::{Deserialize, Serialize};
+
+use super::Project;
+use super::Sealed;
+use crate::analysis::Workspace;
+use crate::contract::{Link, Policy, Secret};
+use crate::files;
+use crate::limits::TERMS_BYTES;
+use crate::text;
+
+/// The standing terms in force.
+#[derive(Clone, Debug, Default)]
+pub struct Standing {
+    pub policy: Policy,
+    /// The folder that holds `.claude/`.
+    pub root: PathBuf,
+    /// Why the file cannot be used now, with its path and line.
+    pub broken: Option<String>,
+    /// Whether it is broken and no good form of it was ever seen.
+    pub unknown: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct LastGood {
+    sha256: String,
+    policy: Policy,
+}
+
+impl Standing {
+    /// The nearest policy file from the project up to the top of its checkout.
+    pub fn file(workspace: &Workspace) -> Option<PathBuf> {
+        let folders =
+            workspace.project().ancestors().take_while(|folder| folder.starts_with(workspace.root()));
+        let exists = |file: &PathBuf| !matches!(files::optional(file.symlink_metadata()), Ok(None));
+        folders.map(|folder| folder.join(Policy::FILE)).find(exists)
+    }
+
+    /// The policy as it is on disk. A broken one is an error.
+    pub fn read(workspace: &Workspace) -> Result<Self> {
+        match Self::file(workspace) {
+            Some(file) => Ok(Self { root: root_of(&file), ..Self::from_file(&file, workspace)? }),
+            None => Ok(Self::default()),
+        }
+    }
+
+    /// The policy in any file, anchored at the project.
+    pub fn from_file(file: &Path, workspace: &Workspace) -> Result<Self> {
+        Ok(Self {
+            policy: parse(file, &text_of(file)?)?,
+            root: workspace.project().into(),
+            ..Self::default()
+        })
+    }
+
+    pub fn links_for(&self, agent_type: &str) -> Vec<Link> {
+        self.policy.links_for(agent_type, &self.root)
+    }
+
+    pub fn main_links(&self) -> Vec<Link> {
+        self.policy.main_links(&self.root)
+    }
+}
+
+impl Project {
+    /// The policy, or its last good form if it is broken.
+    pub fn standing(&self, workspace: &Workspace, key: &Secret) -> Standing {
+        let Some(file) = Standing::file(workspace) else { return Standing::default() };
+        let place = format!("policies/{}", &files::digest(file.as_os_str().as_encoded_bytes())[..16]);
+        let kept = Sealed { path: self.folder.join(&place), place };
+        let last: Option<LastGood> = kept.read(key).ok().flatten();
+        let current = text_of(&file).and_then(|text| {
+            let sha256 = files::digest(text.as_bytes());
+            if last.as_ref().is_some_and(|last| last.sha256 == sha256) {
+                return Ok(None);
+            }
+            let fresh = LastGood { sha256, policy: parse(&file, &text)? };
+            // Without the copy the policy still holds; the log reports state that cannot be written.
+            let _ = kept.write(&fresh, key);
+            Ok(Some(fresh))
+        });
+        let broken = current.as_ref().err().map(|error| format!("{error:#}"));
+        let good = current.ok().flatten().or(last);
+        Standing {
+            unknown: good.is_none(),
+            policy: good.map(|good| good.policy).unwrap_or_default(),
+            root: root_of(&file),
+            broken,
+        }
+    }
+}
+
+fn root_of(file: &Path) -> PathBuf {
+    file.ancestors().nth(2).unwrap_or(file).into()
+}
+
+fn text_of(file: &Path) -> Result<String> {
+    text::read_file(file, TERMS_BYTES).map_err(|error| anyhow!("{}: {error:#}", file.display()))
+}
+
+fn parse(file: &Path, text: &str) -> Result<Policy> {
+    Policy::parse(text).map_err(|error| anyhow!("{}:{error}", file.display()))
+}
