@@ -27,6 +27,7 @@ mod cli;
 mod clock;
 mod comply;
 mod contract;
+mod demo;
 mod effect;
 mod files;
 mod git;

@@ -1,6 +1,5 @@
 //! Putting sdc into Claude Code, taking it out, and showing that it works.
 
-pub mod demo;
 pub mod doctor;
 mod install;
 mod plugin;

@@ -15,7 +15,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        crate::setup::demo::play(&mut stdout(), self.html.map(std::path::absolute).transpose()?.as_deref())?;
+        crate::demo::play(&mut stdout(), self.html.map(std::path::absolute).transpose()?.as_deref())?;
         Ok(status(true))
     }
 }
