@@ -72,8 +72,11 @@ pub enum Effect {
     Write(Target),
     /// Makes a folder, which is also in scope if it leads to the write scope.
     MakeDir(Target),
-    /// Runs a simple command.
+    /// Runs a simple command. It comes after the command's own reads and writes, those of its
+    /// redirects too, and before those of later commands.
     Run(Command),
+    /// Leaves a process running when the line ends.
+    Detached,
     /// Changes the repository's refs, index or stash; holds the command, such as `git commit`.
     Repository(String),
     /// Runs an sdc command that a restricted subagent may not; holds it, such as `sdc uninstall`.
@@ -100,6 +103,33 @@ pub struct Action {
     pub texts: Vec<String>,
 }
 
+/// What a program does with its operands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OperandUse {
+    /// They are not files, or only their names are looked at.
+    #[default]
+    Nothing,
+    Read,
+    Write,
+}
+
+/// A program that a policy describes. Each list of options is separated by spaces, and a call with
+/// an option that none of them holds is unknown.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DeclaredProgram {
+    /// Its name, and any subcommands: `just lint`.
+    pub words: String,
+    pub operands: OperandUse,
+    /// Options that take no value.
+    pub flags: String,
+    /// Options whose value is no file.
+    pub valued: String,
+    /// Options whose value is a file that is read.
+    pub reads: String,
+    /// Options whose value is a file that is written.
+    pub writes: String,
+}
+
 /// What analysis may ask of the contract, so that it walks a folder or asks git only when the
 /// answer can matter, and reports only the paths that do.
 pub trait Guard {
@@ -113,6 +143,10 @@ pub trait Guard {
     fn forbids(&self, target: &Target) -> bool;
     fn may_read(&self, target: &Target) -> bool;
     fn may_write(&self, target: &Target) -> bool;
+    /// The programs that the policy describes. They go before sdc's own table.
+    fn declared_programs(&self) -> Vec<DeclaredProgram> {
+        Vec::new()
+    }
 }
 
 impl Action {

@@ -64,7 +64,11 @@ fn check_effect(effect: &Effect, action: &Action, chain: &Chain) -> Result<(), D
             Err(Denial::new(Code::Opaque, format!("this call cannot be checked: {reason}."))
                 .advice("Split it into smaller calls."))
         }
-        Effect::Manage(_) | Effect::RevertBreaches(_) | Effect::Run(_) | Effect::Unknown(_) => Ok(()),
+        Effect::Manage(_)
+        | Effect::RevertBreaches(_)
+        | Effect::Run(_)
+        | Effect::Detached
+        | Effect::Unknown(_) => Ok(()),
     }
 }
 

@@ -205,11 +205,22 @@ impl Shell<'_> {
         if let Some(states) = self.builtin(&call, &state).or_else(|| self.wrapper(&call, &state)) {
             return states;
         }
+        let first = self.effects.len();
         let output = programs::run(self, &call, &mut state);
+        self.put_run_last(first);
         if io.captured {
             state.output.push_str(&output.unwrap_or_else(|| ANY.into()));
         }
         vec![state.with_status(None)]
+    }
+
+    /// Moves the `Run` of the command whose effects start at `first` behind the rest of them.
+    fn put_run_last(&mut self, first: usize) {
+        let own = &mut self.effects[first..];
+        if let Some(at) = own.iter().position(|effect| matches!(effect, Effect::Run(_))) {
+            own[at..].rotate_left(1);
+        }
+        self.seen.clear();
     }
 
     fn function(&mut self, body: &Node, arguments: &[String], mut state: State, io: Io) -> Vec<State> {
@@ -238,10 +249,10 @@ impl Shell<'_> {
 
     /// Notes a simple command for `tools`, `deny_tools` and `must_run`.
     pub fn ran(&mut self, call: &Call, needs_rule: bool) {
-        let (text, aliases) = (call.text(), call.wrapped.to_vec());
+        self.seen.clear();
         self.effects.push(Effect::Run(Command {
-            text,
-            aliases,
+            text: call.text(),
+            aliases: call.wrapped.to_vec(),
             needs_rule,
             decides_status: call.io.decisive,
         }));

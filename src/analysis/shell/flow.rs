@@ -117,6 +117,7 @@ impl Shell<'_> {
                 Joint::Then | Joint::Background => (states, Vec::new()),
             };
             if *joint == Joint::Background {
+                self.detach();
                 let apart = Io { background: true, decisive: false, ..io };
                 skipping.extend(
                     going

@@ -10,6 +10,7 @@ mod call;
 mod expand;
 mod flow;
 mod glob;
+mod loggable;
 mod lookups;
 mod options;
 mod paths;
@@ -22,6 +23,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
+pub use loggable::loggable;
 use lookups::Lookups;
 pub use programs::patched_files;
 use state::State;
@@ -118,6 +120,13 @@ impl Shell<'_> {
     /// The command in hand does something that cannot be told.
     fn lost(&mut self) {
         self.unknown(&self.by.clone());
+    }
+
+    /// Notes that a process outlives the line.
+    fn detach(&mut self) {
+        if !self.effects.contains(&Effect::Detached) {
+            self.effects.push(Effect::Detached);
+        }
     }
 
     /// Spends work, and says whether there was any left.

@@ -88,6 +88,9 @@ impl Shell<'_> {
         if let Some(lock) = rest.first().filter(|lock| call.name == "flock" && !self.exists(lock, state)) {
             self.write(lock, state);
         }
+        if call.name == "setsid" && !options.has("-w --wait") {
+            self.detach();
+        }
         // These hand a line to a shell.
         let line = match (call.name, command) {
             ("flock", [flag, line]) if among("-c --command", flag) => Some(line.clone()),

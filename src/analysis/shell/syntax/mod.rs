@@ -1,12 +1,14 @@
 //! A small model of shell syntax, filled from rable's parse.
 
 mod scan;
+pub mod tokens;
 mod word;
 
 use std::rc::Rc;
 
 use rable::{ListOperator, NodeKind as Kind};
 
+pub use scan::closing;
 pub use word::{Part, Word};
 
 /// Bytes in one command.

@@ -40,11 +40,17 @@ pub fn measure(text: &str) -> Size {
 
 /// For text that starts with `$(`, `<(`, `>(` or `${`, the index of the bracket that closes it.
 pub fn closing(text: &str) -> Option<usize> {
+    let last = extent(text)? - 1;
+    matches!(text.as_bytes()[last], b')' | b'}').then_some(last)
+}
+
+/// For text that starts with a quote or a bracket, its length up to and with the one that closes it.
+pub fn extent(text: &str) -> Option<usize> {
     let mut scanner = Scanner::new(text);
     while scanner.at < text.len() && scanner.open.len() <= 4 * super::NESTING {
         scanner.step();
         if scanner.open.is_empty() {
-            return Some(scanner.at - 1).filter(|at| matches!(text.as_bytes().get(*at), Some(b')' | b'}')));
+            return (scanner.at <= text.len()).then_some(scanner.at);
         }
     }
     None

@@ -1,0 +1,160 @@
+//! A command line as the log keeps it: without the text that it puts into files.
+
+use super::options::among;
+use super::syntax::tokens::{Kind, Token, tokens};
+use super::syntax::{Word, closing};
+
+/// Levels of `$(…)` and `sh -c` that are looked into. What lies deeper is left out.
+const DEPTH: usize = 6;
+const LEFT_OUT: &str = "…";
+
+/// The line with `…` for heredoc bodies, here-strings, and what `echo` and `printf` send to a file.
+pub fn loggable(line: &str) -> String {
+    rewritten(line, Output::Shown, 0)
+}
+
+/// Where a command's output goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Output {
+    Shown,
+    Stored,
+}
+
+fn rewritten(text: &str, outer: Output, depth: usize) -> String {
+    let may_hold_content =
+        outer == Output::Stored || [">", "<<", "tee", "sponge", "of="].iter().any(|mark| text.contains(mark));
+    if !may_hold_content {
+        return text.into();
+    }
+    if depth > DEPTH {
+        return LEFT_OUT.into();
+    }
+    let tokens = tokens(text);
+    let ends_pipeline = |token: &Token| token.kind == Kind::Operator && !matches!(token.text, "|" | "|&");
+    let pipelines: Vec<_> = tokens.split_inclusive(ends_pipeline).collect();
+    // What is stored from a group or a loop can come from any command before its end.
+    let last_stored_group = pipelines.iter().rposition(|pipeline| ends_group(pipeline) && stores(pipeline));
+    let mut kept = String::new();
+    let mut all_is_stored = outer == Output::Stored;
+    for (index, pipeline) in pipelines.iter().enumerate() {
+        let is_stored = stores(pipeline);
+        all_is_stored |= is_stored && first_word(pipeline) == Some("exec");
+        let in_stored_group = last_stored_group.is_some_and(|last| index < last);
+        let output =
+            if is_stored || all_is_stored || in_stored_group { Output::Stored } else { Output::Shown };
+        for command in pipeline.split_inclusive(|token| token.kind == Kind::Operator) {
+            push_command(&mut kept, command, output, depth);
+        }
+    }
+    kept
+}
+
+fn solid<'a>(tokens: &'a [Token<'a>]) -> impl Iterator<Item = &'a Token<'a>> + Clone {
+    tokens.iter().filter(|token| !matches!(token.kind, Kind::Filler | Kind::Body))
+}
+
+/// The text of the first token, if that is a word.
+fn first_word<'a>(pipeline: &'a [Token<'a>]) -> Option<&'a str> {
+    solid(pipeline).next().filter(|token| token.kind == Kind::Word).map(|token| token.text)
+}
+
+fn ends_group(pipeline: &[Token]) -> bool {
+    first_word(pipeline).is_none_or(|word| among("} done fi esac", word))
+}
+
+/// Whether the pipeline puts its output into a file.
+fn stores(pipeline: &[Token]) -> bool {
+    solid(pipeline).zip(solid(pipeline).skip(1)).any(|(token, next)| match token.kind {
+        Kind::Redirect => {
+            let is_descriptor = token.text.ends_with('&') && next.text.parse::<u8>().is_ok();
+            token.text.contains('>') && !is_descriptor && !next.text.starts_with("/dev/")
+        }
+        _ => among("tee sponge dd", token.text),
+    })
+}
+
+fn push_command(kept: &mut String, command: &[Token], output: Output, depth: usize) {
+    let mut is_printing = false;
+    let mut previous = Token { kind: Kind::Operator, text: "" };
+    for (index, token) in command.iter().enumerate() {
+        let is_descriptor = token.text.parse::<u8>().is_ok()
+            && command.get(index + 1).is_some_and(|next| next.kind == Kind::Redirect);
+        match token.kind {
+            Kind::Body if !token.text.is_empty() => kept.extend([LEFT_OUT, "\n"]),
+            Kind::Word if previous.text == "<<<" => kept.push_str(LEFT_OUT),
+            Kind::Word if previous.kind == Kind::Redirect || is_descriptor => kept.push_str(token.text),
+            Kind::Word if is_printing && kept.trim_end().ends_with(LEFT_OUT) => {
+                kept.truncate(kept.trim_end().len())
+            }
+            Kind::Word if is_printing => kept.push_str(LEFT_OUT),
+            Kind::Word if takes_script(previous.text) => push_script(kept, token.text, output, depth),
+            Kind::Word => push_word(kept, token.text, output, depth),
+            _ => kept.push_str(token.text),
+        }
+        let name = token.text.rsplit('/').next().unwrap_or_default();
+        is_printing |=
+            output == Output::Stored && token.kind == Kind::Word && among("echo printf print", name);
+        if token.kind != Kind::Filler {
+            previous = *token;
+        }
+    }
+}
+
+fn takes_script(word: &str) -> bool {
+    word == "eval" || (word.starts_with('-') && !word.starts_with("--") && word.ends_with('c'))
+}
+
+/// A word that may be a script for another shell.
+fn push_script(kept: &mut String, raw: &str, output: Output, depth: usize) {
+    let word = Word::of(raw);
+    let quoted = raw.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let script = word.plain().or(quoted).unwrap_or(raw);
+    let short = rewritten(script, output, depth + 1);
+    if short == script {
+        kept.push_str(raw);
+    } else {
+        kept.extend(["'", &short, "'"]);
+    }
+}
+
+/// A word, with the commands that are substituted in it rewritten.
+fn push_word(kept: &mut String, mut rest: &str, output: Output, depth: usize) {
+    while let Some(start) = ["$(", "<("].iter().filter_map(|opening| rest.find(opening)).min() {
+        let end = closing(&rest[start..]).map_or(rest.len(), |length| start + length);
+        kept.push_str(&rest[..start + 2]);
+        kept.push_str(&rewritten(&rest[start + 2..end], output, depth + 1));
+        rest = &rest[end..];
+    }
+    kept.push_str(rest);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_goes_into_a_file_is_left_out() {
+        for (line, expected) in [
+            ("printf '%s\\n' 'a > b' c > f && echo done", "printf … > f && echo done"),
+            ("echo a b 2>&1 | sudo tee -a f", "echo … 2>&1 | sudo tee -a f"),
+            (">f echo a", ">f echo …"),
+            ("cat > f <<< 'a b'; ls", "cat > f <<< …; ls"),
+            ("cat > f <<'E' && ls\na\n'b\nE\nrm f", "cat > f <<'E' && ls\n…\nE\nrm f"),
+            ("{ echo a; echo b; } >> f; echo c", "{ echo …; echo …; } >> f; echo c"),
+            ("(echo a) > f", "(echo …) > f"),
+            ("exec > f; echo a", "exec > f; echo …"),
+            ("sh -c 'echo a > f'", "sh -c 'echo … > f'"),
+            ("git commit -m \"$(cat <<E\na\nE\n)\"", "git commit -m \"$(cat <<E\n…\nE\n)\""),
+            ("cat > f <<E\nnever closed", "cat > f <<E\n…\n"),
+        ] {
+            assert_eq!(loggable(line), expected);
+        }
+    }
+
+    #[test]
+    fn all_else_is_kept() {
+        for line in ["echo a >&2; echo b 2>/dev/null", "make > log; echo 'é > b'", "grep -c '>' f # <<"] {
+            assert_eq!(loggable(line), line);
+        }
+    }
+}
