@@ -1,8 +1,10 @@
 //! Finds and reads the `contract` block of a prompt or a message.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::terms::{patterns, table};
+use super::keys::strings;
+use super::terms::check_patterns;
+use super::written::{Table, table};
 use super::{Patterns, Terms, TermsError};
 use crate::text;
 
@@ -21,7 +23,7 @@ pub struct Block {
     pub uses: Option<String>,
     pub add_write: Patterns,
     pub add_read: Patterns,
-    table: Map<String, Value>,
+    table: Table,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -76,7 +78,7 @@ impl Block {
     /// A list that is left out already takes in everything.
     fn extend(&self, mut terms: Terms) -> Terms {
         for (list, more) in [(&mut terms.write, &self.add_write), (&mut terms.read, &self.add_read)] {
-            if let Some(list) = list.as_mut().filter(|_| !more.is_empty()) {
+            if let Some(list) = list {
                 list.0.retain(|pattern| !more.0.contains(pattern));
                 list.0.extend(more.0.iter().cloned());
             }
@@ -98,9 +100,11 @@ impl Block {
                 if !fence.closed {
                     return Err(BlockError::Unclosed);
                 }
-                if found.replace(Self::parse(&fence.body)?).is_some() {
+                let block = Self::parse(&fence.body)?;
+                if found.is_some() {
                     return Err(BlockError::Two);
                 }
+                found = Some(block);
             } else if holds_only_terms(&fence.body) || text::nearest(fence.label, ["contract"]).is_some() {
                 return Err(BlockError::Label(format!("{}{}", fence.mark, text::clip(fence.label, 30))));
             }
@@ -113,23 +117,24 @@ impl Block {
         if table.is_empty() {
             return Err(BlockError::Empty);
         }
-        let [uses, add_write, add_read] = OWN_KEYS.map(|key| table.shift_remove(key));
-        let paths = |key, value: Option<Value>| {
-            value
-                .map_or_else(|| Ok(Patterns::default()), patterns)
-                .map_err(|message| TermsError::at(key, message))
+        let uses = match table.shift_remove("use") {
+            Some(Value::String(name)) => Some(name),
+            Some(_) => return Err(TermsError::at("use", "must be an id or a path").into()),
+            None => None,
         };
-        let name = |value: Value| {
-            value.as_str().map(String::from).ok_or(TermsError::at("use", "must be an id or a path"))
-        };
-        Ok(Self {
-            terms: Terms::default().with(table.clone())?,
-            uses: uses.map(name).transpose()?,
-            add_write: paths("add_write", add_write)?,
-            add_read: paths("add_read", add_read)?,
-            table,
-        })
+        let add_write = take_patterns(&mut table, "add_write")?;
+        let add_read = take_patterns(&mut table, "add_read")?;
+        let terms = Terms::default().with(table.clone())?;
+        Ok(Self { terms, uses, add_write, add_read, table })
     }
+}
+
+fn take_patterns(table: &mut Table, key: &str) -> Result<Patterns, TermsError> {
+    let Some(value) = table.shift_remove(key) else { return Ok(Patterns::default()) };
+    let at_key = |message| TermsError::at(key, message);
+    let patterns = Patterns(strings(value).map_err(at_key)?);
+    check_patterns(&patterns).map_err(at_key)?;
+    Ok(patterns)
 }
 
 struct Fence<'a> {
@@ -148,16 +153,20 @@ fn is_contract_label(label: &str) -> bool {
 fn marker(line: &str) -> Option<(&str, &str)> {
     let at = line.find("```").or_else(|| line.find("~~~"))?;
     let rest = line[at..].trim_start_matches(&line[at..=at]);
-    let (mark, label) = (&line[at..line.len() - rest.len()], rest.trim());
+    let mark = &line[at..line.len() - rest.len()];
+    let label = rest.trim();
     let terms_follow =
         is_contract_label(label) && (label.len() == "contract".len() || label.contains(['=', '{']));
-    (terms_follow || (line[..at].trim().is_empty() && !label.contains('`'))).then_some((mark, label))
+    let is_markdown = line[..at].trim().is_empty() && !label.contains('`');
+    (terms_follow || is_markdown).then_some((mark, label))
 }
 
 /// The fenced blocks of `text`. What a longer or different fence closes around is quoted, but an
 /// unclosed fence hides nothing.
 fn fences(text: &str) -> Vec<Fence<'_>> {
-    let (mut found, mut lines, mut quoting) = (Vec::new(), text.lines(), true);
+    let mut found = Vec::new();
+    let mut lines = text.lines();
+    let mut quoting = true;
     while let Some(line) = lines.next() {
         let Some((mark, label)) = marker(line) else { continue };
         let mut fence = Fence { mark, label, body: String::new(), closed: false };
@@ -175,12 +184,11 @@ fn fences(text: &str) -> Vec<Fence<'_>> {
                 break;
             }
         }
-        if !fence.closed
-            && quoting
-            && !is_contract_label(label)
-            && fence.body.to_lowercase().contains("contract")
-        {
-            (lines, quoting) = (start, false);
+        let may_hide_contract =
+            !fence.closed && !is_contract_label(label) && fence.body.to_lowercase().contains("contract");
+        if quoting && may_hide_contract {
+            lines = start;
+            quoting = false;
         }
         found.push(fence);
     }
@@ -189,22 +197,37 @@ fn fences(text: &str) -> Vec<Fence<'_>> {
 
 /// Whether `body` sets nothing but term keys, as TOML, JSON or YAML.
 fn holds_only_terms(body: &str) -> bool {
-    let is_key = |key: &str| Terms::KEYS.contains(&key) || OWN_KEYS.contains(&key);
-    if !Terms::KEYS.iter().chain(&OWN_KEYS).any(|key| body.contains(key)) {
+    if !Terms::keys().names().chain(OWN_KEYS).any(|key| body.contains(key)) {
         return false;
     }
-    if let Ok(table) = table(body) {
-        return !table.is_empty() && table.keys().all(|key| is_key(key));
+    let settings = match table(body) {
+        Ok(table) => table.into_iter().map(|(key, value)| (key, value.as_str().map(String::from))).collect(),
+        Err(_) => yaml_settings(body).unwrap_or_default(),
+    };
+    !settings.is_empty() && settings.iter().all(|(key, word)| is_term(key, word.as_deref()))
+}
+
+/// Other programs have a `remote` or a `history` too, so these count only with a value of sdc's.
+fn is_term(key: &str, word: Option<&str>) -> bool {
+    if matches!(key, "remote" | "history") {
+        return Terms::keys().conform(key, word.into()).is_ok();
     }
-    let mut lines = body
-        .lines()
-        .filter(|line| !matches!(line.trim().chars().next(), None | Some('#' | '-' | ']')))
-        .peekable();
+    Terms::keys().has(key) || OWN_KEYS.contains(&key)
+}
+
+/// The outermost keys of something like YAML, each with the rest of its line.
+fn yaml_settings(body: &str) -> Option<Vec<(String, Option<String>)>> {
+    let starts_entry = |line: &&str| !matches!(line.trim().chars().next(), None | Some('#' | '-' | ']'));
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let Some(outer) = lines.peek().map(|line| indent(line)) else { return false };
-    lines
-        .filter(|line| indent(line) <= outer)
-        .all(|line| line.split_once([':', '=']).is_some_and(|(key, _)| is_key(key.trim())))
+    let lines: Vec<&str> = body.lines().filter(starts_entry).collect();
+    let outer = indent(lines.first()?);
+    let outermost = lines.into_iter().filter(|line| indent(line) <= outer);
+    outermost
+        .map(|line| {
+            let (key, value) = line.split_once([':', '='])?;
+            Some((key.trim().into(), Some(value.trim().trim_matches(['"', '\'']).into())))
+        })
+        .collect()
 }
 
 #[cfg(test)]
@@ -235,6 +258,8 @@ mod tests {
             "Use a ```contract block.",
             "```json\n{\"write\": 1, \"size\": 2}\n```",
             "```\n```",
+            "```yaml\nremote: origin\n```",
+            "```\nremote: error: failed to push\n```",
             "```sol\ncontract A {}\n```",
         ] {
             assert_eq!(Block::of_task(prompt), Ok(None), "{prompt}");
@@ -253,6 +278,7 @@ mod tests {
             ("<contract>\nwrite = []\n</contract>", "label it"),
             ("```\n{\"write\": []}\n```", "label it"),
             ("```yaml\nwrite:\n  - a\nforbid: [b]\n```", "label it"),
+            ("```yaml\nremote: deny\n```", "label it"),
             ("```contracts\nwirte = []\n```", "label it"),
             ("```contract\nadd_write = 'a'\n```", "only for a SendMessage"),
         ] {

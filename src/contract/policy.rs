@@ -3,85 +3,94 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toml::de::DeTable;
 
-use super::terms::{line_of, toml_table};
+use super::keys::Keys;
+use super::known::{Known, KnownProgram, KnownTool};
+use super::written::{LineError, Table, line_of, toml_table};
 use super::{Link, Source, Terms, TermsError, same_agent_type};
 
-/// A parsed policy. The default restricts nothing.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// Standing terms for the agents of a project. The default restricts nothing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(title = "sdc policy (.claude/sdc.toml)", extend("additionalProperties" = false))]
+#[schemars(transform = add_check_table)]
 pub struct Policy {
+    /// "observe" records what would be denied, and denies nothing.
     pub mode: Mode,
     /// Whether an Agent call without a contract is denied.
     pub require_contract: bool,
+    /// Terms for every subagent.
     pub subagents: Terms,
+    /// Terms for one agent type each.
     pub agents: BTreeMap<String, Terms>,
+    /// Terms for the main agent's own calls. Subagents do not inherit them.
     pub main: Terms,
+    #[serde(flatten)]
+    pub known: Known,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// Whether terms are enforced, or what they would deny is only recorded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(inline)]
 pub enum Mode {
     #[default]
     Enforce,
-    /// Records what would be denied, and denies nothing.
     Observe,
 }
 
-/// Why a policy cannot be used. It is shown after the file's path and a colon.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{line}: {message}")]
-pub struct PolicyError {
-    pub line: usize,
-    pub message: String,
+/// `[check]` stands in the same file, but belongs to `sdc check`, which reads it for itself.
+fn add_check_table(policy: &mut Schema) {
+    let check = json_schema!({
+        "description": "Settings of `sdc check`.",
+        "type": "object",
+        "additionalProperties": false,
+        "properties": {
+            "exclude": { "description": "Globs of paths to leave out.", "type": "array", "items": { "type": "string" } },
+            "strict": { "description": "Exit 1 on any finding.", "type": "boolean" },
+        },
+    });
+    if let Some(Value::Object(properties)) = policy.get_mut("properties") {
+        properties.insert("check".into(), check.into());
+    }
 }
 
 impl Policy {
     /// Where the policy lies, below the folder that its patterns are anchored at.
     pub const FILE: &str = ".claude/sdc.toml";
-    /// The top-level keys. `[check]` belongs to `sdc check`.
-    pub const KEYS: &[&str] = &["mode", "require_contract", "subagents", "agents", "main", "check"];
 
-    pub fn parse(text: &str) -> Result<Self, PolicyError> {
-        let table = toml_table(text).map_err(|(line, message)| PolicyError { line, message })?;
-        let fault = |path: &[&str], error: TermsError| {
-            let path: Vec<_> = path.iter().copied().chain(error.key.as_deref()).collect();
-            PolicyError { line: Self::line(text, &path), message: error.message }
-        };
-        let terms = |path: &[&str], value| match value {
-            Value::Object(table) => Terms::default().with(table).map_err(|error| fault(path, error)),
-            _ => Err(fault(path, TermsError::at(&path.join("."), "must be a table of terms"))),
-        };
+    /// The JSON Schema of the file, for editors.
+    pub fn schema() -> Value {
+        SchemaGenerator::default().into_root_schema_for::<Self>().into()
+    }
+
+    pub fn parse(text: &str) -> Result<Self, LineError> {
+        let reader = Reader { text };
+        let keys = Keys::of::<Self>();
         let mut policy = Self::default();
-        for (key, value) in table {
-            let wrong = |message| fault(&[], TermsError::at(&key, message));
-            match (key.as_str(), value) {
-                ("mode", value) => {
-                    policy.mode =
-                        Mode::deserialize(value).map_err(|_| wrong(r#"must be "enforce" or "observe""#))?;
+        for (key, value) in toml_table(text)? {
+            if Terms::keys().has(&key) {
+                let misplaced =
+                    TermsError::at(&key, "a term belongs under [subagents], [agents.TYPE] or [main]");
+                return Err(reader.fault(&[], misplaced));
+            }
+            let value = keys.conform(&key, value).map_err(|error| reader.fault(&[], error))?;
+            match key.as_str() {
+                "mode" => policy.mode = reader.typed(&[&key], value)?,
+                "require_contract" => policy.require_contract = reader.typed(&[&key], value)?,
+                "subagents" => policy.subagents = reader.terms(&[&key], value)?,
+                "main" => policy.main = reader.terms(&[&key], value)?,
+                "agents" => policy.agents = reader.each(&key, value, Reader::terms)?,
+                "known_tools" => {
+                    policy.known.tools = reader.each(&key, value, Reader::declared::<KnownTool>)?
                 }
-                ("require_contract", value) => {
-                    policy.require_contract =
-                        value.as_bool().ok_or_else(|| wrong("must be true or false"))?;
-                }
-                ("subagents", value) => policy.subagents = terms(&[&key], value)?,
-                ("main", value) => policy.main = terms(&[&key], value)?,
-                ("agents", Value::Object(agents)) => {
-                    for (name, value) in agents {
-                        policy.agents.insert(name.clone(), terms(&[&key, &name], value)?);
-                    }
-                }
-                ("agents", _) => {
-                    return Err(wrong("must hold a table for each type, such as [agents.Explore]"));
-                }
-                ("check", _) => {}
-                _ if Terms::KEYS.contains(&key.as_str()) => {
-                    return Err(wrong("a term belongs under [subagents], [agents.TYPE] or [main]"));
-                }
-                _ => return Err(fault(&[], TermsError::unknown(&key, Self::KEYS))),
+                "known_programs" => policy.known.programs = reader.each(&key, value, Reader::program)?,
+                _ => {}
             }
         }
         Ok(policy)
@@ -90,11 +99,13 @@ impl Policy {
     /// The line of a key such as `["agents", "Explore", "write"]`, or of as much of it as exists.
     pub fn line(text: &str, path: &[&str]) -> usize {
         let Ok(document) = DeTable::parse(text) else { return 1 };
-        let (mut table, mut offset) = (Some(document.get_ref()), 0);
+        let mut table = document.get_ref();
+        let mut offset = 0;
         for name in path {
-            let found = table.and_then(|table| table.iter().find(|(key, _)| key.get_ref() == name));
-            let Some((key, value)) = found else { break };
-            (table, offset) = (value.get_ref().as_table(), key.span().start);
+            let Some((key, value)) = table.iter().find(|(key, _)| key.get_ref() == name) else { break };
+            offset = key.span().start;
+            let Some(inner) = value.get_ref().as_table() else { break };
+            table = inner;
         }
         line_of(text, offset)
     }
@@ -117,6 +128,73 @@ fn links<'a>(tables: impl IntoIterator<Item = (Source, &'a Terms)>, root: &Path)
     used.map(|(source, terms)| Link::new(source, terms.clone(), root)).collect()
 }
 
+/// Reads the parts of one policy, each at a path of keys, and gives a fault its line.
+struct Reader<'a> {
+    text: &'a str,
+}
+
+impl Reader<'_> {
+    fn fault(&self, path: &[&str], error: TermsError) -> LineError {
+        let path: Vec<&str> = path.iter().copied().chain(error.key.as_deref()).collect();
+        LineError { line: Policy::line(self.text, &path), message: error.message }
+    }
+
+    fn wrong(&self, path: &[&str], message: impl std::fmt::Display) -> LineError {
+        self.fault(path, TermsError::at(&path.join("."), message))
+    }
+
+    fn typed<T: DeserializeOwned>(&self, path: &[&str], value: Value) -> Result<T, LineError> {
+        serde_json::from_value(value).map_err(|error| self.wrong(path, error))
+    }
+
+    /// Reads each table of `[key.NAME]`.
+    fn each<T>(
+        &self,
+        key: &str,
+        value: Value,
+        read: impl Fn(&Self, &[&str], Value) -> Result<T, LineError>,
+    ) -> Result<BTreeMap<String, T>, LineError> {
+        let Value::Object(tables) = value else {
+            return Err(self.wrong(&[key], format!("must hold a table for each name, as [{key}.NAME]")));
+        };
+        let mut all = BTreeMap::new();
+        for (name, value) in tables {
+            let one = read(self, &[key, &name], value)?;
+            all.insert(name, one);
+        }
+        Ok(all)
+    }
+
+    fn terms(&self, path: &[&str], value: Value) -> Result<Terms, LineError> {
+        let Value::Object(table) = value else { return Err(self.wrong(path, "must be a table of terms")) };
+        Terms::default().with(table).map_err(|error| self.fault(path, error))
+    }
+
+    fn declared<T: JsonSchema + DeserializeOwned>(
+        &self,
+        path: &[&str],
+        value: Value,
+    ) -> Result<T, LineError> {
+        let Value::Object(table) = value else { return Err(self.wrong(path, "must be a table")) };
+        let keys = Keys::of::<T>();
+        let mut conformed = Table::new();
+        for (key, value) in table {
+            let value = keys.conform(&key, value).map_err(|error| self.fault(path, error))?;
+            conformed.insert(key, value);
+        }
+        self.typed(path, conformed.into())
+    }
+
+    fn program(&self, path: &[&str], value: Value) -> Result<KnownProgram, LineError> {
+        let program: KnownProgram = self.declared(path, value)?;
+        if let Some((key, entry)) = program.misspelt_option() {
+            let message = format!("{entry:?} is no option; write each as -x or --name, one to an entry");
+            return Err(self.fault(path, TermsError::at(key, message)));
+        }
+        Ok(program)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -133,6 +211,25 @@ mod tests {
     }
 
     #[test]
+    fn the_closest_declaration_holds() {
+        let text = "[known_tools.'mcp__a__*']\n[known_tools.mcp__a__save]\nwrites = 'to'\n\
+                    [known_programs.lint]\n[known_programs.'lint fix']\noperands = 'write'";
+        let known = Policy::parse(text).unwrap().known;
+        assert_eq!(known.tool("mcp__a__save").unwrap().writes, ["to"]);
+        assert_eq!(known.tool("mcp__a__load"), Some(&KnownTool::default()));
+        assert_eq!(known.tool("mcp__b__save"), None);
+        let arguments = ["fix".to_owned(), "a".to_owned()];
+        assert_eq!(known.program("lint", &arguments), Some((&known.programs["lint fix"], &arguments[1..])));
+        assert_eq!(known.program("lint", &[]), Some((&known.programs["lint"], &[][..])));
+    }
+
+    #[test]
+    fn the_published_schema_is_the_declared_one() {
+        let published: Value = serde_json::from_str(include_str!("../../schema/sdc.schema.json")).unwrap();
+        assert_eq!(published, Policy::schema(), "run: cargo run -- schema > schema/sdc.schema.json");
+    }
+
+    #[test]
     fn faults_have_a_line_and_a_cause() {
         for (text, expected) in [
             ("\n[agents.a]\n\nwirte = []", "4: `wirte`: unknown key; did you mean `write`?"),
@@ -142,6 +239,11 @@ mod tests {
             ("[agents]\nwrite = []", "2: `agents.write`: must be a table"),
             ("[main]\nuse = 'dc_1'", "2: `use`: unknown key"),
             ("\n\n[main", "3: "),
+            ("require_contract = 'yes'", "1: `require_contract`: must be true or false"),
+            ("[known_tools.a]\nwrite = 'path'", "2: `write`: unknown key; did you mean `writes`?"),
+            ("known_tools = ['a']", "1: `known_tools`: must hold a table for each"),
+            ("[known_programs.a]\n\nflags = 'quiet'", "3: `flags`: \"quiet\" is no option"),
+            ("[known_programs.a]\noperands = 'all'", "2: `operands`: must be \"none\", \"read\" or"),
         ] {
             let error = Policy::parse(text).unwrap_err().to_string();
             assert!(error.starts_with(expected), "{text}: {error}");

@@ -7,11 +7,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
 use super::canonical::{self, Members};
-use super::{Link, Opaque, OutputSchema, Patterns, Secret, Source, Terms, TextRule, ToolRule};
+use super::{
+    History, Link, OutOfScope, OutputSchema, Patterns, Ruling, Secret, Source, Terms, TextRule, ToolRule,
+};
 use crate::clock;
 use crate::limits::CONTRACT_BYTES;
 
-const SCHEMA_VERSION: u64 = 1;
+/// The version that every release reads, and the Python package too.
+const FIRST_VERSION: u64 = 1;
+/// The version of a contract with `history`, `remote` or `out_of_scope`. A reader of the first
+/// version passes over fields that it does not know, so it would obey such a contract only in part.
+const SECOND_VERSION: u64 = 2;
 /// In the file an empty list is unconstrained, so a scope of nothing is stored as this.
 const NOTHING: &str = "!**";
 
@@ -23,7 +29,7 @@ pub enum ContractError {
     #[error("not a contract: {0}")]
     Malformed(String),
     /// A later release wrote it.
-    #[error("schema_version {0} is newer than this sdc reads ({SCHEMA_VERSION}); upgrade sdc")]
+    #[error("schema_version {0}: the contract is newer than this sdc reads; upgrade sdc")]
     TooNew(u64),
     /// It has no signature.
     #[error("the contract is not signed")]
@@ -79,7 +85,13 @@ pub struct Fields {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     forbid_text: Vec<TextRule>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    opaque: Option<Opaque>,
+    opaque: Option<Ruling>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    history: Option<History>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remote: Option<Ruling>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    out_of_scope: Option<OutOfScope>,
     #[serde(skip_serializing_if = "Option::is_none")]
     max_calls: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -122,6 +134,9 @@ impl Fields {
             deny_tools: self.deny_tools.clone(),
             forbid_text: self.forbid_text.clone(),
             opaque: self.opaque.unwrap_or_default(),
+            history: self.history,
+            remote: self.remote,
+            out_of_scope: self.out_of_scope,
             max_minutes: self.max_duration_minutes.clone().filter(|minutes| minutes.as_f64() > Some(0.0)),
             max_calls: self.max_calls,
             max_files: self.max_files,
@@ -147,7 +162,10 @@ impl Fields {
             tools: terms.tools,
             deny_tools: terms.deny_tools,
             forbid_text: terms.forbid_text,
-            opaque: Some(terms.opaque).filter(|opaque| *opaque != Opaque::Allow),
+            opaque: (terms.opaque != Ruling::Allow).then_some(terms.opaque),
+            history: terms.history,
+            remote: terms.remote,
+            out_of_scope: terms.out_of_scope,
             max_calls: terms.max_calls,
             max_files: terms.max_files,
             must_write: terms.must_write,
@@ -156,8 +174,18 @@ impl Fields {
         }
     }
 
+    /// The lowest version that can hold its terms, and those of its chain.
+    fn version_needed(&self) -> u64 {
+        let in_link = |Link { terms, .. }: &Link| {
+            terms.history.is_some() || terms.remote.is_some() || terms.out_of_scope.is_some()
+        };
+        let in_own = self.history.is_some() || self.remote.is_some() || self.out_of_scope.is_some();
+        if in_own || self.chain.iter().any(in_link) { SECOND_VERSION } else { FIRST_VERSION }
+    }
+
     pub fn sign(self, secret: &Secret) -> Result<Contract, ContractError> {
-        let json = serde_json::to_string(&Self { key_id: Some(secret.id()), ..self })?;
+        let fields = Self { schema_version: self.version_needed(), key_id: Some(secret.id()), ..self };
+        let json = serde_json::to_string(&fields)?;
         Contract::signing(canonical::members(&json)?, secret)
     }
 }
@@ -187,7 +215,7 @@ impl Draft {
         let mut id = [0; 6];
         getrandom::fill(&mut id).map_err(|error| ContractError::NoRandomness(error.to_string()))?;
         let fields = Fields {
-            schema_version: SCHEMA_VERSION,
+            schema_version: FIRST_VERSION,
             contract_id: format!("dc_{}", hex::encode(id)),
             task: self.task,
             parent: Some(self.parent),
@@ -219,15 +247,17 @@ impl UnverifiedContract {
         let mut members = canonical::members(json)?;
         // The version comes first, since a later one may have changed any other field.
         match members.get("schema_version").map(|version| version.parse()) {
-            None | Some(Ok(SCHEMA_VERSION)) => {}
-            Some(Ok(version @ 2..)) => return Err(ContractError::TooNew(version)),
-            Some(_) => {
-                return Err(ContractError::Malformed(format!("schema_version must be {SCHEMA_VERSION}")));
-            }
+            None | Some(Ok(FIRST_VERSION | SECOND_VERSION)) => {}
+            Some(Ok(version)) if version > SECOND_VERSION => return Err(ContractError::TooNew(version)),
+            Some(_) => return Err(ContractError::Malformed("schema_version must be 1 or 2".into())),
         }
         let signature =
             members.remove("signature").and_then(|json| serde_json::from_str::<String>(&json).ok());
         let fields: Fields = serde_json::from_str(json)?;
+        // A version above what the known terms need stands for a term that this release does not know.
+        if fields.schema_version > fields.version_needed() {
+            return Err(ContractError::TooNew(fields.schema_version));
+        }
         for (name, value) in [("task", &fields.task), ("contract_id", &fields.contract_id)] {
             if value.trim().is_empty() {
                 return Err(ContractError::Blank(name));
@@ -242,11 +272,10 @@ impl UnverifiedContract {
         if secret.signed(&[canonical::object(&self.members).as_bytes()], signature.as_bytes()) {
             return Ok(Contract(self));
         }
-        Err(self
-            .fields
-            .key_id
-            .filter(|id| *id != secret.id())
-            .map_or(ContractError::BadSignature, ContractError::OtherKey))
+        match self.fields.key_id {
+            Some(id) if id != secret.id() => Err(ContractError::OtherKey(id)),
+            _ => Err(ContractError::BadSignature),
+        }
     }
 
     pub(crate) fn is_signed(&self) -> bool {
@@ -288,9 +317,9 @@ impl Contract {
     /// The file's text, on one line.
     pub fn to_json(&self) -> String {
         let mut members = self.0.members.clone();
-        members.extend(
-            self.0.signature.as_ref().map(|signature| ("signature".into(), canonical::string(signature))),
-        );
+        if let Some(signature) = &self.0.signature {
+            members.insert("signature".into(), canonical::string(signature));
+        }
         canonical::object(&members)
     }
 
@@ -312,8 +341,10 @@ impl Contract {
         secret: &Secret,
         now: SystemTime,
     ) -> Result<Self, ContractError> {
+        if subagent.trim().is_empty() {
+            return Err(ContractError::Blank("the subagent id"));
+        }
         match self.bound_to() {
-            _ if subagent.trim().is_empty() => return Err(ContractError::Blank("the subagent id")),
             Some(bound) if bound == subagent => return Ok(self.clone()),
             Some(bound) => return Err(ContractError::AlreadyBound(bound.into())),
             None => {}

@@ -1,66 +1,134 @@
 //! The terms that people write, checked as they are read.
+//!
+//! A term is declared once, as a field of [`Terms`]. Its key, the values that it takes and its
+//! entry in the schema for editors all follow from that field.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use regex::{Regex, RegexBuilder};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::{OutputSchema, Patterns, ToolRule, canonical};
-use crate::limits::{LIST_ENTRIES, PATTERN_BYTES, REGEX_BYTES, TERMS_BYTES};
+use super::keys::{Keys, Strings};
+use super::written::{self, Table, TermsError};
+use super::{OutputSchema, Patterns, ToolRule};
+use crate::limits::{PATTERN_BYTES, REGEX_BYTES};
 use crate::text;
 
 /// What an agent may and must do. The default restricts nothing.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "terms")]
 pub struct Terms {
+    /// Path patterns that may be read. What `write` names may be read too.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Strings")]
     pub(crate) read: Option<Patterns>,
+    /// Path patterns that may be written. An empty list is read-only.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Strings")]
     pub(crate) write: Option<Patterns>,
+    /// Paths neither read nor written. Without a slash, a pattern matches at any depth.
     #[serde(skip_serializing_if = "Patterns::is_empty")]
+    #[schemars(with = "Strings")]
     pub(crate) forbid: Patterns,
     /// The signed file's `scope.forbid`, whose entries name paths, tools and words alike.
     #[serde(skip_serializing_if = "Patterns::is_empty")]
+    #[schemars(skip)]
     pub(crate) forbid_any: Patterns,
+    /// The only tools allowed, as permission rules such as `Bash(git diff *)`.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Strings")]
     pub(crate) tools: Option<Vec<ToolRule>>,
+    /// Tools that are denied, as permission rules such as `Bash(git push *)`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Strings")]
     pub(crate) deny_tools: Vec<ToolRule>,
+    /// Regular expressions, denied in arguments and masked in results.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Strings")]
     pub(crate) forbid_text: Vec<TextRule>,
-    #[serde(skip_serializing_if = "Opaque::is_allow")]
-    pub(crate) opaque: Opaque,
+    /// What a call with unknown effects gets.
+    #[serde(skip_serializing_if = "Ruling::is_allow")]
+    #[schemars(extend("default" = "allow"))]
+    pub(crate) opaque: Ruling,
+    /// Whose commits, branches, stashes and worktrees an agent under `write` may drop or rewrite.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "History", extend("default" = "own"))]
+    pub(crate) history: Option<History>,
+    /// What a call that changes something off this machine gets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Ruling", extend("default" = "allow"))]
+    pub(crate) remote: Option<Ruling>,
+    /// Whether a read or write outside the scope is put to the user, or denied.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "OutOfScope", extend("default" = "deny"))]
+    pub(crate) out_of_scope: Option<OutOfScope>,
+    /// Minutes from the agent's start or resume.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "f64", extend("exclusiveMinimum" = 0))]
     pub(crate) max_minutes: Option<serde_json::Number>,
+    /// Tool calls that are let through.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "u64")]
     pub(crate) max_calls: Option<u64>,
+    /// Distinct files written.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "u64")]
     pub(crate) max_files: Option<u64>,
+    /// The final answer's fields and their types, such as `{ summary = "string" }`.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "OutputSchema", extend("type" = ["object", "array"]))]
     pub(crate) output: Option<OutputSchema>,
+    /// Patterns that must each match a written file at the end.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Strings")]
     pub(crate) must_write: Vec<String>,
+    /// Rules that must each match a successful call after the last write.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Strings")]
     pub(crate) must_run: Vec<ToolRule>,
+    /// Sentences told to the agent. They are not enforced.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Strings")]
     pub(crate) constraints: Vec<String>,
 }
 
-/// What a shell command with unknowable effects gets.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// What a kind of call gets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Opaque {
+#[schemars(inline)]
+pub enum Ruling {
     #[default]
     Allow,
     Ask,
     Deny,
 }
 
-impl Opaque {
+impl Ruling {
     fn is_allow(&self) -> bool {
         *self == Self::Allow
     }
+}
+
+/// Whose work in git may be dropped or rewritten.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+pub enum History {
+    Own,
+    Any,
+}
+
+/// What a read or write outside the scope gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+pub enum OutOfScope {
+    Ask,
+    Deny,
 }
 
 /// A regular expression of `forbid_text`.
@@ -72,103 +140,82 @@ impl TextRule {
     pub fn compile(&self) -> Result<Regex, regex::Error> {
         RegexBuilder::new(&self.0).size_limit(REGEX_BYTES).build()
     }
-}
 
-/// Terms that cannot be used, and why.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct TermsError {
-    /// The key at fault, if one is.
-    pub(crate) key: Option<String>,
-    pub(crate) message: String,
-}
-
-impl TermsError {
-    pub(super) fn at(key: &str, message: impl std::fmt::Display) -> Self {
-        Self { key: Some(key.into()), message: format!("`{}`: {message}", text::clip(key, 60)) }
-    }
-
-    pub(super) fn unknown(key: &str, known: &[&str]) -> Self {
-        match text::nearest(key, known.iter().copied()) {
-            Some(meant) => Self::at(key, format!("unknown key; did you mean `{meant}`?")),
-            None => Self::at(key, format!("unknown key; the keys are {}", known.join(", "))),
+    fn fault(&self) -> Option<String> {
+        match self.compile() {
+            Ok(regex) if regex.is_match("") => Some("it matches every text".into()),
+            Ok(_) => None,
+            Err(error) => Some(error.to_string().lines().last().unwrap_or_default().replace("error: ", "")),
         }
-    }
-
-    fn whole(message: String) -> Self {
-        Self { key: None, message }
     }
 }
 
 impl Terms {
     /// The keys that people may write.
-    pub(crate) const KEYS: &[&str] = &[
-        "read",
-        "write",
-        "forbid",
-        "tools",
-        "deny_tools",
-        "forbid_text",
-        "opaque",
-        "max_minutes",
-        "max_calls",
-        "max_files",
-        "output",
-        "must_write",
-        "must_run",
-        "constraints",
-    ];
+    pub(super) fn keys() -> &'static Keys {
+        static KEYS: LazyLock<Keys> = LazyLock::new(Keys::of::<Terms>);
+        &KEYS
+    }
 
     /// Reads terms written as TOML or as a JSON object.
     pub fn parse(text: &str) -> Result<Self, TermsError> {
-        Self::default().with(table(text)?)
+        Self::default().with(written::table(text)?)
     }
 
     /// These terms with each key of `table` replaced.
-    pub(crate) fn with(mut self, table: Map<String, Value>) -> Result<Self, TermsError> {
+    pub(crate) fn with(self, table: Table) -> Result<Self, TermsError> {
+        let mut terms = self;
         for (key, value) in table {
-            if !Self::KEYS.contains(&key.as_str()) {
-                return Err(TermsError::unknown(&key, Self::KEYS));
-            }
-            self.set(&key, value).map_err(|message| TermsError::at(&key, message))?;
+            let value = Self::keys().conform(&key, value)?;
+            let at_key = |message| TermsError::at(&key, message);
+            // Only what is written now is checked, so that terms which are in force stay readable.
+            Self::default().replace(&key, value.clone()).and_then(|alone| alone.check()).map_err(at_key)?;
+            terms = terms.replace(&key, value).map_err(at_key)?;
         }
-        Ok(self)
+        Ok(terms)
     }
 
-    fn set(&mut self, key: &str, value: Value) -> Result<(), String> {
-        let rules = |value| -> Result<Vec<_>, String> {
-            Ok(list(value, |rule| ToolRule(rule.into()).fault())?.into_iter().map(ToolRule).collect())
-        };
-        let whole = |value: Value| value.as_u64().ok_or("must be a whole number, 0 or more");
-        match key {
-            "read" => self.read = Some(patterns(value)?),
-            "write" => self.write = Some(patterns(value)?),
-            "forbid" => self.forbid = patterns(value)?,
-            "tools" => self.tools = Some(rules(value)?),
-            "deny_tools" => self.deny_tools = rules(value)?,
-            "must_run" => self.must_run = rules(value)?,
-            "must_write" => {
-                let negated = |pattern: &str| {
-                    pattern.starts_with('!').then(|| "an exception has no meaning here".into())
-                };
-                self.must_write =
-                    list(value, |pattern| negated(pattern).or_else(|| Patterns::fault(pattern)))?;
-            }
-            "forbid_text" => self.forbid_text = list(value, regex_fault)?.into_iter().map(TextRule).collect(),
-            "opaque" => {
-                self.opaque = Opaque::deserialize(value).or(Err(r#"must be "allow", "ask" or "deny""#))?
-            }
-            "max_minutes" => {
-                let minutes = value.as_number().filter(|number| number.as_f64() > Some(0.0));
-                self.max_minutes =
-                    Some(minutes.ok_or("must be a number above 0; leave it out for no limit")?.clone());
-            }
-            "max_calls" => self.max_calls = Some(whole(value)?),
-            "max_files" => self.max_files = Some(whole(value)?),
-            "output" => self.output = Some(OutputSchema::checked(value)?),
-            _ => self.constraints = strings(value)?,
+    fn replace(&self, key: &str, value: Value) -> Result<Self, String> {
+        let mut table = self.table();
+        table.insert(key.into(), value);
+        Self::deserialize(Value::Object(table)).map_err(|error| error.to_string())
+    }
+
+    /// Checks what a schema cannot: that each pattern, rule and expression can be used.
+    fn check(&self) -> Result<(), String> {
+        for patterns in self.read.iter().chain(&self.write).chain([&self.forbid]) {
+            check_patterns(patterns)?;
         }
-        Ok(())
+        for pattern in &self.must_write {
+            check_entry(pattern, || Patterns::fault(pattern))?;
+            if pattern.starts_with('!') {
+                return Err(unusable(pattern, "an exception has no meaning here"));
+            }
+        }
+        for rule in self.tools.iter().flatten().chain(&self.must_run) {
+            check_entry(&rule.0, || rule.fault())?;
+        }
+        for rule in &self.deny_tools {
+            check_entry(&rule.0, || rule.fault_as_denial())?;
+        }
+        for rule in &self.forbid_text {
+            check_entry(&rule.0, || rule.fault())?;
+        }
+        self.output.as_ref().map_or(Ok(()), OutputSchema::check_types)
+    }
+
+    /// What is allowed in these terms, but is unlikely to do what was meant: each key, and why.
+    pub(crate) fn warnings(&self) -> Vec<(&'static str, String)> {
+        let lists = [
+            ("tools", self.tools.as_deref().unwrap_or_default()),
+            ("deny_tools", &self.deny_tools),
+            ("must_run", &self.must_run),
+        ];
+        let mut warnings = Vec::new();
+        for (key, rules) in lists {
+            warnings.extend(rules.iter().filter_map(ToolRule::warning).map(|warning| (key, warning)));
+        }
+        warnings
     }
 
     /// These terms without the given keys.
@@ -178,13 +225,15 @@ impl Terms {
         Self::deserialize(Value::Object(table)).unwrap_or_else(|_| self.clone())
     }
 
-    /// Whether anything is enforced. `constraints` are only told to the agent.
+    /// Whether anything is enforced. `constraints` are only told to the agent, and `history` and
+    /// `out_of_scope` only shape what a scope means.
     pub(crate) fn restrict(&self) -> bool {
         self.limit_paths()
             || self.tools.is_some()
             || !self.deny_tools.is_empty()
             || !self.forbid_text.is_empty()
             || !self.opaque.is_allow()
+            || !self.remote.unwrap_or_default().is_allow()
             || self.have_budget()
             || self.have_duties()
     }
@@ -195,6 +244,15 @@ impl Terms {
 
     pub(crate) fn forbid_paths(&self) -> bool {
         !self.forbid.is_empty() || !self.forbid_any.is_empty()
+    }
+
+    /// Whether other people's commits, branches, stashes and worktrees must be left as they are.
+    pub(crate) fn guard_history(&self) -> bool {
+        self.write.is_some() && self.history != Some(History::Any)
+    }
+
+    pub(crate) fn ask_outside_scope(&self) -> bool {
+        self.out_of_scope == Some(OutOfScope::Ask)
     }
 
     pub(crate) fn have_budget(&self) -> bool {
@@ -214,19 +272,19 @@ impl Terms {
     /// Every expression whose matches are denied in arguments and masked in results, with the
     /// entry that it came from. A plain word of `scope.forbid` is forbidden as a whole word.
     pub(crate) fn text_rules(&self) -> impl Iterator<Item = (&str, Cow<'_, TextRule>)> {
-        let plain =
+        let is_word =
             |entry: &&String| !entry.is_empty() && !entry.contains(['/', '.', '*', '?', '[', '{', '!']);
-        let words = self.forbid_any.0.iter().filter(plain).map(|word| {
+        let words = self.forbid_any.0.iter().filter(is_word).map(|word| {
             let expression = format!(r"(?i)\b{{start-half}}{}\b{{end-half}}", regex::escape(word));
             (word.as_str(), Cow::Owned(TextRule(expression)))
         });
         self.forbid_text.iter().map(|rule| (rule.0.as_str(), Cow::Borrowed(rule))).chain(words)
     }
 
-    fn table(&self) -> Map<String, Value> {
+    fn table(&self) -> Table {
         match serde_json::to_value(self) {
             Ok(Value::Object(table)) => table,
-            _ => Map::new(),
+            _ => Table::new(),
         }
     }
 
@@ -236,83 +294,37 @@ impl Terms {
     }
 }
 
-/// Reads TOML or a JSON object.
-pub(super) fn table(text: &str) -> Result<Map<String, Value>, TermsError> {
-    let text = text.trim_start_matches('\u{FEFF}');
-    if text.len() > TERMS_BYTES {
-        return Err(TermsError::whole(format!("larger than the limit of {TERMS_BYTES} bytes")));
+pub(super) fn check_patterns(patterns: &Patterns) -> Result<(), String> {
+    for pattern in &patterns.0 {
+        check_entry(pattern, || Patterns::fault(pattern))?;
     }
-    if !text.trim_start().starts_with('{') {
-        let broken = |(line, message)| TermsError::whole(format!("line {line} is not TOML: {message}"));
-        return toml_table(text).map_err(broken);
-    }
-    let table = canonical::members(text).and_then(|_| serde_json::from_str(text));
-    table.map_err(|error| TermsError::whole(format!("not JSON: {error}")))
-}
-
-/// Reads TOML, or gives the line and the cause.
-pub(super) fn toml_table(text: &str) -> Result<Map<String, Value>, (usize, String)> {
-    toml::from_str(text).map_err(|error| {
-        let line = line_of(text, error.span().map_or(0, |span| span.start));
-        let shown = text.lines().nth(line - 1).unwrap_or_default();
-        let hint = match shown {
-            _ if shown.contains(['“', '”', '‘', '’']) => " (use straight quotes)",
-            _ if shown.contains('\\') => {
-                " (write / in paths, and put a regular expression in 'single quotes')"
-            }
-            _ => "",
-        };
-        (line, format!("{}{hint}", error.message()))
-    })
-}
-
-pub(super) fn line_of(text: &str, offset: usize) -> usize {
-    1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
-}
-
-pub(super) fn patterns(value: Value) -> Result<Patterns, String> {
-    let patterns = list(value, Patterns::fault)?;
-    match patterns.first() {
+    match patterns.0.first() {
         Some(first) if first.starts_with('!') && first != "!**" => Err(format!(
             "{first:?} takes back earlier patterns, and there are none; put \"**\" or another before it"
         )),
-        _ => Ok(Patterns(patterns)),
+        _ => Ok(()),
     }
 }
 
-fn regex_fault(expression: &str) -> Option<String> {
-    match TextRule(expression.into()).compile() {
-        Ok(regex) => regex.is_match("").then(|| "it matches every text".into()),
-        Err(error) => Some(error.to_string().lines().last().unwrap_or_default().replace("error: ", "")),
+/// `fault` is asked only about an entry of a length that it can cope with.
+fn check_entry(entry: &str, fault: impl FnOnce() -> Option<String>) -> Result<(), String> {
+    if entry.len() > PATTERN_BYTES {
+        return Err(unusable(entry, &format!("it is longer than {PATTERN_BYTES} bytes")));
+    }
+    match fault() {
+        Some(fault) => Err(unusable(entry, &fault)),
+        None => Ok(()),
     }
 }
 
-fn list(value: Value, fault: impl Fn(&str) -> Option<String>) -> Result<Vec<String>, String> {
-    let entries = strings(value)?;
-    for entry in &entries {
-        let long = (entry.len() > PATTERN_BYTES).then(|| format!("it is longer than {PATTERN_BYTES} bytes"));
-        if let Some(fault) = long.or_else(|| fault(entry)) {
-            return Err(format!("cannot use {:?}: {fault}", text::clip(entry, 80)));
-        }
-    }
-    Ok(entries)
-}
-
-/// A list of strings. A lone string stands for a list of one.
-fn strings(value: Value) -> Result<Vec<String>, String> {
-    let entries = match value {
-        Value::String(one) => vec![one],
-        other => Vec::deserialize(other).or(Err("must be a string or a list of strings"))?,
-    };
-    if entries.len() > LIST_ENTRIES {
-        return Err(format!("has more than {LIST_ENTRIES} entries"));
-    }
-    Ok(entries)
+fn unusable(entry: &str, why: &str) -> String {
+    format!("cannot use {:?}: {why}", text::clip(entry, 80))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::contract::Fields;
 
     #[test]
     fn toml_and_json_give_the_same_terms() {
@@ -325,29 +337,33 @@ mod tests {
     }
 
     #[test]
-    fn every_key_but_constraints_restricts() {
+    fn every_key_is_read_stored_and_dropped() {
         let samples = [
-            "[]",
-            "[]",
-            "'a'",
-            "[]",
-            "'Bash'",
-            "'a'",
-            "'ask'",
-            "0.5",
-            "0",
-            "0",
-            "{a='int'}",
-            "'a'",
-            "'Bash'",
-            "'Be kind'",
+            ("read", "[]", true),
+            ("write", "[]", true),
+            ("forbid", "'a'", true),
+            ("tools", "[]", true),
+            ("deny_tools", "'Bash'", true),
+            ("forbid_text", "'a'", true),
+            ("opaque", "'ask'", true),
+            ("history", "'any'", false),
+            ("remote", "'ask'", true),
+            ("out_of_scope", "'ask'", false),
+            ("max_minutes", "0.5", true),
+            ("max_calls", "0", true),
+            ("max_files", "0", true),
+            ("output", "{a='int'}", true),
+            ("must_write", "'a'", true),
+            ("must_run", "'Bash'", true),
+            ("constraints", "'Be kind'", false),
         ];
-        assert_eq!(samples.len(), Terms::KEYS.len());
-        for (key, value) in Terms::KEYS.iter().zip(samples) {
+        assert!(Terms::keys().names().eq(samples.map(|(key, ..)| key)));
+        for (key, value, restricts) in samples {
             let terms = Terms::parse(&format!("{key} = {value}")).unwrap();
-            assert_eq!(terms.restrict(), *key != "constraints", "{key}");
+            assert_eq!(terms.restrict(), restricts, "{key}");
             assert!(terms.lines()[0].starts_with(key));
             assert_eq!(terms.without(&[key]), Terms::default());
+            assert_eq!(Fields::default().with_terms(terms.clone()).terms(), terms, "{key}");
         }
     }
 
@@ -368,6 +384,13 @@ mod tests {
             ("max_calls = -1", "whole number"),
             ("max_minutes = 0", "above 0"),
             ("opaque = 'no'", "\"ask\""),
+            ("history = 'all'", r#"must be "own" or "any""#),
+            ("remote = true", r#"must be "allow", "ask" or "deny""#),
+            ("out_of_scope = 'allow'", r#"must be "ask" or "deny""#),
+            ("max_minutes = 'ten'", "above 0"),
+            (r#"{"output": null}"#, "left out"),
+            ("tools = 'Bash(cd a && make)'", "one simple command"),
+            ("must_run = 'Bash(make | tail)'", "one simple command"),
             ("output = {a = 'strng'}", "strng"),
         ] {
             let error = Terms::parse(text).unwrap_err().to_string();

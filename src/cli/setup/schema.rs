@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use crate::cli::{Outcome, status};
+use crate::contract::Policy;
 
 /// Print the JSON Schema of .claude/sdc.toml, for editors
 #[derive(clap::Args)]
@@ -13,7 +14,7 @@ pub struct Args {}
 
 impl Args {
     pub fn run(self) -> Outcome {
-        std::io::stdout().write_all(include_bytes!("../../../schema/sdc.schema.json"))?;
+        writeln!(std::io::stdout(), "{:#}", Policy::schema())?;
         Ok(status(true))
     }
 }

@@ -1,19 +1,21 @@
 //! Tool rules, in the syntax of Claude Code's permission rules.
+//!
+//! A rule that allows is matched as it is spelt. One that denies is matched by its meaning too.
+
+mod command;
+mod dialects;
+mod fault;
+mod names;
 
 use std::fmt;
 
+use names::{AGENT_TOOLS, EDIT_TOOLS, READ_TOOLS, SHELL_TOOLS, among};
 use serde::{Deserialize, Serialize};
+use url::{Host, Url};
 
 use super::glob::text_matches;
 use super::pattern::Patterns;
 use crate::effect::Command;
-
-const SHELL_TOOLS: &[&str] = &["Bash", "Monitor", "terminal", "shell", "sh", "execute_code", "git"];
-const READ_TOOLS: &[&str] = &["Read", "Grep"];
-const EDIT_TOOLS: &[&str] = &["Edit", "Write", "MultiEdit", "NotebookEdit"];
-const AGENT_TOOLS: &[&str] = &["Agent", "Task"];
-/// The other tools whose rules take a specifier.
-const SUBJECT_TOOLS: &[&str] = &["WebFetch", "Skill", "PowerShell"];
 
 /// `Tool` or `Tool(specifier)`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,10 +36,6 @@ fn folded_type(name: &str) -> String {
     name.to_lowercase().replace([' ', '-', '_'], "")
 }
 
-fn among(tool: &str, names: &[&str]) -> bool {
-    names.iter().any(|name| name.eq_ignore_ascii_case(tool))
-}
-
 impl ToolRule {
     /// The tool's name, as written.
     pub fn tool(&self) -> &str {
@@ -50,12 +48,25 @@ impl ToolRule {
         (inner != "*").then_some(inner)
     }
 
+    /// The specifier with `\(` and `\)` read as brackets, which is how the client stores them.
+    fn unescaped(&self) -> String {
+        self.specifier().unwrap_or("*").replace("\\(", "(").replace("\\)", ")")
+    }
+
+    /// The argument's name and the pattern for its value, if the specifier reads `name:value`.
+    pub fn parameter(&self) -> Option<(&str, &str)> {
+        let (name, value) = self.specifier()?.split_once(':')?;
+        let (name, value) = (name.trim(), value.trim());
+        let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+        (is_name && !value.is_empty() && !value.starts_with("//")).then_some((name, value))
+    }
+
     /// Whether the rule is about `tool`, whatever its specifier says.
     pub fn is_for(&self, tool: &str) -> bool {
-        let name = self.tool();
+        let name = names::current(self.tool());
         let family = match name.to_ascii_lowercase().as_str() {
             "bash" => SHELL_TOOLS,
-            "agent" | "task" => AGENT_TOOLS,
+            "agent" => AGENT_TOOLS,
             "read" if self.specifier().is_some() => READ_TOOLS,
             "edit" if self.specifier().is_some() => EDIT_TOOLS,
             _ => &[],
@@ -64,69 +75,46 @@ impl ToolRule {
             name.starts_with("mcp__") && tool.strip_prefix(name).is_some_and(|rest| rest.starts_with("__"));
         of_server
             || among(tool, family)
-            || text_matches(&name.to_ascii_lowercase(), &tool.to_ascii_lowercase())
+            || text_matches(&name.to_ascii_lowercase(), &names::current(tool).to_ascii_lowercase())
     }
 
-    /// Whether the specifier matches a simple command in any of its spellings.
+    /// Whether the specifier matches a simple command, with or without its wrappers.
     pub fn matches_command(&self, command: &Command) -> bool {
-        std::iter::once(&command.text).chain(&command.aliases).any(|text| self.matches_words(text))
+        let specifier = self.unescaped();
+        std::iter::once(&command.text).chain(&command.aliases).any(|text| words_match(&specifier, text))
     }
 
     /// Whether the specifier matches a URL, an agent type or a skill.
     pub fn matches_subject(&self, subject: &str) -> bool {
-        let specifier = self.specifier().unwrap_or("*");
-        if let Some(domain) = specifier.strip_prefix("domain:") {
-            text_matches(domain.trim().to_lowercase().trim_end_matches('.'), &host(subject))
+        let specifier = self.unescaped();
+        if let Some(written) = specifier.strip_prefix("domain:") {
+            domain(written).zip(host_of(subject)).is_some_and(|(pattern, host)| text_matches(&pattern, &host))
         } else if among(self.tool(), AGENT_TOOLS) {
             specifier.split(',').any(|name| text_matches(&folded_type(name), &folded_type(subject)))
         } else {
-            self.matches_words(subject)
+            words_match(&specifier, subject)
         }
     }
 
     /// The specifier of a file tool's rule, as a pattern of sdc's. There, `/a` is in the project
     /// and `//a` is absolute.
     pub fn paths(&self) -> Option<Patterns> {
-        let specifier = self.specifier().filter(|_| among(self.tool(), READ_TOOLS) || self.is_for_edits())?;
-        Some(Patterns(vec![match specifier.strip_prefix('/') {
+        if !among(self.tool(), READ_TOOLS) && !self.is_for_edits() {
+            return None;
+        }
+        self.specifier()?;
+        let specifier = self.unescaped();
+        let pattern = match specifier.strip_prefix('/') {
             Some(rest) if rest.starts_with('/') => rest.into(),
             Some(rest) => format!("./{rest}"),
-            None => specifier.into(),
-        }]))
+            None => specifier,
+        };
+        Some(Patterns(vec![pattern]))
     }
 
     /// Whether the rule names a tool that changes files.
     pub fn is_for_edits(&self) -> bool {
         among(self.tool(), EDIT_TOOLS)
-    }
-
-    /// A closing ` *` or `:*` also matches no further words, so `git diff *` matches `git diff`.
-    fn matches_words(&self, text: &str) -> bool {
-        let specifier = self.specifier().unwrap_or("*");
-        let stem = specifier.strip_suffix(" *").or_else(|| specifier.strip_suffix(":*"));
-        text_matches(specifier, text)
-            || stem.is_some_and(|stem| text_matches(stem, text) || text_matches(&format!("{stem} *"), text))
-    }
-
-    /// Why the rule cannot be used, if it cannot.
-    pub fn fault(&self) -> Option<String> {
-        let name = self.tool();
-        let takes_specifier = [SHELL_TOOLS, READ_TOOLS, EDIT_TOOLS, AGENT_TOOLS, SUBJECT_TOOLS]
-            .iter()
-            .any(|names| among(name, names));
-        let is_name = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | ':' | '*');
-        Some(match self.specifier() {
-            _ if name.is_empty() || !name.chars().all(is_name) => {
-                "write a tool's name, or a command as Bash(git push *); one rule to an entry".into()
-            }
-            _ if name != self.0 && !self.0.ends_with(')') => "its ( is not closed at the end".into(),
-            Some("") => "its brackets are empty".into(),
-            Some(_) if !takes_specifier => format!("{name} takes no specifier"),
-            Some(specifier) if among(name, &["WebFetch"]) && !specifier.starts_with("domain:") => {
-                "write it as WebFetch(domain:example.com)".into()
-            }
-            _ => return self.paths()?.0.iter().find_map(|pattern| Patterns::fault(pattern)),
-        })
     }
 }
 
@@ -136,15 +124,32 @@ impl fmt::Display for ToolRule {
     }
 }
 
+/// A closing ` *` or `:*` also matches no further words, so `git diff *` matches `git diff`.
+fn words_match(specifier: &str, text: &str) -> bool {
+    if text_matches(specifier, text) {
+        return true;
+    }
+    let Some(stem) = specifier.strip_suffix(" *").or_else(|| specifier.strip_suffix(":*")) else {
+        return false;
+    };
+    text_matches(stem, text) || text_matches(&format!("{stem} *"), text)
+}
+
+/// A rule's domain, spelt as the host of a URL is. It may hold `*`.
+fn domain(written: &str) -> Option<String> {
+    let written = written.trim().trim_end_matches('.');
+    // `10.*.0.1` would be refused as a bad address.
+    if written.contains('*') && written.chars().all(|c| c.is_ascii_digit() || ".*".contains(c)) {
+        return Some(written.into());
+    }
+    Host::parse(written).ok().map(|host| host.to_string())
+}
+
 /// The host that a browser would take from `url`.
-fn host(url: &str) -> String {
-    let url = url.trim().replace(['\t', '\n', '\r'], "").to_lowercase();
-    let rest = ["https:", "http:"].iter().find_map(|scheme| url.strip_prefix(scheme)).unwrap_or(&url);
-    let authority =
-        rest.trim_start_matches(['/', '\\']).split(['/', '\\', '?', '#']).next().unwrap_or_default();
-    let place = authority.rsplit('@').next().unwrap_or_default();
-    let portless = place.rsplit_once(':').filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()));
-    portless.map_or(place, |(host, _)| host).trim_end_matches('.').into()
+fn host_of(url: &str) -> Option<String> {
+    let with_host = Url::parse(url).ok().filter(Url::has_host);
+    let url = with_host.or_else(|| Url::parse(&format!("https://{url}")).ok())?;
+    Some(url.host_str()?.trim_end_matches('.').into())
 }
 
 #[cfg(test)]
@@ -165,6 +170,7 @@ mod tests {
             ("Bash", "Monitor", true),
             ("Edit", "Write", false),
             ("Edit(docs/**)", "Write", true),
+            ("KillShell", "TaskStop", true),
             ("webfetch", "WebFetch", true),
         ] {
             assert_eq!(rule(text).is_for(tool), expected, "{text} for {tool}");
@@ -183,27 +189,15 @@ mod tests {
             ("WebFetch(domain:example.com)", "https://example.com@other.test/", false),
             ("WebFetch(domain:example.com)", "https://other.test\\@example.com/", false),
             ("WebFetch(domain:*.example.com)", "https://a.example.com", true),
+            ("WebFetch(domain:example.com)", "https://ex%61mple.com/", true),
+            ("WebFetch(domain:example.com)", "example.com/a", true),
+            ("WebFetch(domain:bücher.example)", "https://xn--bcher-kva.example/", true),
+            ("WebFetch(domain:127.0.0.1)", "http://0x7f.1/", true),
+            ("Bash(echo \\(a\\))", "echo (a)", true),
             ("Agent(general-purpose)", "General Purpose", true),
             ("Agent(Plan, Explore)", "EXPLORE", true),
         ] {
             assert_eq!(rule(text).matches_subject(subject), expected, "{text} on {subject}");
         }
-    }
-
-    #[test]
-    fn rules_that_could_never_match_are_refused() {
-        for bad in [
-            "",
-            "git push",
-            "Read, Grep",
-            "Bash(git",
-            "Bash()",
-            "mcp__a(b)",
-            "WebFetch(example.com)",
-            "Edit([)",
-        ] {
-            assert!(rule(bad).fault().is_some(), "{bad:?}");
-        }
-        assert_eq!(rule("Bash(echo (a))").fault(), None);
     }
 }
