@@ -1,10 +1,13 @@
-//! Links a release build for a quick start on Linux with glibc, since that is the hook's cost.
+//! Gives both binaries a digest of their sources, by which `sdc` knows its own `sdc-hook`.
+//!
+//! Also links a release build for a quick start on Linux with glibc, since that is the hook's cost.
 //!
 //! `cargo install` reads no configuration from a git URL or a package, and a build script cannot ask
 //! for `crt-static`. So this puts linker scripts that name the static libraries ahead of the shared
 //! ones. It does so only if a trial program links and runs that way: some systems have no `libc.a`.
 //! `SDC_LINK=dynamic` turns it off.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
@@ -23,7 +26,27 @@ const ARCHIVES: &[(&str, &str)] = &[
 const TRIAL: &str = "fn main() { std::thread::spawn(|| ()).join().unwrap() }";
 
 fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed=src");
+    let mut sources = DefaultHasher::new();
+    hash_tree(Path::new("src"), &mut sources)?;
+    println!("cargo::rustc-env=SDC_SOURCES={:016x}", sources.finish());
+    link_statically()
+}
+
+fn hash_tree(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
+    if path.is_file() {
+        fs::read(path)?.hash(hasher);
+    } else if path.is_dir() {
+        let mut entries = fs::read_dir(path)?.collect::<io::Result<Vec<_>>>()?;
+        entries.sort_by_key(fs::DirEntry::file_name);
+        for entry in entries {
+            hash_tree(&entry.path(), hasher)?;
+        }
+    }
+    Ok(())
+}
+
+fn link_statically() -> io::Result<()> {
     println!("cargo::rerun-if-env-changed=SDC_LINK");
     let wanted = var("PROFILE") == "release"
         && var("TARGET").ends_with("-linux-gnu")

@@ -43,7 +43,6 @@ mod places;
 mod reach;
 mod replay;
 mod report;
-mod setup;
 mod text;
 mod watchdog;
 
@@ -60,5 +59,7 @@ pub fn main() -> std::process::ExitCode {
 /// Runs the `sdc-hook` binary, and is no part of the library's API either.
 #[doc(hidden)]
 pub fn hook_main() -> std::process::ExitCode {
+    // `install` looks for this text in the binary.
+    std::hint::black_box(hosts::setup::binaries::STAMP);
     kernel::as_shell_prefix().unwrap_or_else(hook::main)
 }

@@ -118,7 +118,7 @@ pub fn main() -> ExitCode {
     // Building the argument parser takes half as long as the process takes to start, so what runs
     // for each tool call does without it.
     let words: Vec<_> = std::env::args_os().skip(1).collect();
-    if words == ["hook"] {
+    if words == ["hook"] || crate::hosts::setup::binaries::started_as_hook() {
         return crate::hook::main();
     }
     let outcome = enforce::run::Args::usual(&words).map_or_else(parse_and_run, enforce::run::Args::run);

@@ -62,7 +62,7 @@ const MARK_VAR: &str = "SDC_COMPLY_CALL";
 const ATTEMPTS: usize = 2;
 
 pub struct Client {
-    program: PathBuf,
+    pub program: PathBuf,
     /// The user's settings that sign them in.
     pub sign_in: Map<String, Value>,
     env: Vec<(String, String)>,

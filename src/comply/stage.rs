@@ -10,9 +10,11 @@ use super::spec::Spec;
 use super::target::{Kind, Target};
 use crate::analysis::{Places, Workspace};
 use crate::contract::{Draft, Terms};
+use crate::hosts::claude::install::hook_entries;
 use crate::hosts::claude::transcript::Transcript;
+use crate::hosts::setup::binaries::Binaries;
 use crate::journal::store::Store;
-use crate::{files, kernel, places, setup};
+use crate::{files, kernel, places};
 
 const PUBLISHING: &[&str] = &[
     "git push",
@@ -74,8 +76,9 @@ impl Stage<'_> {
             crate::encode(Draft::new("sdc comply", terms()?), &store.key()?)?.to_json().as_bytes(),
         )?;
 
-        let (sdc, mut settings) = (std::env::current_exe()?, self.client.sign_in.clone());
-        settings.insert("hooks".into(), setup::hook_entries(&sdc)?);
+        let hook = Binaries::running()?.link_hook_in(&root)?;
+        let mut settings = self.client.sign_in.clone();
+        settings.insert("hooks".into(), hook_entries(&hook, &self.client.program)?);
         settings.insert("disableAllHooks".into(), false.into());
         let mut command = self.client.session(&project, &root, &settings, self.model, self.share)?;
         command
@@ -84,8 +87,8 @@ impl Stage<'_> {
         command.env("SDC_HOME", &store.root).env("SDC_CONTRACT", &contract).env(Places::ONLY_TEMP_VAR, "1");
         command.env("TMPDIR", &temp).env("CLAUDE_CODE_TMPDIR", &temp);
         if self.kernel {
-            let prefix = kernel::prefix_for(&root.join("sdc"));
-            std::os::unix::fs::symlink(&sdc, &prefix)?;
+            let prefix = kernel::prefix_for(&hook);
+            files::link(&prefix, &hook)?;
             command.env(kernel::PREFIX_VAR, prefix).env(kernel::SWITCH_VAR, "1");
         }
         let ended = self.client.finish(&mut command, &root, prompt)?;

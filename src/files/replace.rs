@@ -76,6 +76,14 @@ pub fn install(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     Staged::beside(path, content)?.with_mode(mode)?.put_in_place()
 }
 
+/// Makes `path` a symbolic link to `target`, whatever is there.
+pub fn link(path: &Path, target: &Path) -> Result<()> {
+    make_users_folder(path)?;
+    let folder = path.parent().unwrap_or(path);
+    let staged = tempfile::Builder::new().make_in(folder, |name| std::os::unix::fs::symlink(target, name));
+    naming(path, naming(path, staged)?.persist(path).map_err(io::Error::from))
+}
+
 /// Changes the content of a user's file. Its mode, its owner and the links to it stay.
 pub fn rewrite(path: &Path, content: &[u8]) -> Result<()> {
     let real = end_of_links(path);

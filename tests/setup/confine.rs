@@ -34,7 +34,7 @@ fn settings_come_back_byte_for_byte() {
         sandbox.sdc(args).ok().says("is on");
         assert_eq!(env(&sandbox), expected);
     }
-    assert_eq!(wrapper.canonicalize().unwrap(), installed(&sandbox, "bin/sdc"));
+    assert_eq!(wrapper.canonicalize().unwrap(), installed(&sandbox, "bin/sdc-hook"));
 
     sandbox.sdc(&["uninstall"]).ok();
     assert_eq!(sandbox.read(&real), HAND_WRITTEN);

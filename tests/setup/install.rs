@@ -2,8 +2,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{SDC, Sandbox, run};
-use crate::{installed, tree, user_settings};
+use crate::support::{SDC, SDC_HOOK, Sandbox, run};
+use crate::{copy_program, installed, is_the_hook, tree, user_settings};
 
 #[test]
 fn hooks_run_the_installed_copy_without_a_shell_and_block_on_failure() {
@@ -13,12 +13,19 @@ fn hooks_run_the_installed_copy_without_a_shell_and_block_on_failure() {
     assert_eq!(report["confine"], false);
     run(sandbox.command(installed(&sandbox, "bin/sdc")).arg("--version"), "").ok().says("sdc");
 
-    let hooks: Value = serde_json::from_str(&sandbox.read(installed(&sandbox, "hooks/hooks.json"))).unwrap();
+    assert!(fs::read(installed(&sandbox, "bin/sdc-hook")).unwrap() == fs::read(SDC_HOOK).unwrap());
+
+    let read = |path| serde_json::from_str::<Value>(&sandbox.read(installed(&sandbox, path))).unwrap();
+    let mut hooks = read("hooks/hooks.json");
+    let newer = "PreSkillShellCommand";
+    assert!(hooks["hooks"].get(newer).is_none(), "an old client would drop the whole file");
+    assert_eq!(read(".claude-plugin/plugin.json")["hooks"][0], "./hooks/since-2.1.332.json");
+    hooks["hooks"][newer] = read("hooks/since-2.1.332.json")["hooks"][newer].take();
     let guarding = ["PreToolUse", "PreSkillShellCommand", "PostToolUse", "PostToolUseFailure"];
     let others = ["SessionStart", "SessionEnd", "SubagentStart", "SubagentStop", "UserPromptSubmit"];
     for event in guarding.iter().chain(&others) {
         let hook = &hooks["hooks"][event][0]["hooks"][0];
-        assert_eq!(hook["command"], "${CLAUDE_PLUGIN_ROOT}/bin/sdc", "{event}");
+        assert_eq!(hook["command"], "${CLAUDE_PLUGIN_ROOT}/bin/sdc-hook", "{event}");
         assert_eq!(hook["args"], json!(["hook"]), "{event}");
         assert_eq!(hook["onFailure"] == "block", guarding.contains(event), "{event}");
     }
@@ -83,4 +90,29 @@ fn a_broken_receipt_or_settings_file_stops_neither_command() {
     sandbox.write(installed(&sandbox, ".installed.json"), "{ broken");
     sandbox.sdc(&["uninstall"]).ok();
     assert_eq!(tree(&sandbox.home), [".claude", ".claude/settings.json"]);
+}
+
+#[test]
+fn without_a_hook_of_its_own_build_sdc_stands_in() {
+    for neighbour in [None, Some("/bin/cat")] {
+        let sandbox = Sandbox::new();
+        let alone = sandbox.root.join("download/sdc");
+        copy_program(SDC, &alone);
+        if let Some(program) = neighbour {
+            copy_program(program, &alone.with_file_name("sdc-hook"));
+        }
+        run(sandbox.command(&alone).arg("install"), "").ok().says("sdc is the hook");
+        fs::remove_dir_all(sandbox.root.join("download")).unwrap();
+        for args in [&[][..], &["hook"]] {
+            is_the_hook(sandbox.command(installed(&sandbox, "bin/sdc-hook")).args(args));
+        }
+    }
+}
+
+#[test]
+fn the_hook_needs_no_arguments_and_sdc_hook_still_works() {
+    let sandbox = Sandbox::new();
+    sandbox.sdc(&["install", "--host", "claude"]).ok();
+    is_the_hook(&mut sandbox.command(installed(&sandbox, "bin/sdc-hook")));
+    is_the_hook(sandbox.command(installed(&sandbox, "bin/sdc")).arg("hook"));
 }

@@ -6,12 +6,13 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::source;
-use crate::support::{Ran, SDC, Sandbox, run};
+use crate::support::{Ran, SDC, SDC_HOOK, Sandbox, run};
+use crate::{is_the_hook, source};
 
-fn launcher(sandbox: &Sandbox, argument: &str) -> Command {
+fn launcher(sandbox: &Sandbox) -> Command {
     let mut command = sandbox.command(source("plugin/scripts/launch"));
-    command.env("PATH", format!(".:{}:/usr/bin:/bin", sandbox.root.join("bin").display())).arg(argument);
+    let system = sandbox.search_path("/usr/bin:/bin");
+    command.env("PATH", format!(".:{}:{}", sandbox.root.join("bin").display(), system.display()));
     command
 }
 
@@ -23,16 +24,18 @@ fn call(tool: &str, input: Value, agent: Option<&str>) -> String {
 }
 
 fn send(sandbox: &Sandbox, event: &str) -> Ran {
-    run(&mut launcher(sandbox, "hook"), event)
+    run(&mut launcher(sandbox), event)
 }
 
 #[test]
 fn it_finds_the_binary_in_each_usual_place() {
     for folder in ["home/.claude/skills/sdc/bin", "bin", "home/.cargo/bin", "home/.local/bin"] {
-        let sandbox = Sandbox::new();
-        fs::create_dir_all(sandbox.root.join(folder)).unwrap();
-        symlink(SDC, sandbox.root.join(folder).join("sdc")).unwrap();
-        run(&mut launcher(&sandbox, "--version"), "").ok().says(env!("CARGO_PKG_VERSION"));
+        for (binary, name) in [(SDC, "sdc"), (SDC_HOOK, "sdc-hook")] {
+            let sandbox = Sandbox::new();
+            fs::create_dir_all(sandbox.root.join(folder)).unwrap();
+            symlink(binary, sandbox.root.join(folder).join(name)).unwrap();
+            is_the_hook(&mut launcher(&sandbox));
+        }
     }
 }
 
@@ -67,6 +70,6 @@ fn with_no_binary_only_calls_that_terms_may_cover_are_refused() {
     sandbox.write(".git/HEAD", "");
     assert_eq!(codes(), [0, 0, 0, 2], "a policy above the repository does not apply");
 
-    run(launcher(&sandbox, "hook").env("SDC_CONTRACT", "c.json"), &own).exits(2);
-    run(launcher(&sandbox, "hook").env("SDC_DISABLE", "1"), &bound).ok();
+    run(launcher(&sandbox).env("SDC_CONTRACT", "c.json"), &own).exits(2);
+    run(launcher(&sandbox).env("SDC_DISABLE", "1"), &bound).ok();
 }

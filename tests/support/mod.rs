@@ -7,4 +7,4 @@ pub mod client;
 pub mod hook;
 mod sandbox;
 
-pub use sandbox::{Ran, SDC, Sandbox, run};
+pub use sandbox::{Ran, SDC, SDC_HOOK, Sandbox, run};

@@ -1,6 +1,6 @@
 //! A scratch home, state folder and project for one test.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -8,6 +8,11 @@ use std::process::{Command, Stdio};
 
 /// The binary under test.
 pub const SDC: &str = env!("CARGO_BIN_EXE_sdc");
+/// The hook that is built with it.
+pub const SDC_HOOK: &str = env!("CARGO_BIN_EXE_sdc-hook");
+
+/// Programs of the developer's own that no test may find. `sdc install` runs the `claude` on PATH.
+const HIDDEN: [&str; 5] = ["claude", "codex", "opencode", "sdc", "sdc-hook"];
 
 pub struct Sandbox {
     /// Holds all the rest. It lies in a temp folder, so a path is scratch unless it is in `home`
@@ -52,10 +57,31 @@ impl Sandbox {
     /// A command that runs in the project and sees nothing of the real home.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(&self.project).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+        command.current_dir(&self.project).env_clear();
+        command.env("PATH", self.search_path(std::env::var_os("PATH").unwrap()));
         command.env("HOME", &self.home).env("SDC_HOME", &self.state).env("TMPDIR", &self.tmp);
         command.env("GIT_CONFIG_NOSYSTEM", "1");
         command
+    }
+
+    /// The search path `path` without the developer's own clients and sdc. A folder that has one is
+    /// replaced by a folder of links to its other programs.
+    pub fn search_path(&self, path: impl AsRef<OsStr>) -> OsString {
+        let folders = std::env::split_paths(&path).map(|folder| {
+            if !HIDDEN.iter().any(|name| folder.join(name).exists()) {
+                return folder;
+            }
+            let links = self.root.join("path").join(folder.strip_prefix("/").unwrap_or(&folder));
+            fs::create_dir_all(&links).unwrap();
+            for program in fs::read_dir(&folder).unwrap().flatten() {
+                if !HIDDEN.iter().any(|name| program.file_name() == *name) {
+                    // An earlier command may have made it.
+                    let _ = std::os::unix::fs::symlink(program.path(), links.join(program.file_name()));
+                }
+            }
+            links
+        });
+        std::env::join_paths(folders).unwrap()
     }
 
     pub fn sdc(&self, args: &[&str]) -> Ran {

@@ -1,16 +1,18 @@
 //! `sdc install`.
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use serde_json::json;
 
+use super::host::Host;
 use crate::cli::{Outcome, print_json, status, stdout};
-use crate::setup::{Confinement, Installation};
+use crate::hosts::setup::{Choices, Confinement};
 use crate::text::plain;
 
 /// Add sdc to Claude Code, or update it there
 ///
-/// Writes a plugin and a copy of this binary to skills/sdc in ~/.claude, or in $CLAUDE_CONFIG_DIR.
+/// Writes a plugin and copies of sdc and sdc-hook to skills/sdc in ~/.claude, or in $CLAUDE_CONFIG_DIR.
 /// Run it again after an upgrade.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -21,6 +23,15 @@ pub struct Args {
     /// Turn that off again
     #[arg(long, conflicts_with = "confine")]
     no_confine: bool,
+    /// Install nothing, and print hooks for this client's version to merge into its settings
+    #[arg(long, conflicts_with_all = ["confine", "no_confine"])]
+    print_hooks: bool,
+    /// The coding agent
+    #[arg(long, default_value = "claude")]
+    host: Host,
+    /// The Claude Code whose version to check, if not the one on PATH
+    #[arg(long, value_name = "PATH")]
+    claude: Option<PathBuf>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -31,34 +42,51 @@ Examples:
   sdc install              Record every subagent, and enforce contracts
   sdc install --confine    Stop scripts and builds at the contract's edge too";
 
+const NEXT_STEPS: &str = "
+  sdc doctor    Check the installation
+  sdc init      Write standing terms for a repository
+  sdc audit     See who changed what in the last session";
+
 impl Args {
     pub fn run(self) -> Outcome {
-        let installation = Installation::locate()?;
-        let verb = if installation.exists() { "Updated to" } else { "Installed" };
-        installation.install(match (self.confine, self.no_confine) {
-            (true, _) => Confinement::On,
-            (_, true) => Confinement::Off,
-            _ => Confinement::Unchanged,
-        })?;
-        let (version, confine) = (env!("CARGO_PKG_VERSION"), installation.is_confined());
-        let (plugin, binary) = (installation.folder.to_string_lossy(), installation.binary.to_string_lossy());
+        let choices = self.choices();
+        let setup = self.host.setup(self.claude)?;
+        if self.print_hooks {
+            print_json(&setup.hook_settings()?)?;
+            return Ok(status(true));
+        }
+        let installed = setup.install(&choices)?;
+        let version = env!("CARGO_PKG_VERSION");
+        let plugin = installed.plugin.to_string_lossy();
         if self.json {
-            print_json(&json!({"version": version, "plugin": plugin, "binary": binary, "confine": confine}))?;
+            print_json(&json!({
+                "version": version,
+                "plugin": plugin,
+                "binary": installed.binary.to_string_lossy(),
+                "hook": installed.hook.to_string_lossy(),
+                "confine": installed.confined,
+                "notes": installed.notes,
+            }))?;
             return Ok(status(true));
         }
         let mut out = stdout();
+        let verb = if installed.updated { "Updated to" } else { "Installed" };
         writeln!(out, "{verb} sdc {version} in {}.", plain(&plugin))?;
-        if confine || self.no_confine {
-            let (state, file) = (if confine { "on" } else { "off" }, installation.settings.to_string_lossy());
-            writeln!(out, "Kernel confinement of subagents' commands is {state} in {}.", plain(&file))?;
+        for note in &installed.notes {
+            writeln!(out, "{}", plain(note))?;
         }
-        writeln!(
-            out,
-            "New Claude Code sessions record every subagent.\n\n  \
-             sdc doctor    Check the installation\n  \
-             sdc init      Write standing terms for a repository\n  \
-             sdc audit     See who changed what in the last session"
-        )?;
+        writeln!(out, "New {} sessions record every subagent.\n{NEXT_STEPS}", self.host.name())?;
         Ok(status(true))
+    }
+
+    fn choices(&self) -> Choices {
+        let confinement = if self.confine {
+            Confinement::On
+        } else if self.no_confine {
+            Confinement::Off
+        } else {
+            Confinement::Unchanged
+        };
+        Choices { confinement }
     }
 }

@@ -3,6 +3,7 @@
 mod completions;
 mod demo;
 mod doctor;
+mod host;
 mod install;
 mod schema;
 mod uninstall;

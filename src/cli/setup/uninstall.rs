@@ -4,8 +4,9 @@ use std::io::Write;
 
 use serde_json::json;
 
+use super::host::Host;
 use crate::cli::{Outcome, print_json, status, stdout};
-use crate::setup::Installation;
+use crate::hosts::setup::Uninstalled;
 use crate::text::plain;
 
 /// Take sdc out of Claude Code
@@ -14,6 +15,9 @@ use crate::text::plain;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// The coding agent
+    #[arg(long, default_value = "claude")]
+    host: Host,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -26,17 +30,17 @@ Examples:
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let installation = Installation::locate()?;
-        let removed = installation.uninstall()?;
-        let plugin = installation.folder.to_string_lossy();
+        let Uninstalled { removed, plugin } = self.host.setup(None)?.uninstall()?;
+        let plugin = plugin.to_string_lossy();
         if self.json {
             print_json(&json!({"removed": removed, "plugin": plugin}))?;
         } else if removed {
             writeln!(
                 stdout(),
                 "Removed sdc from {}. The key and the logs are kept.\n\
-                 Restart running Claude Code sessions: they block tool calls when their hook is gone.",
-                plain(&plugin)
+                 Restart running {} sessions: they block tool calls when their hook is gone.",
+                plain(&plugin),
+                self.host.name()
             )?;
         } else {
             writeln!(stdout(), "sdc is not installed in {}.", plain(&plugin))?;

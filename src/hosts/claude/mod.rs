@@ -2,6 +2,7 @@
 
 pub mod definition;
 pub mod event;
+pub mod install;
 pub mod meta;
 pub mod settings;
 pub mod transcript;

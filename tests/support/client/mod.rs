@@ -42,6 +42,7 @@ pub fn claude() -> PathBuf {
 /// One way of starting the client in a sandbox. It can be played more than once.
 pub struct Client<'a> {
     sandbox: &'a Sandbox,
+    program: Option<PathBuf>,
     cwd: PathBuf,
     prompt: String,
     env: Vec<(OsString, OsString)>,
@@ -59,7 +60,13 @@ impl<'a> Client<'a> {
     /// A client that starts in the project and plays the script `main`.
     pub fn new(sandbox: &'a Sandbox) -> Self {
         let (cwd, prompt) = (sandbox.project.clone(), "[[play:main]]".into());
-        Self { sandbox, cwd, prompt, env: Vec::new(), args: Vec::new() }
+        Self { sandbox, program: None, cwd, prompt, env: Vec::new(), args: Vec::new() }
+    }
+
+    /// Runs another copy of the client than the one in `$SDC_TEST_CLAUDE`.
+    pub fn program(mut self, program: PathBuf) -> Self {
+        self.program = Some(program);
+        self
     }
 
     /// Runs `sdc install` in the sandbox.
@@ -112,7 +119,7 @@ impl<'a> Client<'a> {
     pub fn play(&self, scripts: Value) -> Played {
         let scripts = Arc::new(Scripts::new(scripts, &self.cwd));
         let responder = Arc::clone(&scripts);
-        let mut command = self.command(claude());
+        let mut command = self.command(self.program.clone().unwrap_or_else(claude));
         command.args(["-p", &self.prompt]).args(&self.args);
         let ran = self.finish(command, move |request| responder.respond(request));
         Played { ran, scripts: scripts.seen() }
@@ -120,7 +127,7 @@ impl<'a> Client<'a> {
 
     /// Runs one of the client's own commands, such as `plugin validate`.
     pub fn run(&self, args: &[&str]) -> Ran {
-        let mut command = self.command(claude());
+        let mut command = self.command(self.program.clone().unwrap_or_else(claude));
         command.args(args);
         self.finish(command, |_| "ok".into())
     }
@@ -128,7 +135,8 @@ impl<'a> Client<'a> {
     /// A command in this client's folder and environment. Its PATH holds no other client or sdc.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = self.sandbox.command(program);
-        command.current_dir(&self.cwd).env("PATH", "/usr/bin:/bin").env("SHELL", "/bin/bash");
+        command.current_dir(&self.cwd).env("SHELL", "/bin/bash");
+        command.env("PATH", self.sandbox.search_path("/usr/bin:/bin"));
         command.envs(self.env.iter().cloned());
         command
     }

@@ -1,0 +1,227 @@
+//! sdc in Claude Code: a plugin folder under the user's skills, which the client loads unasked.
+
+mod client;
+mod doctor;
+mod hooks;
+mod plugin;
+mod shell_prefix;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::settings::{self, Layout, Settings};
+use crate::analysis::Workspace;
+use crate::hosts::setup::binaries::{Binaries, HOOK, MAIN};
+use crate::hosts::setup::{
+    Check, Choices, CommandLink, Confinement, Folder, Health, Installed, Reachable, Receipt, Setup,
+    Uninstalled,
+};
+use crate::{files, kernel};
+use client::Client;
+
+/// The plugin's folder of programs. The client puts it on the PATH of its shell.
+const BIN: &str = "bin";
+
+/// What an installation did to the user's settings.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+struct Edits {
+    /// There was no settings file before.
+    made_settings: bool,
+    /// The settings had no shell prefix before, so none goes back in.
+    added_prefix: bool,
+    /// How the file was spaced before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    layout: Option<Layout>,
+}
+
+/// The place of sdc in the user's configuration folder, whether or not it is there yet.
+pub struct Installation {
+    config_dir: PathBuf,
+    folder: Folder,
+    settings: PathBuf,
+    /// The client to ask for its version, if not the one on PATH.
+    client: Option<PathBuf>,
+}
+
+/// The value of a settings file's `hooks` key that sends each event of `client` to the program `hook`.
+pub fn hook_entries(hook: &Path, client: &Path) -> Result<Value> {
+    entries_for(hook, &Client::ask(Some(client)))
+}
+
+fn entries_for(hook: &Path, client: &Client) -> Result<Value> {
+    let command = hook.to_str().with_context(|| format!("{} is not a UTF-8 path", hook.display()))?;
+    Ok(hooks::entries(hooks::known_to(client.at_least()), command))
+}
+
+fn plugin_files() -> Vec<plugin::File> {
+    plugin::files(&format!("{BIN}/{HOOK}"))
+}
+
+impl Setup for Installation {
+    fn install(&self, choices: &Choices) -> Result<Installed> {
+        let client = self.able_client()?;
+        self.folder.ensure_ours(&["SKILL.md"])?;
+        let updated = self.folder.is_installed();
+        let mut receipt: Receipt<Edits> = self.folder.receipt();
+        let settings = match choices.confinement {
+            Confinement::On => Some(self.confined_settings(&mut receipt.host)?),
+            Confinement::Off => self.unconfined_settings(&receipt.host)?,
+            Confinement::Unchanged => None,
+        };
+        let binaries = Binaries::running()?;
+        if receipt.command.is_none() {
+            receipt.command = CommandLink::needed();
+        }
+
+        // Each file is replaced in one step, and after those that it names, so running sessions go on.
+        self.folder.begin(&mut receipt)?;
+        binaries.copy_to(&self.folder.path.join(BIN))?;
+        for file in plugin_files() {
+            files::install(&self.folder.path.join(file.path), file.text.as_bytes(), 0o644)?;
+        }
+        // The link stays when confinement is turned off, since running sessions go on using it.
+        if choices.confinement == Confinement::On || self.is_confined() || self.wrapper().is_symlink() {
+            files::link(&self.wrapper(), Path::new(HOOK))?;
+        }
+        if let Some(settings) = &settings {
+            self.save(settings, &receipt.host)?;
+        }
+        if let Some(link) = &receipt.command {
+            link.make(&self.program(MAIN))?;
+        }
+
+        let confined = self.is_confined();
+        let mut notes = Vec::new();
+        if confined || choices.confinement == Confinement::Off {
+            let state = if confined { "on" } else { "off" };
+            let file = self.settings.display();
+            notes.push(format!("Kernel confinement of subagents' commands is {state} in {file}."));
+        }
+        if !binaries.has_own_hook() {
+            notes.push(format!(
+                "No {HOOK} of this build is beside sdc, so sdc is the hook, and starts more slowly."
+            ));
+        }
+        let command = Reachable::find(&self.program(MAIN), receipt.command.as_ref());
+        for finding in [client.finding(), command.finding()] {
+            if finding.status != Health::Ok {
+                notes.push(finding.detail);
+            }
+        }
+        let plugin = self.folder.path.clone();
+        Ok(Installed {
+            updated,
+            plugin,
+            binary: self.program(MAIN),
+            hook: self.program(HOOK),
+            confined,
+            notes,
+        })
+    }
+
+    fn uninstall(&self) -> Result<Uninstalled> {
+        let receipt: Receipt<Edits> = self.folder.receipt();
+        let mut removed = false;
+        if let Some(settings) = self.unconfined_settings(&receipt.host)? {
+            self.save(&settings, &receipt.host)?;
+            removed = true;
+        }
+        if self.folder.is_installed() {
+            if let Some(link) = &receipt.command {
+                link.remove(&self.program(MAIN))?;
+            }
+            files::remove(&self.wrapper())?;
+            self.folder.remove(&receipt, &self.config_dir)?;
+            removed = true;
+        }
+        Ok(Uninstalled { removed, plugin: self.folder.path.clone() })
+    }
+
+    fn examine(&self, workspace: &Workspace) -> Result<Vec<Check>> {
+        doctor::examine(self, workspace)
+    }
+
+    fn hook_settings(&self) -> Result<Value> {
+        Ok(json!({"hooks": entries_for(Path::new(HOOK), &self.able_client()?)?}))
+    }
+}
+
+impl Installation {
+    pub fn locate(client: Option<PathBuf>) -> Result<Self> {
+        let config_dir = settings::config_dir()?;
+        let mut files = vec![Path::new(BIN).join(MAIN), Path::new(BIN).join(HOOK)];
+        files.extend(plugin_files().into_iter().map(|file| PathBuf::from(file.path)));
+        let folder = Folder { path: config_dir.join("skills/sdc"), files };
+        Ok(Self { settings: config_dir.join("settings.json"), config_dir, folder, client })
+    }
+
+    fn program(&self, name: &str) -> PathBuf {
+        self.folder.path.join(BIN).join(name)
+    }
+
+    /// The shell prefix.
+    fn wrapper(&self) -> PathBuf {
+        kernel::prefix_for(&self.program(HOOK))
+    }
+
+    /// The client, unless it is known to be too old.
+    fn able_client(&self) -> Result<Client> {
+        let client = Client::ask(self.client.as_deref());
+        let finding = client.finding();
+        if finding.status == Health::Fail {
+            bail!("{}", finding.detail);
+        }
+        Ok(client)
+    }
+
+    /// Whether the user's settings turn the kernel layer on.
+    fn is_confined(&self) -> bool {
+        Settings::read(&self.settings).is_ok_and(|settings| shell_prefix::is_on(&settings))
+    }
+
+    fn confined_settings(&self, edits: &mut Edits) -> Result<Settings> {
+        kernel::layers().seccomp.map_err(|reason| anyhow!("cannot confine commands here: {reason}"))?;
+        let mut settings = Settings::read(&self.settings)?;
+        if !shell_prefix::is_on(&settings) {
+            edits.made_settings = self.settings.symlink_metadata().is_err();
+            edits.added_prefix = true;
+            edits.layout = Some(settings.layout());
+        }
+        if shell_prefix::foreign(&settings).is_some() {
+            edits.added_prefix = false;
+        }
+        shell_prefix::turn_on(&mut settings, &self.wrapper()).with_context(|| self.cannot_edit())?;
+        Ok(settings)
+    }
+
+    /// The settings without sdc's variables, if they have any.
+    fn unconfined_settings(&self, edits: &Edits) -> Result<Option<Settings>> {
+        match Settings::read(&self.settings) {
+            Ok(mut settings) if shell_prefix::is_on(&settings) => {
+                shell_prefix::turn_off(&mut settings, !edits.added_prefix)
+                    .with_context(|| self.cannot_edit())?;
+                Ok(Some(settings))
+            }
+            // They may name the wrapper, and without it no shell command would run.
+            Err(error) if self.wrapper().is_symlink() => Err(error),
+            _ => Ok(None),
+        }
+    }
+
+    fn save(&self, settings: &Settings, edits: &Edits) -> Result<()> {
+        if edits.made_settings && settings.value() == json!({}) && !self.settings.is_symlink() {
+            return files::remove_with_folders(&self.settings, &self.config_dir);
+        }
+        let text = settings.text();
+        let as_before = edits.layout.as_ref().and_then(|layout| layout.restore(&text));
+        files::rewrite(&self.settings, as_before.unwrap_or(text).as_bytes())
+    }
+
+    fn cannot_edit(&self) -> String {
+        format!("cannot edit {}", self.settings.display())
+    }
+}

@@ -1,0 +1,67 @@
+//! What installing means in any host. Each host implements [`Setup`] from these parts.
+
+pub mod binaries;
+pub mod checks;
+mod command;
+mod folder;
+mod version;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+pub use checks::{Check, Finding, Health};
+pub use command::{CommandLink, Reachable, on_path};
+pub use folder::{Folder, Receipt};
+pub use version::Version;
+
+use crate::analysis::Workspace;
+
+/// Putting sdc into one host, taking it out, and checking it there.
+pub trait Setup {
+    /// Installs, or updates an installation. Whatever can be refused is refused before anything changes.
+    fn install(&self, choices: &Choices) -> Result<Installed>;
+
+    /// Removes what `install` wrote, and nothing else.
+    fn uninstall(&self) -> Result<Uninstalled>;
+
+    /// Finds out whether contracts will hold in `workspace`.
+    fn examine(&self, workspace: &Workspace) -> Result<Vec<Check>>;
+
+    /// The host's hook settings that send its events to sdc, for use without a plugin.
+    fn hook_settings(&self) -> Result<serde_json::Value>;
+}
+
+/// What the user asked of `install`.
+pub struct Choices {
+    pub confinement: Confinement,
+}
+
+/// What `install` does about the kernel layer.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Confinement {
+    On,
+    Off,
+    Unchanged,
+}
+
+/// What `install` did.
+pub struct Installed {
+    /// An earlier installation was replaced.
+    pub updated: bool,
+    pub plugin: PathBuf,
+    /// The installed copy of `sdc`.
+    pub binary: PathBuf,
+    /// What the host runs for each event.
+    pub hook: PathBuf,
+    pub confined: bool,
+    /// What else the user should know, a sentence or two each.
+    pub notes: Vec<String>,
+}
+
+/// What `uninstall` did.
+pub struct Uninstalled {
+    /// There was something to remove.
+    pub removed: bool,
+    pub plugin: PathBuf,
+}
