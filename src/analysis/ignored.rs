@@ -1,16 +1,20 @@
 //! What git ignores, read from the ignore files without running git.
 
 use std::collections::HashMap;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::git_config::Config;
+use super::git_index::GitIndex;
+
 /// Folders that builds, tests and package managers fill.
 const BUILD_FOLDERS: &[&str] = &[
     "target",
     "node_modules",
-    "__pycache__",
     "build",
     "dist",
     "out",
@@ -22,14 +26,7 @@ const BUILD_FOLDERS: &[&str] = &[
     "zig-out",
     "DerivedData",
     "Pods",
-    ".venv",
-    ".tox",
-    ".nox",
     ".cache",
-    ".pytest_cache",
-    ".mypy_cache",
-    ".ruff_cache",
-    ".hypothesis",
     ".gradle",
     ".next",
     ".nuxt",
@@ -45,60 +42,141 @@ const BUILD_FOLDERS: &[&str] = &[
     ".eggs",
 ];
 
+/// Caches that nobody commits. Most put an ignore file inside, but only once they have been filled.
+const CACHES: &[&str] =
+    &["__pycache__", ".venv", ".tox", ".nox", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"];
+
 pub fn is_build_folder(name: &str) -> bool {
-    BUILD_FOLDERS.contains(&name) || name.ends_with(".egg-info")
+    BUILD_FOLDERS.contains(&name) || CACHES.contains(&name) || name.ends_with(".egg-info")
 }
 
-/// Each folder's rules are read once, when first needed.
+/// Each ignore file and each index is read once, when first needed.
 #[derive(Debug, Default)]
 pub struct Ignores {
     by_folder: Mutex<HashMap<PathBuf, Arc<Gitignore>>>,
-    /// `info/exclude` and the user's own file, matched on relative paths.
-    shared: OnceLock<[Gitignore; 2]>,
+    indexes: Mutex<HashMap<PathBuf, Arc<GitIndex>>>,
+    shared: OnceLock<Shared>,
+}
+
+/// What holds for the whole repository.
+#[derive(Debug)]
+struct Shared {
+    case: Case,
+    /// `info/exclude` and then `core.excludesFile`, matched on relative paths.
+    rules: Vec<Gitignore>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Case {
+    Matters,
+    Ignored,
 }
 
 impl Ignores {
     /// Whether `below`, in the checkout at `top`, is in a well-known build folder that git ignores.
     pub fn is_build_output(&self, top: &Path, below: &Path, common_dir: Option<&Path>) -> bool {
-        let well_known = |folder: &&Path| {
-            let name = folder.file_name().and_then(|name| name.to_str());
-            name.is_some_and(is_build_folder)
+        let is_output_folder = |folder: &Path| {
+            let name = folder.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+            if !is_build_folder(name) || top.join(folder).is_file() {
+                return false;
+            }
+            // Asking about a file inside also finds `build/*`, and folders that ignore themselves.
+            CACHES.contains(&name) || self.is_excluded(top, &folder.join("any file"), common_dir)
         };
-        // Asking about a file inside also finds `build/*`, and caches that ignore themselves.
-        let mut folders = below.ancestors().filter(well_known).filter(|folder| !top.join(folder).is_file());
-        folders.any(|folder| self.is_ignored(top, &folder.join("any file"), common_dir))
+        below.ancestors().any(is_output_folder) && !self.is_tracked(top, below)
     }
 
-    /// Whether git ignores `below`, in the checkout at `top`.
+    /// Whether git ignores `below`, in the checkout at `top`. It ignores no tracked file, whatever the
+    /// rules say, and so no folder that holds one.
     pub fn is_ignored(&self, top: &Path, below: &Path, common_dir: Option<&Path>) -> bool {
-        let shared = self.shared.get_or_init(|| {
-            let exclude = common_dir.map(|dir| rules(Path::new(""), &dir.join("info/exclude")));
-            [exclude.unwrap_or_else(Gitignore::empty), GitignoreBuilder::new("").build_global().0]
-        });
-        below.ancestors().filter(|path| !path.as_os_str().is_empty()).any(|path| {
-            let full = top.join(path);
-            let is_dir = path != below || full.is_dir();
-            let own = path
-                .ancestors()
-                .skip(1)
-                .map(|folder| self.of(top.join(folder)).matched(&full, is_dir).map(|_| ()));
-            let mut matches = own.chain(shared.iter().map(|rules| rules.matched(path, is_dir).map(|_| ())));
-            matches.find(|found| !found.is_none()).is_some_and(|found| found.is_ignore())
-        })
+        self.is_excluded(top, below, common_dir) && !self.is_tracked(top, below)
     }
 
-    fn of(&self, folder: PathBuf) -> Arc<Gitignore> {
-        let mut cache = self.by_folder.lock().unwrap_or_else(PoisonError::into_inner);
-        cache
-            .entry(folder)
-            .or_insert_with_key(|folder| Arc::new(rules(folder, &folder.join(".gitignore"))))
-            .clone()
+    /// Whether the rules exclude `below` or a folder above it.
+    fn is_excluded(&self, top: &Path, below: &Path, common_dir: Option<&Path>) -> bool {
+        let shared = self.shared.get_or_init(|| Shared::read(top, common_dir));
+        let mut inherited = Vec::new();
+        let mut path = PathBuf::new();
+        for name in below {
+            inherited.extend(self.rules_in(top.join(&path), shared.case));
+            path.push(name);
+            let full = top.join(&path);
+            let is_folder = path != below || full.symlink_metadata().is_ok_and(|found| found.is_dir());
+            let own = inherited.iter().rev().map(|rules| rules.matched(&full, is_folder));
+            let mut matches = own.chain(shared.rules.iter().map(|rules| rules.matched(&path, is_folder)));
+            if matches.find(|found| !found.is_none()).is_some_and(|found| found.is_ignore()) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// A missing file is looked for again each time, since a running command may be about to write it.
+    fn rules_in(&self, folder: PathBuf, case: Case) -> Option<Arc<Gitignore>> {
+        let mut known = self.by_folder.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(rules) = known.get(&folder) {
+            return Some(Arc::clone(rules));
+        }
+        let rules = Arc::new(rules(&folder, &folder.join(".gitignore"), case)?);
+        known.insert(folder, Arc::clone(&rules));
+        Some(rules)
+    }
+
+    fn is_tracked(&self, top: &Path, below: &Path) -> bool {
+        let index = {
+            let mut known = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
+            Arc::clone(known.entry(top.into()).or_insert_with(|| Arc::new(GitIndex::of(top))))
+        };
+        let is_submodule =
+            |path: &&Path| index.get(path.as_os_str().as_bytes()).is_some_and(|it| it.is_submodule());
+        match below.ancestors().skip(1).find(is_submodule) {
+            Some(submodule) => {
+                self.is_tracked(&top.join(submodule), below.strip_prefix(submodule).unwrap_or(below))
+            }
+            None => index.covers(below.as_os_str().as_bytes()),
+        }
     }
 }
 
-/// As in git, a line or a file that cannot be read ignores nothing.
-fn rules(folder: &Path, file: &Path) -> Gitignore {
+impl Shared {
+    fn read(top: &Path, common_dir: Option<&Path>) -> Self {
+        let config = Config::of(common_dir);
+        let case = if config.is_on("core", "ignorecase") { Case::Ignored } else { Case::Matters };
+        let exclude = common_dir.map(|dir| dir.join("info/exclude"));
+        let users = config.user_file("excludesfile", "ignore").map(|file| top.join(file));
+        let files = exclude.into_iter().chain(users);
+        Self { case, rules: files.filter_map(|file| rules(Path::new(""), &file, case)).collect() }
+    }
+}
+
+/// The rules in `file`, if it has any. As in git, a line that cannot be read ignores nothing.
+fn rules(folder: &Path, file: &Path, case: Case) -> Option<Gitignore> {
+    let bytes = fs::read(file).ok().filter(|bytes| !bytes.is_empty())?;
     let mut builder = GitignoreBuilder::new(folder);
-    builder.add(file);
-    builder.build().unwrap_or_else(|_| Gitignore::empty())
+    builder.case_insensitive(case == Case::Ignored).ok()?;
+    builder.allow_unclosed_class(false);
+    for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}').lines() {
+        let _ = builder.add_line(None, &with_literal_braces(line));
+    }
+    builder.build().ok()
+}
+
+/// The `ignore` crate reads `{a,b}` as a choice, and git does not.
+fn with_literal_braces(line: &str) -> String {
+    let mut escaped = String::with_capacity(line.len());
+    let mut characters = line.chars();
+    let mut in_class = false;
+    while let Some(character) = characters.next() {
+        match character {
+            '{' | '}' if !in_class => escaped.push('\\'),
+            '[' => in_class = true,
+            ']' => in_class = false,
+            _ => {}
+        }
+        escaped.push(character);
+        if character == '\\' {
+            escaped.extend(characters.next());
+        }
+    }
+    escaped
 }

@@ -1,5 +1,7 @@
 //! Turns a tool call into effects.
 
+pub mod git_config;
+mod git_index;
 mod ignored;
 mod repository;
 pub mod resolve;
@@ -10,7 +12,9 @@ mod workspace;
 
 use std::path::Path;
 
+pub use git_index::{GitIndex, IndexEntry};
 pub use ignored::{Ignores, is_build_folder};
+pub use repository::own_git_dir;
 #[cfg(target_os = "linux")]
 pub use tree::beneath;
 pub use workspace::{Places, Workspace};

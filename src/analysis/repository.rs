@@ -56,6 +56,24 @@ impl Repository {
     }
 }
 
+/// Where git keeps a checkout's data.
+pub struct GitDirs {
+    /// Its index and its HEAD.
+    pub own: PathBuf,
+    /// What it shares with the repository's other checkouts.
+    pub common: PathBuf,
+}
+
+/// The folders of the checkout whose top is `top`.
+pub fn own_git_dir(top: &Path) -> Option<GitDirs> {
+    let dot_git = top.join(".git");
+    if dot_git.is_dir() {
+        return Some(GitDirs { own: dot_git.clone(), common: dot_git });
+    }
+    let own = pointer(top, ".git")?;
+    Some(GitDirs { common: pointer(&own, "commondir").unwrap_or_else(|| own.clone()), own })
+}
+
 /// The path that one of git's one-line files points to.
 fn pointer(folder: &Path, file: &str) -> Option<PathBuf> {
     use std::os::unix::ffi::OsStrExt;

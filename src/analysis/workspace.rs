@@ -122,6 +122,11 @@ impl Workspace {
         &self.checkout
     }
 
+    /// The top of the repository's checkout that holds a resolved path.
+    pub fn checkout_of(&self, real: &Path) -> Option<&Path> {
+        self.repository.checkout_of(real)
+    }
+
     /// The `.git` folder that all checkouts share.
     pub fn git_dir(&self) -> Option<&Path> {
         self.repository.common_dir.as_deref()

@@ -1,13 +1,43 @@
-//! What really changed on disk: kept content, comparing the tree, attribution and revert.
+//! Who changed each file: one history per file, shared by all sessions of a project.
+//!
+//! Whoever is about to change a file, or comes upon a change, brings that file's history up to date
+//! under its own lock. A change then has its author in one of three ways: a tool proves it (`named`),
+//! the witness saw it (`witnessed`), or it is inferred from the commands that were running (`compare`,
+//! `commands`, `inference`). [`History::conclude`] hands settled steps to the sessions' logs.
 
+#![allow(dead_code, unused_imports)]
+
+mod asked;
 mod attribution;
+mod baseline;
+mod blobs;
+mod commands;
+mod compare;
 mod diff;
+mod file_log;
+mod head;
 mod index;
+mod inference;
 mod kept;
+mod named;
+mod news;
 mod revert;
+mod snapshot;
+mod step;
+mod store;
+mod survey;
 mod tree;
+mod witnessed;
 
+pub use crate::journal::log::FileState;
+pub use asked::{Asked, Replacement};
 pub use attribution::{Finding, Watch};
+pub use commands::{Announced, Closing, Lifetime, Returned, Running, Watching};
 pub use diff::Diff;
+pub use inference::{Permission, Scopes};
 pub use kept::Kept;
+pub use named::{Deed, Finished, Writer};
+pub use news::{News, Unseen};
 pub use revert::Plan;
+pub use step::{Author, FileId, Moment, Source, Step, StepId};
+pub use store::{History, LockedFile};

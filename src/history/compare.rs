@@ -1,0 +1,351 @@
+//! Compares a checkout with how it was the last time, and adds what changed to its files' histories.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::commands::{Span, Standing};
+use super::file_log::{Evidence, Written};
+use super::snapshot::{Content, Entry, Snapshot, path_of};
+use super::step::Moment;
+use super::store::{History, Keeping, absolute, name_for};
+use super::survey::{self, Survey, Suspect, TooManyFiles};
+use super::{FileState, blobs, head};
+use crate::files;
+use crate::ids::RepoPath;
+use crate::limits::TREE_PATIENCE;
+
+/// More changes than this that no command can have made, as after a pull, are taken in without steps.
+const MOST_OUTSIDE: usize = 200;
+/// Files whose earlier content is fetched from git at once.
+const BATCH: usize = 256;
+const BATCH_BYTES: u64 = 64 << 20;
+/// After this long, changes are recorded without their content.
+const KEEPING_TIME: Duration = Duration::from_secs(6);
+/// How long a checkout that has too many files is not walked again.
+const TOO_LARGE_FOR: Duration = Duration::from_secs(15 * 60);
+const POLL: Duration = Duration::from_millis(1);
+
+/// What is noted of a checkout's last comparison.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Comparison {
+    checkout: RepoPath,
+    /// When it began. Every change before then is accounted for.
+    began: Moment,
+    head_log: u64,
+}
+
+/// Where one checkout's snapshot lies.
+struct Tree(PathBuf);
+
+impl Tree {
+    fn snapshot(&self) -> PathBuf {
+        self.0.join("snapshot")
+    }
+
+    fn note(&self) -> PathBuf {
+        self.0.join("compared")
+    }
+
+    fn too_large(&self) -> PathBuf {
+        self.0.join("too-large")
+    }
+
+    fn last(&self) -> Result<Option<Comparison>> {
+        Ok(files::read(&self.note())?.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+    }
+
+    /// Waits for the right to compare. None if a comparison that began after `asked` has done the work,
+    /// so that any number of agents wait for at most two.
+    fn take_turn(&self, asked: Moment) -> Result<Option<File>> {
+        let path = self.0.join("lock");
+        let lock = files::open(&path, File::options().append(true))
+            .with_context(|| format!("cannot open {}", path.display()))?;
+        let waiting = Instant::now();
+        loop {
+            let is_mine = lock.try_lock().is_ok();
+            if self.last()?.is_some_and(|last| asked < last.began && last.began <= Moment::now()) {
+                return Ok(None);
+            }
+            if is_mine {
+                return Ok(Some(lock));
+            }
+            ensure!(
+                waiting.elapsed() < TREE_PATIENCE,
+                "another comparison of the checkout is taking too long"
+            );
+            std::thread::sleep(POLL.max(waiting.elapsed() / 50));
+        }
+    }
+}
+
+/// One comparison under way.
+struct Pass<'p> {
+    history: &'p History<'p>,
+    top: &'p Path,
+    last: Moment,
+    /// When the caller began to wait.
+    clock: Instant,
+    head_files: HashSet<PathBuf>,
+    /// The next snapshot.
+    entries: Vec<Entry>,
+}
+
+impl History<'_> {
+    /// Compares the workspace's checkout. What it finds waits for [`Self::conclude`].
+    pub fn compare(&self) -> Result<()> {
+        crate::watchdog::arm();
+        let clock = Instant::now();
+        let top = self.workspace.checkout();
+        let tree = self.tree(top);
+        let Some(_turn) = tree.take_turn(Moment::now())? else { return Ok(()) };
+        let gave_up = tree.too_large().metadata().and_then(|mark| mark.modified());
+        if gave_up.is_ok_and(|time| time.elapsed().is_ok_and(|since| since < TOO_LARGE_FOR)) {
+            bail!(TooManyFiles);
+        }
+
+        let this =
+            Comparison { checkout: absolute(top), began: Moment::now(), head_log: head::log_length(top) };
+        let earlier = tree.last()?.zip(Snapshot::read(&tree.snapshot())?);
+        let spans: Vec<_> = self.spans()?.into_iter().filter(|span| span.checkout == this.checkout).collect();
+        if earlier.is_none() {
+            for span in spans.iter().filter(|span| span.standing != Standing::Unconfirmed) {
+                self.not_seen(&span.author, "there is no record of the checkout from before the command")?;
+            }
+        }
+        let (last, old) = earlier.unwrap_or_else(|| (this.clone(), Snapshot::default()));
+        let survey = survey::survey(self, old, last.began);
+        if survey.as_ref().is_err_and(|error| error.is::<TooManyFiles>()) {
+            files::replace(&tree.too_large(), b"")?;
+        }
+        let Survey { settled, suspects, mut uncovered, is_different } = survey?;
+
+        if is_different || !suspects.is_empty() || !uncovered.is_empty() {
+            let mut pass = Pass {
+                history: self,
+                top,
+                last: last.began,
+                clock,
+                head_files: HashSet::new(),
+                entries: settled,
+            };
+            if !suspects.is_empty() && !spans.is_empty() && head::log_length(top) > last.head_log {
+                // Without git's answer, the commands that ran are candidates as usual.
+                pass.head_files = head::moved_files(top, last.head_log).unwrap_or_default();
+            }
+            let suspects = pass.spare_mass_change(suspects, &spans, &mut uncovered);
+            let left = pass.record(suspects)?;
+            self.cover(top, &mut uncovered, &pass.entries)?;
+            pass.entries.append(&mut uncovered);
+            Snapshot::write(pass.entries, &tree.snapshot())?;
+            ensure!(left == 0, "there was no time to look at {left} of the changed files");
+        }
+        files::replace(&tree.note(), &serde_json::to_vec(&this)?)
+    }
+
+    /// When the workspace's checkout was last compared.
+    pub fn last_compared(&self) -> Result<Option<Moment>> {
+        Ok(self.tree(self.workspace.checkout()).last()?.map(|last| last.began))
+    }
+
+    pub(super) fn last_comparisons(&self) -> Result<BTreeMap<RepoPath, Moment>> {
+        let mut times = BTreeMap::new();
+        for name in files::list(&self.trees())? {
+            times.extend(Tree(self.trees().join(name)).last()?.map(|last| (last.checkout, last.began)));
+        }
+        Ok(times)
+    }
+
+    /// A file's version at the last comparison, if that is later than `seen` and a command may have
+    /// changed it since. Otherwise the snapshot is not worth reading.
+    pub(super) fn as_last_compared(
+        &self,
+        real: &Path,
+        seen: Moment,
+    ) -> Result<Option<(Option<FileState>, Moment)>> {
+        let Some(top) = self.workspace.checkout_of(real) else { return Ok(None) };
+        let tree = self.tree(top);
+        let Some(last) = tree.last()?.filter(|last| last.began > seen) else { return Ok(None) };
+        if !self.spans()?.iter().any(|span| span.checkout == last.checkout) {
+            return Ok(None);
+        }
+        let Some(snapshot) = self.snapshots.get(&tree.snapshot(), last.began)? else { return Ok(None) };
+        let below = real.strip_prefix(top)?;
+        let nearest = below.ancestors().find_map(|path| snapshot.get(path));
+        let version = match snapshot.get(real).or(nearest) {
+            Some(entry) if entry.content == Content::Skipped => return Ok(None),
+            Some(entry) if entry.content != Content::Folder && top.join(entry.path()) == real => {
+                let now = survey::stamp(&File::open(top)?, &entry.name);
+                if now.is_some_and(|now| entry.stamp.vouches_for(&now, last.began)) {
+                    self.sight(real, None, Keeping::UnlessSecret)?.version
+                } else {
+                    self.versions(top, &[entry])?.pop()
+                }
+            }
+            _ if self.skips(real) => return Ok(None),
+            _ => None,
+        };
+        Ok(Some((version, last.began)))
+    }
+
+    pub(super) fn trees(&self) -> PathBuf {
+        self.folder.join("trees")
+    }
+
+    fn tree(&self, top: &Path) -> Tree {
+        Tree(self.trees().join(name_for(top)))
+    }
+}
+
+impl Pass<'_> {
+    /// Moves the changes that no command can have made to `uncovered`, if there are many.
+    fn spare_mass_change(
+        &self,
+        suspects: Vec<Suspect>,
+        spans: &[Span],
+        uncovered: &mut Vec<Entry>,
+    ) -> Vec<Suspect> {
+        let now = Moment::now();
+        let may_be_a_commands = |suspect: &Suspect| {
+            let written = suspect.now.map_or(Written::NoLaterThan(now), |stamp| Written::At(stamp.changed));
+            let follows_head = self.head_files.contains(path_of(&suspect.name));
+            let evidence =
+                Evidence { since: self.last, found: now, written, follows_head, named_by: Vec::new() };
+            spans.iter().any(|span| span.can_have_made(&evidence))
+        };
+        let (mut suspects, outside): (Vec<_>, Vec<_>) = suspects.into_iter().partition(may_be_a_commands);
+        if outside.len() <= MOST_OUTSIDE {
+            suspects.extend(outside);
+            return suspects;
+        }
+        for Suspect { name, now, .. } in outside {
+            uncovered.extend(now.map(|stamp| Entry { name, stamp, content: Content::Owed }));
+        }
+        suspects
+    }
+
+    /// Brings each suspect's history up to date. Returns how many there was no time for.
+    fn record(&mut self, mut suspects: Vec<Suspect>) -> Result<usize> {
+        // If time runs out, it does so on the large files.
+        suspects.sort_by_key(|suspect| std::cmp::Reverse(suspect.size()));
+        while !suspects.is_empty() {
+            if self.clock.elapsed() > TREE_PATIENCE {
+                let left = suspects.len();
+                self.entries.extend(suspects.into_iter().filter_map(|suspect| suspect.old));
+                return Ok(left);
+            }
+            let mut batch = Vec::new();
+            let mut bytes = 0;
+            while batch.len() < BATCH
+                && bytes < BATCH_BYTES
+                && let Some(suspect) = suspects.pop()
+            {
+                bytes += suspect.size();
+                match self.if_only_touched(&suspect) {
+                    Some(entry) => self.entries.push(entry),
+                    None => batch.push(suspect),
+                }
+            }
+            self.record_batch(batch)?;
+        }
+        Ok(0)
+    }
+
+    /// The entry for a file whose stamp has changed, and nothing else.
+    fn if_only_touched(&self, suspect: &Suspect) -> Option<Entry> {
+        let old = suspect.old.as_ref()?;
+        let now = suspect.now?;
+        let real = self.top.join(old.path());
+        // A file with a history may have been changed by a tool, and changed back.
+        if now.size != old.stamp.size || now.mode != old.stamp.mode || self.history.log_path(&real).exists() {
+            return None;
+        }
+        let is_the_same = match &old.content {
+            Content::Blob(id) => blobs::is_content_of(&real, id),
+            _ => FileState::holds(Some(&old.version_without_git()), &real),
+        };
+        is_the_same.then(|| Entry { stamp: now, ..old.clone() })
+    }
+
+    fn record_batch(&mut self, batch: Vec<Suspect>) -> Result<()> {
+        let keeping =
+            if self.clock.elapsed() < KEEPING_TIME { Keeping::UnlessSecret } else { Keeping::Nothing };
+        let old: Vec<&Entry> = batch.iter().filter_map(|suspect| suspect.old.as_ref()).collect();
+        let versions = match keeping {
+            Keeping::UnlessSecret => self.history.versions(self.top, &old)?,
+            Keeping::Nothing => old.iter().map(|entry| entry.version_without_git()).collect(),
+        };
+        let mut versions = versions.into_iter();
+        for Suspect { name, old, now } in batch {
+            let before = old.and_then(|_| versions.next());
+            let after = self.record_file(path_of(&name), before, keeping)?;
+            // The stamp is from before the content was read, so a change in between is found next time.
+            let entry = match (now, after) {
+                (Some(stamp), Some(FileState { sha256: Some(sha256), .. })) => {
+                    Some((stamp, Content::Kept(sha256)))
+                }
+                (Some(stamp), Some(_)) if keeping == Keeping::Nothing => Some((stamp, Content::Owed)),
+                (Some(stamp), Some(_)) => Some((stamp, Content::Unkept)),
+                (None, _) | (_, None) => None,
+            };
+            self.entries.extend(entry.map(|(stamp, content)| Entry { name, stamp, content }));
+        }
+        Ok(())
+    }
+
+    /// Records one file's change from `before`, its version in the snapshot, and returns its version now.
+    fn record_file(
+        &self,
+        path: &Path,
+        before: Option<FileState>,
+        keeping: Keeping,
+    ) -> Result<Option<FileState>> {
+        let history = self.history;
+        let real = self.top.join(path);
+        let mut log = history.open(&real)?;
+        if log.tip.seen < self.last {
+            log.tip.version = before;
+            log.tip.seen = self.last;
+        }
+        let sighting = history.sight(&real, log.tip.version.as_ref(), keeping)?;
+        if history.is_branch_bookkeeping(&real, log.tip.version.as_ref(), sighting.version.as_ref()) {
+            log.tip.version.clone_from(&sighting.version);
+        }
+        if let Some(evidence) = history.advance(&mut log, &real, sighting)? {
+            evidence.follows_head = self.head_files.contains(path);
+        }
+        history.save(&mut log)?;
+        Ok(log.tip.version)
+    }
+}
+
+impl Suspect {
+    fn size(&self) -> u64 {
+        let old = self.old.as_ref().map_or(0, |old| old.stamp.size);
+        old.max(self.now.map_or(0, |now| now.size))
+    }
+}
+
+impl History<'_> {
+    /// Whether git's config has changed only in the `[branch]` sections, which `git push -u` writes.
+    fn is_branch_bookkeeping(
+        &self,
+        real: &Path,
+        before: Option<&FileState>,
+        after: Option<&FileState>,
+    ) -> bool {
+        if self.workspace.git_dir().is_none_or(|git| git.join("config") != real) {
+            return false;
+        }
+        let settings = |version: Option<&FileState>| -> Option<Vec<String>> {
+            let text = String::from_utf8(self.kept().get(version?).ok()?).ok()?;
+            let others = text.split("\n[").filter(|section| !section.starts_with("branch \""));
+            Some(others.map(|section| section.trim_end().into()).collect())
+        };
+        settings(before).is_some_and(|old| settings(after) == Some(old))
+    }
+}

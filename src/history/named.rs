@@ -1,0 +1,254 @@
+//! Changes by calls that name their files: file tools, and shell lines whose text shows what they write.
+//!
+//! Between such a call's two events, others can change the file too, and the user can take minutes to
+//! approve it. So a call is given only the part that it can be shown to have made.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::FileState;
+use super::asked::{self, Asked};
+use super::file_log::{Claim, Claimant, Evidence, FileLog, Naming, Progress, Recent, Written};
+use super::kept::REGULAR;
+use super::step::{Author, Moment, Source, Step};
+use super::store::{History, Keeping};
+use crate::files;
+
+/// A call that began later than this after it was announced was waiting, and the file may have been
+/// saved in that time.
+const PROMPTLY: Duration = Duration::from_secs(5);
+
+/// What kind of call names a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Writer {
+    FileTool,
+    ShellLine,
+}
+
+/// What a finished call did to a file that it named.
+#[derive(Clone, Copy, Debug)]
+pub enum Deed<'a> {
+    /// Nothing that is left to record: the tool failed, or the witness saw the command.
+    Nothing,
+    /// Exactly this. `original` is the text that the tool says it started from.
+    Exactly { asked: &'a Asked, original: Option<&'a str> },
+    /// Something, which the call does not spell out.
+    Unstated,
+    /// Perhaps something, before it failed.
+    Attempted,
+}
+
+/// A call that has finished.
+pub struct Finished<'a> {
+    pub author: &'a Author,
+    pub deed: Deed<'a>,
+    /// When it really began, if that is known.
+    pub began: Option<Moment>,
+    /// The code of the term that a change to the file breaks.
+    pub breach: Option<String>,
+}
+
+/// The contents before and after a tool's own change, and the open step that holds it.
+struct Proof {
+    within: usize,
+    before: Option<Vec<u8>>,
+    after: Vec<u8>,
+}
+
+impl History<'_> {
+    /// Says that a call may be about to change a file, and returns the file's version, which is kept.
+    pub fn announce_write(&self, real: &Path, author: &Author, writer: Writer) -> Result<Option<FileState>> {
+        let mut log = self.open(real)?;
+        self.catch_up(&mut log, real, Keeping::UnlessSecret)?;
+        let now = log.tip.seen;
+        log.tip.claims.retain(|claim| !claim.is_superseded_by(author, now));
+        let by = match writer {
+            Writer::FileTool => Claimant::FileTool,
+            Writer::ShellLine => Claimant::ShellLine,
+        };
+        log.tip.claims.push(Claim { author: Author { command: None, ..author.clone() }, at: now, by });
+        self.save(&mut log)?;
+        Ok(log.tip.version)
+    }
+
+    /// Like [`Self::announce_write`] after the fact, for a call whose start this history did not see.
+    /// `before` is what the file held. If the history knows better, that stands.
+    pub fn announce_late(&self, real: &Path, author: &Author, before: Option<FileState>) -> Result<()> {
+        let mut log = self.open(real)?;
+        if log.tip.claims.iter().any(|claim| claim.is_announced_by(author)) {
+            return Ok(());
+        }
+        if log.tip.seen == Moment::default() {
+            log.tip.version = before;
+            log.next_id();
+        }
+        log.tip.claims.push(Claim { author: author.clone(), at: Moment::now(), by: Claimant::FileTool });
+        self.save(&mut log)
+    }
+
+    /// Ends a call's claim on a file, and returns the steps that are settled as its own. The caller logs
+    /// those. Any others reach a log through [`Self::conclude`].
+    pub fn finish_write(&self, real: &Path, call: &Finished) -> Result<Vec<Step>> {
+        let mut log = self.open(real)?;
+        let Some(at) = log.tip.claims.iter().position(|claim| claim.is_announced_by(call.author)) else {
+            return Ok(Vec::new());
+        };
+        let announced = log.tip.claims.remove(at).at;
+        self.catch_up(&mut log, real, Keeping::UnlessSecret)?;
+        let proof = match call.deed {
+            Deed::Exactly { asked, original } => self.prove(&log, announced, asked, original),
+            Deed::Nothing | Deed::Unstated | Deed::Attempted => None,
+        };
+        let own = match (proof, call.deed) {
+            (Some(proof), _) => self.carve(&mut log, proof, call)?.into_iter().collect(),
+            (None, Deed::Nothing) => Vec::new(),
+            (None, _) => self.take_unstated(&mut log, announced, call)?,
+        };
+        self.save(&mut log)?;
+        Ok(own)
+    }
+
+    /// Finds a tool's change among those since it was announced.
+    fn prove(
+        &self,
+        log: &FileLog,
+        announced: Moment,
+        asked: &Asked,
+        original: Option<&str>,
+    ) -> Option<Proof> {
+        let mut fallback = None;
+        for (within, recent) in log.tip.recent.iter().enumerate() {
+            if !matches!(&recent.progress, Progress::Open(evidence) if evidence.found > announced) {
+                continue;
+            }
+            let read =
+                |version: &Option<FileState>| version.as_ref().map(|it| self.kept().get(it)).transpose();
+            let (Ok(start), Ok(end)) = (read(&recent.step.before), read(&recent.step.after)) else {
+                continue;
+            };
+            let before = match original {
+                Some(text) => Some(as_on_disk(text, start.as_deref())),
+                None => start.clone(),
+            };
+            let results = asked.results(before.as_deref().unwrap_or_default());
+            if let Some(after) = end.as_ref().filter(|end| results.contains(end)) {
+                return Some(Proof { within, before, after: after.clone() });
+            }
+            // Others have changed the file in the same step, before the tool or after it.
+            let origin =
+                if original.is_none() { end.as_deref().and_then(|end| asked.origin(end)) } else { None };
+            let is_anchored = original.is_some() && before == start;
+            let proof = match (origin, end) {
+                (Some(origin), Some(after)) => Some(Proof { within, before: Some(origin), after }),
+                _ => results.into_iter().next().map(|after| Proof { within, before, after }),
+            };
+            if is_anchored && proof.is_some() {
+                return proof;
+            }
+            fallback = proof.or(fallback);
+        }
+        fallback
+    }
+
+    /// Cuts a proven change out of the open step that holds it. What is left on either side stays open.
+    fn carve(&self, log: &mut FileLog, proof: Proof, call: &Finished) -> Result<Option<Step>> {
+        let whole = log.tip.recent[proof.within].clone();
+        let Progress::Open(evidence) = &whole.progress else { return Ok(None) };
+        let (start, end) = (whole.step.before.as_ref(), whole.step.after.as_ref());
+        let before = proof.before.map(|bytes| self.version_like(&bytes, start.or(end))).transpose()?;
+        let after = Some(self.version_like(&proof.after, end.or(start))?);
+        if before == after {
+            return Ok(None);
+        }
+        let mut parts = Vec::new();
+        if whole.step.before != before {
+            // The file system's time is that of the last write, so it only bounds an earlier one.
+            let earlier = Evidence { written: Written::NoLaterThan(evidence.time()), ..evidence.clone() };
+            let step = Step { id: log.next_id(), after: before.clone(), ..whole.step.clone() };
+            parts.push(Recent { step, progress: Progress::Open(earlier) });
+        }
+        let own = Step {
+            id: log.next_id(),
+            before,
+            after: after.clone(),
+            source: Source::Tool,
+            author: Some(call.author.clone()),
+            candidates: Vec::new(),
+            breach: call.breach.clone(),
+            ..whole.step.clone()
+        };
+        parts.push(Recent { step: own.clone(), progress: Progress::Logged });
+        if after != whole.step.after {
+            parts.push(Recent { step: Step { before: after, ..whole.step }, progress: whole.progress });
+        }
+        log.tip.recent.splice(proof.within..=proof.within, parts);
+        Ok(Some(own))
+    }
+
+    /// Keeps `bytes` as a version with the mode of its neighbour in the history.
+    fn version_like(&self, bytes: &[u8], neighbour: Option<&FileState>) -> Result<FileState> {
+        match neighbour {
+            Some(same) if same.sha256 == Some(files::digest(bytes)) => Ok(same.clone()),
+            _ => self.kept().put_after(neighbour, bytes, neighbour.map_or(REGULAR | 0o644, |it| it.mode)),
+        }
+    }
+
+    /// Puts a call's name to every open change in the time that it ran.
+    fn take_unstated(&self, log: &mut FileLog, announced: Moment, call: &Finished) -> Result<Vec<Step>> {
+        let now = Moment::now();
+        let began = call.began.unwrap_or(announced).max(announced);
+        let was_prompt = call.began.unwrap_or(now) <= announced.plus(PROMPTLY);
+        let undisturbed = was_prompt && !matches!(call.deed, Deed::Attempted);
+        let mut own = Vec::new();
+        for recent in &mut log.tip.recent {
+            let is_unexplained = recent.step.source == Source::Outside;
+            let Some(evidence) = recent.evidence() else { continue };
+            if !is_unexplained || evidence.found <= announced || !evidence.fits(began, now) {
+                continue;
+            }
+            evidence.named_by.push(Naming {
+                author: call.author.clone(),
+                breach: call.breach.clone(),
+                undisturbed,
+            });
+            let evidence = evidence.clone();
+            if evidence.named_by.len() == 1 && !self.awaits_a_call(&log.tip.claims, recent) {
+                super::inference::credit_named(&mut recent.step, &evidence, &self.spans()?);
+                recent.progress = Progress::Logged;
+                own.push(recent.step.clone());
+            }
+        }
+        Ok(own)
+    }
+}
+
+impl Claim {
+    /// A call can wait for approval over a weekend, but hardly for longer.
+    const LONGEST_WAIT: Duration = Duration::from_secs(7 * 24 * 3600);
+
+    /// A call's two events can fall in different sessions, so the session is not compared.
+    fn is_announced_by(&self, author: &Author) -> bool {
+        !matches!(self.by, Claimant::Process { .. })
+            && self.author.agent == author.agent
+            && self.author.call == author.call
+    }
+
+    /// An agent writes with one call at a time, so its next one shows that this one was refused.
+    fn is_superseded_by(&self, author: &Author, now: Moment) -> bool {
+        !matches!(self.by, Claimant::Process { .. })
+            && (self.author.is_same_agent(author) || self.at.plus(Self::LONGEST_WAIT) < now)
+    }
+}
+
+/// The bytes that a tool read as `text`, given the version before. Tools report CRLF as LF.
+fn as_on_disk(text: &str, earlier: Option<&[u8]>) -> Vec<u8> {
+    match earlier {
+        Some(earlier) if asked::with_lf(earlier) == text.as_bytes() => earlier.to_vec(),
+        // The tool has read a file in another encoding, and its text is not what was there.
+        Some(earlier) if str::from_utf8(earlier).is_err() => earlier.to_vec(),
+        Some(earlier) if asked::has_crlf(earlier) => asked::with_crlf(text.as_bytes()),
+        _ => text.as_bytes().to_vec(),
+    }
+}

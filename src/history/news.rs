@@ -1,0 +1,221 @@
+//! Settles the authors of open steps, and hands them over for the sessions' logs.
+//!
+//! Any process can come upon a change, but a step belongs in its author's log. So steps wait in their
+//! files' histories, named in one folder, until a hook of any session passes them on.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::commands::{Span, Standing};
+use super::file_log::{Claim, Claimant, Evidence, FileLog, Progress, Recent};
+use super::inference::{self, Candidate, Finding, Scopes};
+use super::step::{Author, Moment, Source, Step};
+use super::store::History;
+use crate::files;
+use crate::limits::{HOOK_DEADLINE, TREE_PATIENCE};
+
+/// How long after a change a shell call may still return and show that it was running. Hosts stop a
+/// command or move it to the background before then.
+const LONGEST_COMMAND: Duration = Duration::from_secs(10 * 60);
+const UNSEEN: &str = "unseen-";
+
+/// Something that sdc could not look at. A report that has one is not clean.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unseen {
+    /// The command whose changes may be missing.
+    pub author: Author,
+    pub reason: String,
+}
+
+/// What no session's log has yet.
+#[derive(Debug, Default)]
+pub struct News {
+    /// Each file's steps are in order.
+    pub steps: Vec<Step>,
+    pub unseen: Vec<Unseen>,
+}
+
+/// Picks the agents that are about to be reported on. Changes that may be theirs are settled with what
+/// is known now, where others wait for calls that are still open.
+pub type Urgent<'a> = &'a dyn Fn(&Author) -> bool;
+
+/// One round of settling.
+struct Round<'r> {
+    spans: Vec<Span>,
+    scopes: &'r dyn Scopes,
+    is_urgent: Urgent<'r>,
+    now: Moment,
+    /// For each command that may have run, the files that it would have changed against its terms.
+    doubts: Vec<(Author, Vec<String>)>,
+    /// The start of the earliest change that stays open.
+    open_since: Moment,
+}
+
+impl History<'_> {
+    /// Records that some of a command's changes may be missing from the history, and why.
+    pub fn not_seen(&self, author: &Author, reason: &str) -> Result<()> {
+        let unseen = serde_json::to_vec(&Unseen { author: author.clone(), reason: reason.into() })?;
+        files::replace(&self.news().join(format!("{UNSEEN}{}", &files::digest(&unseen)[..32])), &unseen)
+    }
+
+    /// Settles every step that can be, and gives what no log has yet to `publish`. If that fails or the
+    /// process dies, the next call gives it again.
+    pub fn conclude(
+        &self,
+        scopes: &dyn Scopes,
+        is_urgent: Urgent,
+        publish: impl FnOnce(&News) -> Result<()>,
+    ) -> Result<()> {
+        // Listing the commands also finds the supervisors that have died, which is news.
+        let has_commands = self.has_commands()?;
+        if files::list(&self.news())?.is_empty() && !has_commands {
+            return Ok(());
+        }
+        let path = self.folder.join("news.lock");
+        let lock = files::open(&path, File::options().append(true))
+            .with_context(|| format!("cannot open {}", path.display()))?;
+        files::lock(&lock, &path, TREE_PATIENCE)?;
+
+        // A comparison that ends after this may have steps that are not listed below.
+        let compared = self.last_comparisons()?;
+        let names = files::list(&self.news())?;
+        let now = Moment::now();
+        let mut round =
+            Round { spans: self.spans()?, scopes, is_urgent, now, doubts: Vec::new(), open_since: now };
+        let mut news = News::default();
+        let mut settled = BTreeMap::new();
+        for name in &names {
+            if name.starts_with(UNSEEN) {
+                let stored = files::read(&self.news().join(name))?.unwrap_or_default();
+                news.unseen.extend(serde_json::from_slice::<Unseen>(&stored).ok());
+            } else {
+                let steps = self.settle_log(name, &mut round)?;
+                settled.insert(name, steps.iter().map(|step| step.id).collect::<Vec<_>>());
+                news.steps.extend(steps);
+            }
+        }
+        news.unseen.extend(round.doubts.into_iter().map(doubt));
+        if !news.steps.is_empty() || !news.unseen.is_empty() {
+            publish(&news)?;
+        }
+
+        for name in names.iter().filter(|name| name.starts_with(UNSEEN)) {
+            files::remove(&self.news().join(name))?;
+        }
+        for (name, published) in settled.into_iter().filter(|(_, published)| !published.is_empty()) {
+            let mut log = FileLog::lock(self.logs().join(name))?;
+            for recent in log.tip.recent.iter_mut().filter(|recent| published.contains(&recent.step.id)) {
+                recent.progress = Progress::Logged;
+            }
+            log.save()?;
+            self.unlist_if_done(&log, name)?;
+        }
+        self.retire_commands(|checkout| {
+            compared.get(checkout).copied().unwrap_or_default().min(round.open_since)
+        })
+    }
+
+    /// Settles what can be in one file's history, and returns its steps that are ready for a log.
+    fn settle_log(&self, name: &str, round: &mut Round) -> Result<Vec<Step>> {
+        let mut log = FileLog::lock(self.logs().join(name))?;
+        let earlier = log.tip.clone();
+        for recent in &mut log.tip.recent {
+            let Progress::Open(evidence) = recent.progress.clone() else { continue };
+            if !self.awaits_a_call(&log.tip.claims, recent) && round.settle(&mut recent.step, &evidence) {
+                recent.progress = Progress::Decided;
+            } else {
+                round.open_since = round.open_since.min(evidence.since);
+            }
+        }
+        if log.tip != earlier {
+            log.save()?;
+        }
+        self.unlist_if_done(&log, name)?;
+        let decided = log.tip.recent.into_iter().filter(|recent| recent.progress == Progress::Decided);
+        Ok(decided.map(|recent| recent.step).collect())
+    }
+
+    fn unlist_if_done(&self, log: &FileLog, name: &str) -> Result<()> {
+        if log.has_news() { Ok(()) } else { files::remove(&self.news().join(name)) }
+    }
+
+    /// Whether a call that named the file may yet finish and show a part of this step to be its own.
+    pub(super) fn awaits_a_call(&self, claims: &[Claim], recent: &Recent) -> bool {
+        let Progress::Open(evidence) = &recent.progress else { return false };
+        let now = Moment::now();
+        let is_witnessed = recent.step.source != Source::Outside;
+        claims.iter().any(|claim| {
+            let patience = match claim.by {
+                Claimant::FileTool => HOOK_DEADLINE,
+                Claimant::ShellLine if !is_witnessed => LONGEST_COMMAND,
+                Claimant::ShellLine | Claimant::Process { .. } => return false,
+            };
+            claim.at < evidence.found
+                && now <= evidence.time().plus(patience)
+                && !self.has_moved_on(&claim.author, claim.at)
+                && !self.was_stopped(&claim.author, claim.at)
+        })
+    }
+}
+
+impl Round<'_> {
+    /// Gives an open step its author, and says so, unless that depends on a call that is still open.
+    fn settle(&mut self, step: &mut Step, evidence: &Evidence) -> bool {
+        if step.source != Source::Outside {
+            return true;
+        }
+        if !evidence.named_by.is_empty() {
+            inference::credit_named(step, evidence, &self.spans);
+            return true;
+        }
+        let real = step.file.real();
+        let is_overdue = self.now > evidence.time().plus(LONGEST_COMMAND);
+        let mut ran = Vec::new();
+        let mut unconfirmed = Vec::new();
+        let mut lost = Vec::new();
+        for span in inference::running(step, evidence, &self.spans) {
+            let candidate = Candidate { span, permission: self.scopes.permission(&span.author, &real) };
+            match span.standing {
+                Standing::Unconfirmed if !is_overdue => unconfirmed.push(candidate),
+                Standing::Unconfirmed | Standing::Lost => lost.push(candidate),
+                Standing::Foreground | Standing::Job | Standing::Lasting => ran.push(candidate),
+            }
+        }
+        let if_none_ran = inference::weigh(&ran, evidence);
+        let finding = inference::weigh(&[&ran[..], &unconfirmed[..]].concat(), evidence);
+        // A report cannot wait for other agents' commands, so it takes those to be running.
+        let is_urgent = ran.iter().any(|candidate| (self.is_urgent)(&candidate.span.author));
+        if finding != if_none_ran && !is_urgent {
+            return false;
+        }
+        if matches!(finding, Finding::Outside(_)) && lost.iter().all(|candidate| candidate.breach().is_some())
+        {
+            for Candidate { span, .. } in lost {
+                match self.doubts.iter_mut().find(|(author, _)| *author == span.author) {
+                    Some((_, paths)) => paths.push(step.file.path.to_string()),
+                    None => self.doubts.push((span.author.clone(), vec![step.file.path.to_string()])),
+                }
+            }
+        }
+        finding.apply_to(step);
+        true
+    }
+}
+
+fn doubt((author, mut paths): (Author, Vec<String>)) -> Unseen {
+    const NAMED: usize = 5;
+    paths.sort();
+    paths.dedup();
+    let more = paths.len().saturating_sub(NAMED);
+    paths.truncate(NAMED);
+    let mut files = paths.join(", ");
+    if more > 0 {
+        files += &format!(" and {more} more");
+    }
+    let reason = format!("the call never returned, so sdc cannot tell whether it ran and changed {files}");
+    Unseen { author, reason }
+}
