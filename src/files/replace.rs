@@ -2,7 +2,7 @@
 
 use std::fs::{self, Metadata, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -33,6 +33,13 @@ impl<'a> Staged<'a> {
             Ok(file)
         };
         Ok(Self { file: naming(place, write())?, place })
+    }
+
+    /// Like [`Self::beside`], under a `name` by which the file is found if this process is killed.
+    pub fn beside_as(place: &'a Path, name: &str, content: &[u8]) -> Result<Self> {
+        let mut file = naming(place, named(name).tempfile_in(place.parent().unwrap_or(place)))?;
+        naming(place, file.write_all(content))?;
+        Ok(Self { file, place })
     }
 
     /// Gives the file its permissions, and flushes it to disk.
@@ -82,6 +89,18 @@ pub fn link(path: &Path, target: &Path) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     let staged = tempfile::Builder::new().make_in(folder, |name| std::os::unix::fs::symlink(target, name));
     naming(path, naming(path, staged)?.persist(path).map_err(io::Error::from))
+}
+
+/// Like [`link`], by way of a `name` under which the link is found if this process is killed.
+pub fn link_as(path: &Path, target: &Path, name: &str) -> Result<()> {
+    let staged = named(name).make_in(path.parent().unwrap_or(path), |staged| symlink(target, staged));
+    naming(path, naming(path, staged)?.persist(path).map_err(io::Error::from))
+}
+
+fn named(name: &str) -> tempfile::Builder<'_, 'static> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(name).rand_bytes(0);
+    builder
 }
 
 /// Changes the content of a user's file. Its mode, its owner and the links to it stay.

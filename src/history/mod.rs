@@ -19,6 +19,7 @@ mod head;
 mod index;
 mod inference;
 mod kept;
+mod merge;
 mod named;
 mod news;
 mod revert;
