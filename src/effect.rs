@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::ids::AgentId;
+
 /// The kind of place that a path is in. It decides whether the scope applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -89,15 +91,28 @@ pub enum Effect {
     Unknown(String),
 }
 
+/// The kinds of call that the judge tells apart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    /// A shell line, whose commands are matched against rules.
+    Shell,
+    /// It only reports to whoever delegated, which no term forbids and no budget counts.
+    Report,
+    #[default]
+    Other,
+}
+
 /// A tool call as the judge sees it.
 #[derive(Clone, Debug, Default)]
 pub struct Action {
+    /// The tool's name, for the user's rules and for messages.
     pub tool: String,
+    pub role: Role,
     /// What a rule's specifier is tested on, for tools without commands or paths: a URL, an
     /// agent type, a skill's name.
     pub subject: Option<String>,
-    /// The id of the agent that makes the call, where that is known.
-    pub caller: String,
+    /// The agent that makes the call.
+    pub caller: Option<AgentId>,
     pub effects: Vec<Effect>,
     /// Every string in the arguments. Filled only when the contract forbids text.
     pub texts: Vec<String>,
@@ -139,6 +154,8 @@ pub trait Guard {
     fn limits_reads(&self) -> bool;
     /// Whether `write` or `forbid` is in force.
     fn limits_writes(&self) -> bool;
+    /// Whether any text is forbidden.
+    fn limits_text(&self) -> bool;
     /// Whether `forbid` names the path, or it is the key.
     fn forbids(&self, target: &Target) -> bool;
     fn may_read(&self, target: &Target) -> bool;
@@ -150,6 +167,11 @@ pub trait Guard {
 }
 
 impl Action {
+    /// Whether `agent`, as a command line gives it, is the caller's id.
+    pub fn is_made_by(&self, agent: &str) -> bool {
+        self.caller.as_ref().is_some_and(|caller| caller.as_str() == agent)
+    }
+
     /// The first thing that the call does which its text does not show.
     pub fn unknown(&self) -> Option<&str> {
         self.effects.iter().find_map(|effect| match effect {

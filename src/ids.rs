@@ -1,5 +1,6 @@
 //! The names of things. Each has a type of its own, so that one cannot be passed for another.
 
+use std::borrow::Borrow;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -21,6 +22,12 @@ macro_rules! name {
             }
 
             pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl Borrow<str> for $name {
+            fn borrow(&self) -> &str {
                 &self.0
             }
         }
@@ -75,5 +82,21 @@ impl RepoPath {
     /// The absolute path that it stands for, seen from the folder `base`.
     pub fn real(&self, base: &Path) -> PathBuf {
         base.join(text::path::decode(&self.0))
+    }
+}
+
+/// For a field that holds an empty string where there is no agent: `#[serde(with = "crate::ids::or_empty")]`.
+pub mod or_empty {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use super::AgentId;
+
+    pub fn serialize<S: Serializer>(agent: &Option<AgentId>, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(agent.as_ref().map_or("", AgentId::as_str))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<AgentId>, D::Error> {
+        let id = String::deserialize(deserializer)?;
+        Ok(if id.is_empty() { None } else { Some(AgentId::new(id)) })
     }
 }

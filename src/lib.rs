@@ -29,17 +29,20 @@ mod comply;
 mod contract;
 mod demo;
 mod effect;
+mod engine;
 mod files;
 mod git;
 mod history;
-mod hook;
 mod hosts;
 mod ids;
 mod journal;
+mod json;
 mod judge;
 mod kernel;
 mod limits;
 mod places;
+#[cfg(test)]
+mod properties;
 mod reach;
 mod replay;
 mod report;
@@ -61,5 +64,5 @@ pub fn main() -> std::process::ExitCode {
 pub fn hook_main() -> std::process::ExitCode {
     // `install` looks for this text in the binary.
     std::hint::black_box(hosts::setup::binaries::STAMP);
-    kernel::as_shell_prefix().unwrap_or_else(hook::main)
+    kernel::as_shell_prefix().unwrap_or_else(hosts::claude::hook::main)
 }

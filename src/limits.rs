@@ -26,7 +26,11 @@ pub const PATH_ARGUMENTS: usize = 10_000;
 pub const LINKS_FOLLOWED: usize = 40;
 /// Times that an agent is sent back to mend its final answer.
 pub const STOP_RETRIES: u32 = 2;
-/// How long the hook waits for the log's lock.
+/// Levels of delegation, which is more than any host allows.
+pub const DELEGATION_DEPTH: usize = 64;
+/// How long an event waits for an earlier one of the same agent.
+pub const TURN_WAIT: Duration = Duration::from_secs(15);
+/// How long the hook waits for the session's lock.
 pub const LOCK_WAIT: Duration = Duration::from_secs(5);
 /// How long the hook may take over one event. The plugin's time-out is longer.
 pub const HOOK_DEADLINE: Duration = Duration::from_secs(20);

@@ -1,17 +1,20 @@
 //! Turns a tool call into effects.
 
+mod action;
+pub mod by_name;
+pub mod call;
 pub mod git_config;
 mod git_index;
 mod ignored;
 mod repository;
 pub mod resolve;
 pub mod shell;
-pub mod tools;
 mod tree;
 mod workspace;
 
 use std::path::Path;
 
+pub use action::analyse;
 pub use git_index::{GitIndex, IndexEntry};
 pub use ignored::{Ignores, is_build_folder};
 pub use repository::own_git_dir;
@@ -28,4 +31,30 @@ pub struct Context<'a> {
     /// The absolute folder that relative paths start from.
     pub cwd: &'a Path,
     pub guard: &'a dyn Guard,
+    pub habits: Habits,
+}
+
+/// What a host says of the shell that runs its commands.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Habits {
+    pub dialect: Dialect,
+    pub grep: Grep,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dialect {
+    #[default]
+    Bash,
+    Zsh,
+}
+
+/// What the word `grep` runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Grep {
+    /// Either of the others, so whichever opens more is assumed.
+    #[default]
+    Unsure,
+    System,
+    /// ugrep, which enters a folder without `-r` and skips what git ignores.
+    Ugrep,
 }

@@ -14,6 +14,7 @@ use clap::Parser;
 
 use crate::analysis::Workspace;
 use crate::text;
+pub use crate::text::complain;
 
 /// What a command returns. An error is printed with its causes and exits with 2.
 pub type Outcome = anyhow::Result<ExitCode>;
@@ -58,12 +59,6 @@ pub fn here() -> anyhow::Result<Workspace> {
 pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     let json = serde_json::to_string_pretty(value)?;
     Ok(writeln!(std::io::stdout(), "{}", text::plain_json(&json))?)
-}
-
-/// Prints a message on standard error, as text whatever it holds.
-pub fn complain(message: impl std::fmt::Display) {
-    // With standard error gone there is nobody left to tell.
-    let _ = writeln!(std::io::stderr(), "{}", text::plain_lines(&message.to_string()));
 }
 
 /// Holds Claude Code subagents to signed contracts, and shows what each one changed
@@ -119,7 +114,7 @@ pub fn main() -> ExitCode {
     // for each tool call does without it.
     let words: Vec<_> = std::env::args_os().skip(1).collect();
     if words == ["hook"] || crate::hosts::setup::binaries::started_as_hook() {
-        return crate::hook::main();
+        return crate::hosts::claude::hook::main();
     }
     let outcome = enforce::run::Args::usual(&words).map_or_else(parse_and_run, enforce::run::Args::run);
     outcome.unwrap_or_else(|error| {

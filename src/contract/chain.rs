@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Anchor, Terms};
+use super::{Anchor, Mode, Terms};
 
 /// Where a link came from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,15 +40,31 @@ pub struct Link {
     /// Whether it was written for an agent above this one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub inherited: bool,
+    /// Whether what it objects to is refused, or only recorded.
+    #[serde(default, skip_serializing_if = "is_enforced")]
+    pub mode: Mode,
     /// The folder that its relative patterns start from.
     #[serde(default, with = "crate::text::path")]
     pub root: PathBuf,
     pub terms: Terms,
 }
 
+fn is_enforced(mode: &Mode) -> bool {
+    *mode == Mode::Enforce
+}
+
 impl Link {
     pub fn new(source: Source, terms: Terms, root: &Path) -> Self {
-        Self { source, id: None, inherited: false, root: root.into(), terms }
+        Self { source, id: None, inherited: false, mode: Mode::Enforce, root: root.into(), terms }
+    }
+
+    /// The link in a project whose policy has `mode`. A contract that the user hands to the whole
+    /// session, or to a command, holds whatever the policy says.
+    pub fn under(self, mode: Mode) -> Self {
+        match self.source {
+            Source::Session | Source::File => self,
+            _ => Self { mode, ..self },
+        }
     }
 
     /// The link as a child gets it: without budgets, and without what is due at the end.
@@ -110,6 +126,21 @@ impl Chain {
         self.any(Terms::restrict)
     }
 
+    /// Whether any link only observes.
+    pub fn observes(&self) -> bool {
+        self.links.iter().any(|link| link.mode == Mode::Observe)
+    }
+
+    /// The chain without the links that only observe.
+    pub fn enforced(&self) -> Cow<'_, Self> {
+        if !self.observes() {
+            return Cow::Borrowed(self);
+        }
+        let mut chain = self.clone();
+        chain.links.retain(|link| link.mode == Mode::Enforce);
+        Cow::Owned(chain)
+    }
+
     /// Whether `test` holds for any link's terms.
     pub fn any(&self, test: impl Fn(&Terms) -> bool) -> bool {
         self.links.iter().any(|link| test(&link.terms))
@@ -117,9 +148,9 @@ impl Chain {
 
     /// The id of the agent's own contract.
     pub fn contract_id(&self) -> Option<&str> {
-        let own = || self.links.iter().filter(|link| !link.inherited);
-        let by_hand = own().find(|link| matches!(link.source, Source::Bound | Source::Used));
-        by_hand.into_iter().chain(own()).find_map(|link| link.id.as_deref())
+        let mut own = self.links.iter().filter(|link| !link.inherited && link.id.is_some());
+        let made_by_hand = own.clone().find(|link| matches!(link.source, Source::Bound | Source::Used));
+        made_by_hand.or_else(|| own.next())?.id.as_deref()
     }
 
     pub fn anchor<'a>(&'a self, link: &'a Link) -> Anchor<'a> {
@@ -128,8 +159,13 @@ impl Chain {
 
     /// Each link that holds terms, on a line with its origin.
     pub fn describe(&self) -> Vec<String> {
-        let lines =
-            self.links.iter().map(|link| (link, link.terms.lines())).filter(|(_, lines)| !lines.is_empty());
-        lines.map(|(link, lines)| format!("{} ({link})", lines.join("; "))).collect()
+        let mut described = Vec::new();
+        for link in &self.links {
+            let terms = link.terms.lines();
+            if !terms.is_empty() {
+                described.push(format!("{} ({link})", terms.join("; ")));
+            }
+        }
+        described
     }
 }

@@ -19,6 +19,11 @@ pub fn digest(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
+/// Enough of a digest to tell a few things apart.
+pub fn short_digest(bytes: &[u8]) -> String {
+    digest(bytes)[..12].into()
+}
+
 /// A file name for any id. A plain one is kept; another is hashed, behind a character that no plain one has.
 pub fn name(id: &str) -> Cow<'_, str> {
     let plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';

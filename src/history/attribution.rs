@@ -10,22 +10,22 @@ use super::tree::Tree;
 use crate::analysis::Workspace;
 use crate::effect::Target;
 use crate::files;
-use crate::journal::log::{Change, Kind, Logged, Outcome, Record};
-use crate::journal::store::{MAIN, Session};
+use crate::ids::{AgentId, CallId, RepoPath};
+use crate::journal::entry::{Change, Dated, Entry, Fact, Outcome};
+use crate::journal::store::Session;
 use crate::limits::TREE_PATIENCE;
 
 /// A call that may be changing files.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Running {
-    agent: String,
+    agent: AgentId,
     command: Option<String>,
     /// Whether it may write more than `writes`.
     unknown: bool,
     background: bool,
     /// Whether the kernel layer reports its writes.
     confined: bool,
-    writes: Vec<String>,
+    writes: Vec<RepoPath>,
 }
 
 /// How far the log had been read at the last comparison, and the calls that had not ended.
@@ -33,25 +33,25 @@ struct Running {
 #[serde(default)]
 struct Cursor {
     offset: u64,
-    running: BTreeMap<String, Running>,
+    running: BTreeMap<CallId, Running>,
 }
 
 /// What happened between two comparisons.
 #[derive(Default)]
 struct Interval {
-    running: BTreeMap<String, Running>,
+    running: BTreeMap<CallId, Running>,
     /// The unknown commands that ended in it.
-    ended: Vec<(String, Running)>,
+    ended: Vec<(CallId, Running)>,
     /// Each file's recorded changes: the state before the first, and after the last.
-    recorded: BTreeMap<String, Change>,
+    recorded: BTreeMap<RepoPath, Change>,
 }
 
 /// Changes that no recorded write explains.
 pub struct Finding {
     pub changes: Vec<Change>,
     /// The agents whose unknown commands were running. With one, the changes are its own.
-    pub candidates: Vec<String>,
-    pub call: Option<String>,
+    pub candidates: Vec<AgentId>,
+    pub call: Option<CallId>,
     pub command: Option<String>,
 }
 
@@ -82,24 +82,25 @@ impl<'a> Watch<'a> {
 
     /// Compares the tree. `ending` picks, by call and agent, the calls that end with this comparison.
     /// Without `always`, nothing is done unless a subagent's unknown command is running.
-    pub fn look(&self, always: bool, ending: &dyn Fn(&str, &str) -> bool) -> Result<Option<Finding>> {
+    pub fn look(&self, always: bool, ending: &dyn Fn(&CallId, &AgentId) -> bool) -> Result<Option<Finding>> {
         let Tree { session, workspace, .. } = self.tree;
         let file = self.tree.folder_in(session).join("cursor");
         let cursor: Cursor =
             files::read(&file)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
         let own = (workspace.checkout() != workspace.root())
-            .then(|| Logged::path(workspace.checkout(), workspace.project()));
+            .then(|| RepoPath::of(workspace.checkout(), workspace.project()));
         let mut interval = Interval { running: cursor.running, ..Interval::default() };
-        let offset =
-            session.log().read_from(cursor.offset, |record| interval.take(record, own.as_deref()))?;
-        let watched = interval.suspects().any(|(_, call)| call.agent != MAIN);
+        let offset = session
+            .log()
+            .read_from(cursor.offset, |record| interval.take(Dated::from(record).entry, own.as_ref()))?;
+        let watched = interval.suspects().any(|(_, call)| !call.agent.is_main());
         if !watched && !always {
             return Ok(None);
         }
         let changes = self.tree.compare(watched);
         // Calls that began while the tree was being read may be in it.
         let settled = interval.running.clone();
-        session.log().read_from(offset, |record| interval.take(record, own.as_deref()))?;
+        session.log().read_from(offset, |record| interval.take(Dated::from(record).entry, own.as_ref()))?;
         let running = settled.into_iter().filter(|(id, call)| !ending(id, &call.agent)).collect();
         files::replace(&file, &serde_json::to_vec(&Cursor { offset, running })?)?;
         Ok(interval.explain(changes?))
@@ -107,58 +108,58 @@ impl<'a> Watch<'a> {
 }
 
 impl Interval {
-    fn take(&mut self, record: Record, checkout: Option<&str>) {
-        let id = record.tool_use_id.clone().unwrap_or_default();
-        let over: &dyn Fn(&str, &Running) -> bool = &|call_id, call| match record.event {
-            Kind::PostToolUse | Kind::PostToolUseFailure => {
-                call_id == id && record.outcome != Some(Outcome::Background)
+    fn take(&mut self, entry: Entry, checkout: Option<&RepoPath>) {
+        let is_over = |id: &CallId, call: &Running| match &entry.fact {
+            Fact::Finished(end) => end.call.id.as_ref() == Some(id) && end.outcome != Outcome::Background,
+            Fact::Stopped { outcome, .. } if !entry.agent.is_main() => {
+                call.agent == entry.agent && !(call.background && *outcome == Outcome::Background)
             }
-            Kind::SubagentStop => {
-                call.agent == record.agent
-                    && !(call.background && record.outcome == Some(Outcome::Background))
-            }
-            Kind::UserPromptSubmit => record.ended.iter().any(|ended| ended == call_id),
-            Kind::SessionEnd => true,
+            Fact::TasksEnded { calls, .. } => calls.contains(id),
+            Fact::SessionEnded { .. } => true,
             _ => false,
         };
-        self.ended
-            .extend(self.running.extract_if(.., |id, call| over(id, call)).filter(|(_, call)| call.unknown));
+        self.ended.extend(
+            self.running.extract_if(.., |id, call| is_over(id, call)).filter(|(_, call)| call.unknown),
+        );
         // A call that the user refused has no event of its own. Its agent's next step shows that it is not running.
-        if record.is_call() || record.event == Kind::Stop {
-            self.running.retain(|_, call| call.background || call.agent != record.agent);
+        if matches!(entry.fact, Fact::Judged(_) | Fact::Stopped { .. }) {
+            self.running.retain(|_, call| call.background || call.agent != entry.agent);
         }
-        match (record.event, self.running.get_mut(&id)) {
-            (Kind::PostToolUse, Some(call)) => call.background = true,
-            (Kind::Kernel, Some(call)) => call.confined = true,
-            (Kind::PreToolUse | Kind::PreSkillShellCommand, _)
-                if record.ran() && record.checkout.as_deref() == checkout =>
-            {
-                let (unknown, writes) = (
-                    record.unknown().is_some(),
-                    record.kept.iter().map(|file| file.path.clone()).collect::<Vec<_>>(),
-                );
-                if unknown || !writes.is_empty() {
-                    self.running.insert(
-                        id,
-                        Running {
-                            agent: record.agent,
-                            command: record.command,
-                            unknown,
-                            writes,
-                            ..Running::default()
-                        },
-                    );
+        if !matches!(entry.fact, Fact::Observed(_)) {
+            for change in entry.fact.changes() {
+                self.recorded.entry(change.path.clone()).or_insert(change.clone()).after =
+                    change.after.clone();
+            }
+        }
+        match entry.fact {
+            Fact::Finished(end) => {
+                if let Some(call) = end.call.id.and_then(|id| self.running.get_mut(&id)) {
+                    call.background = true;
+                }
+            }
+            Fact::Confined { call, .. } => {
+                if let Some(call) = call.id.and_then(|id| self.running.get_mut(&id)) {
+                    call.confined = true;
+                }
+            }
+            Fact::Judged(judged) if judged.ruling.lets_through() && judged.checkout.as_ref() == checkout => {
+                let call = Running {
+                    agent: entry.agent,
+                    unknown: judged.unknown().is_some(),
+                    command: judged.command,
+                    writes: judged.kept.into_iter().map(|file| file.path).collect(),
+                    background: false,
+                    confined: false,
+                };
+                if call.unknown || !call.writes.is_empty() {
+                    self.running.insert(judged.call.id.unwrap_or_else(|| CallId::new("")), call);
                 }
             }
             _ => {}
         }
-        for change in record.changes.into_iter().filter(|_| record.event != Kind::Observed) {
-            let after = change.after.clone();
-            self.recorded.entry(change.path.clone()).or_insert(change).after = after;
-        }
     }
 
-    fn suspects(&self) -> impl Iterator<Item = (&String, &Running)> {
+    fn suspects(&self) -> impl Iterator<Item = (&CallId, &Running)> {
         self.running
             .iter()
             .chain(self.ended.iter().map(|(id, call)| (id, call)))

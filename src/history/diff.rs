@@ -6,7 +6,7 @@ use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
 
 use super::Kept;
-use crate::journal::log::FileState;
+use crate::journal::entry::FileState;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Diff {

@@ -30,7 +30,7 @@ mod survey;
 mod tree;
 mod witnessed;
 
-pub use crate::journal::log::FileState;
+pub use crate::journal::entry::FileState;
 pub use asked::{Asked, Replacement};
 pub use attribution::{Finding, Watch};
 pub use commands::{Announced, Closing, Lifetime, Returned, Running, Watching};

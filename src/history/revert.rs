@@ -12,7 +12,8 @@ use serde::Serialize;
 
 use super::Kept;
 use crate::analysis::resolve::resolve;
-use crate::journal::log::{Change, FileState, Logged};
+use crate::ids::RepoPath;
+use crate::journal::entry::{Change, FileState};
 
 /// The changes to undo.
 pub struct Plan<'a> {
@@ -25,7 +26,7 @@ pub struct Plan<'a> {
 /// What became of one file.
 #[derive(Serialize)]
 pub struct Step {
-    pub path: String,
+    pub path: RepoPath,
     /// `restored`, `removed` or `left`.
     pub action: &'static str,
     pub reason: Option<String>,
@@ -38,7 +39,7 @@ impl Plan<'_> {
         self.changes.sort_by_key(|(change, _)| change.before.is_some());
         let (mut steps, mut made) = (Vec::new(), Vec::new());
         for (change, interleaved) in &self.changes {
-            let (path, real) = (change.path.clone(), Logged::real(&change.path, self.project));
+            let (path, real) = (change.path.clone(), change.path.real(self.project));
             if FileState::holds(change.before.as_ref(), &real) {
                 continue;
             }

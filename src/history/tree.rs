@@ -14,7 +14,8 @@ use super::kept::{Kept, LINK, REGULAR, look, mode_of};
 use crate::analysis::Workspace;
 use crate::effect::{Class, Target};
 use crate::files;
-use crate::journal::log::{Change, FileState, Logged};
+use crate::ids::RepoPath;
+use crate::journal::entry::{Change, FileState};
 use crate::journal::store::Session;
 use crate::limits::{KEPT_BYTES, TREE_FILES, TREE_PATIENCE};
 
@@ -201,7 +202,9 @@ impl Tree<'_> {
         let hooks = fs::read_dir(git.join("hooks")).into_iter().flatten().flatten().map(|entry| entry.path());
         for path in hooks.filter(|path| path.extension().is_none()).chain([git.join("config")]) {
             let state = kept.capture(&path, !(self.is_secret)(&self.target(&path)))?;
-            survey.others.extend(state.map(|state| (Logged::path(&path, self.workspace.checkout()), state)));
+            survey.others.extend(
+                state.map(|state| (RepoPath::of(&path, self.workspace.checkout()).to_string(), state)),
+            );
         }
         Ok(())
     }
@@ -225,7 +228,10 @@ impl Tree<'_> {
                 .map(|path| (path.clone(), None)),
         );
         let still_watched = |path: &&String| {
-            !Logged::real(path, Path::new("")).ancestors().any(|above| survey.skipped.contains(&name(above)))
+            !RepoPath::new(*path)
+                .real(Path::new(""))
+                .ancestors()
+                .any(|above| survey.skipped.contains(&name(above)))
         };
         before.extend(
             notes
@@ -251,7 +257,7 @@ impl Tree<'_> {
         let indexed: BTreeSet<_> = survey.indexed.iter().map(|(path, _)| name(path)).collect();
         let mut changes = Vec::new();
         for (path, before) in before {
-            let real = Logged::real(&path, top);
+            let real = RepoPath::new(&path).real(top);
             let same = || before.is_some() && FileState::holds(before.as_ref(), &real);
             let after = match survey.others.get(&path) {
                 Some(state) => Some(state.clone()),
@@ -265,7 +271,7 @@ impl Tree<'_> {
             };
             if before != after && !(is_config && settings(&before) == settings(&after)) {
                 changes.push(Change {
-                    path: Logged::path(&real, self.workspace.project()),
+                    path: RepoPath::of(&real, self.workspace.project()),
                     before,
                     after,
                     breach: None,

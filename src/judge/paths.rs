@@ -160,6 +160,10 @@ impl Guard for Chain {
         self.any(|terms| terms.write.is_some() || terms.forbid_paths())
     }
 
+    fn limits_text(&self) -> bool {
+        self.any(|terms| terms.text_rules().next().is_some())
+    }
+
     fn forbids(&self, target: &Target) -> bool {
         (target.class == Class::Key && self.restricts()) || forbidding(target, self).is_some()
     }

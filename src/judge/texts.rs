@@ -8,15 +8,12 @@ use super::{Code, Denial};
 use crate::contract::{Chain, Link};
 use crate::effect::Action;
 
-const MASK: &str = "[masked by sdc]";
-
 /// A chain's forbidden texts, compiled.
 pub struct TextRules<'a>(Vec<(&'a Link, &'a str, Regex)>);
 
 impl<'a> TextRules<'a> {
-    pub fn any_in(chain: &Chain) -> bool {
-        chain.any(|terms| terms.text_rules().next().is_some())
-    }
+    /// What stands in the place of a match.
+    pub const MASK: &'static str = "[masked by sdc]";
 
     /// A signed file may hold an expression that sdc never checked. One that fails denies.
     pub fn of(chain: &'a Chain) -> Result<Self, Denial> {
@@ -39,13 +36,18 @@ impl<'a> TextRules<'a> {
         }
     }
 
+    /// Every match in `text`.
+    pub fn matches<'t>(&self, text: &'t str) -> Vec<&'t str> {
+        self.0.iter().flat_map(|(.., regex)| regex.find_iter(text)).map(|found| found.as_str()).collect()
+    }
+
     /// Masks every match in `text`, and counts them.
     pub fn mask(&self, text: &mut String) -> usize {
         let mut count = 0;
         for (.., regex) in &self.0 {
             let masked = regex.replace_all(text, |_: &regex::Captures| {
                 count += 1;
-                MASK
+                Self::MASK
             });
             if let Cow::Owned(masked) = masked {
                 *text = masked;

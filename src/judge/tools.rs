@@ -2,18 +2,9 @@
 
 use super::verdict::listed;
 use super::{Code, Denial, shown};
-use crate::contract::{Chain, Link, Reach, ToolRule, is_shell_tool};
-use crate::effect::{Action, Effect, Target};
+use crate::contract::{Chain, Link, Reach, ToolRule};
+use crate::effect::{Action, Effect, Role, Target};
 use crate::text::clip;
-
-/// Whether the call only reports to whoever delegated, which no term forbids.
-pub fn reports_back(action: &Action) -> bool {
-    match action.tool.as_str() {
-        "SubagentHandback" | "StructuredOutput" | "ToolSearch" => true,
-        "SendMessage" => matches!(action.subject.as_deref(), Some("main" | "team-lead")),
-        _ => false,
-    }
-}
 
 pub fn check(action: &Action, chain: &Chain) -> Result<(), Denial> {
     for link in &chain.links {
@@ -46,7 +37,7 @@ pub fn denied_by(rule: &ToolRule, action: &Action, link: &Link, chain: &Chain) -
     match rule.specifier() {
         _ if !rule.is_for(&action.tool) => None,
         None => Some(action.tool.clone()),
-        Some(_) if is_shell_tool(&action.tool) => action
+        Some(_) if action.role == Role::Shell => action
             .commands()
             .find(|command| rule.matches_command(command))
             .map(|command| quoted(&command.text)),
@@ -64,7 +55,7 @@ fn not_allowed_by(rules: &[ToolRule], action: &Action, link: &Link, chain: &Chai
     let Some(first) = rules.first() else { return Some(action.tool.clone()) };
     if rules.iter().any(|rule| rule.specifier().is_none()) {
         None
-    } else if is_shell_tool(&action.tool) {
+    } else if action.role == Role::Shell {
         let mut commands = action.commands().peekable();
         if commands.peek().is_none() {
             return action.unknown().map(quoted);

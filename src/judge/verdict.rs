@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::contract::Link;
+use crate::contract::{Link, Mode};
 
 /// Why a call or an answer was refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -60,6 +60,22 @@ impl Verdict {
             Self::Pass => None,
             Self::Ask(denial) | Self::Deny(denial) => Some(denial),
         }
+    }
+}
+
+/// A verdict, and whether it is acted on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Decision {
+    pub verdict: Verdict,
+    /// The mode of the link that objects. If that observes, the verdict is only recorded.
+    pub mode: Mode,
+}
+
+impl Decision {
+    /// Whether the call goes on, if only to the user's prompt.
+    pub fn lets_through(&self) -> bool {
+        self.mode == Mode::Observe || !matches!(self.verdict, Verdict::Deny(_))
     }
 }
 

@@ -4,21 +4,18 @@ mod line;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod linux;
 mod prefix;
-mod tag;
-mod ticket;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod warden;
 
 pub use prefix::{EARLIER_PREFIX_VAR, PREFIX_VAR, SWITCH_VAR, as_shell_prefix, is_own_prefix, prefix_for};
-pub use tag::untagged;
-pub use ticket::Ticket;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub use warden::run;
 
 use crate::analysis::Workspace;
-use crate::contract::{Chain, Secret};
-use crate::journal::log::Record;
-use crate::journal::store::Session;
+use crate::contract::Chain;
+use crate::ids::AgentId;
+use crate::journal::Journal;
+use crate::journal::entry::{CallRef, Run};
 
 /// A command to confine.
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
@@ -27,9 +24,11 @@ pub struct Job {
     pub workspace: Workspace,
     pub chain: Chain,
     /// Where it is recorded, unless the state cannot be written.
-    pub session: Option<(Session, Secret)>,
-    /// What each of its records starts from.
-    pub record: Record,
+    pub journal: Option<Journal>,
+    pub agent: AgentId,
+    pub call: CallRef,
+    /// Under `sdc run`, the command and its agent.
+    pub run: Option<Run>,
 }
 
 /// Whether the user has turned the layer on for restricted subagents.

@@ -8,10 +8,10 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Context;
 
-use super::tag::Tag;
-use super::{Ticket, line};
-use crate::cli::complain;
+use super::{Job, line};
+use crate::engine::{Redeemed, Tag, Ticket};
 use crate::journal::store::Store;
+use crate::text::complain;
 
 /// The name of the link to sdc that serves as the prefix. It cannot be sdc with an argument: the
 /// client starts MCP servers with the whole prefix as the program's name.
@@ -57,7 +57,8 @@ fn confined(line: &OsStr, tag: Tag) -> anyhow::Result<ExitCode> {
         return Ok(pass(line));
     }
     let (command, tag) = tagged.context("its tag cannot be told from the client's line")?;
-    match super::run(Ticket::redeem(&store, tag, command, words_for(line))?)? {}
+    let Redeemed { workspace, chain, agent, call, journal } = Ticket::redeem(&store, tag, command)?;
+    match super::run(Job { command: words_for(line), workspace, chain, journal, agent, call, run: None })? {}
 }
 
 fn words_for(line: &OsStr) -> Vec<OsString> {

@@ -1,46 +1,53 @@
 //! Judges a recorded session under a policy, on the disk as it is today.
+//!
+//! The transcript's calls go through the engine that the hook uses, over a journal in memory.
 
+mod recorded;
 mod suggest;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
+use anyhow::Result;
 use serde::Serialize;
-use time::OffsetDateTime;
 
-use crate::analysis::{Context, Workspace, tools};
-use crate::contract::{Block, Holder, Link, Source, Terms};
-use crate::hosts::claude::event::Object;
+use crate::analysis::Workspace;
+use crate::contract::same_agent_type;
+use crate::engine::{Caller, Engine, Judgement, Knowledge, Setting, ToolCall};
+use crate::hosts::claude::tools;
 use crate::hosts::claude::transcript::{Call, Outcome, Transcript};
-use crate::journal::store::{MAIN, Standing};
-use crate::judge::{Code, Denial, Spent, TextRules, counted_files, judge};
-use crate::text::{clip, mask_secrets};
+use crate::ids::{AgentId, CallId};
+use crate::journal::Mask;
+use crate::journal::store::Standing;
+use crate::json::Object;
+use crate::judge::Code;
+use crate::text::clip;
+use recorded::Recorded;
 use suggest::Needs;
 
-/// Levels of delegation that are followed.
-const DEPTH: usize = 32;
+/// Characters of a denied call that are shown.
+const HEADLINE_CHARS: usize = 160;
 
 #[derive(Serialize)]
 pub struct Replay {
     pub session: Option<String>,
+    /// The calls that were judged.
     pub calls: usize,
     pub denied: usize,
+    /// The calls that the client could not run, and so never showed to a hook.
+    pub rejected: usize,
     pub agents: Vec<AgentReplay>,
     /// TOML for `.claude/sdc.toml`.
     pub suggested_policy: String,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub struct AgentReplay {
-    pub id: String,
+    pub id: AgentId,
     pub agent_type: String,
     pub calls: usize,
     pub unknown: usize,
+    pub rejected: usize,
     pub denials: Vec<Refusal>,
-    #[serde(skip)]
-    spent: Spent,
-    #[serde(skip)]
-    started: Option<OffsetDateTime>,
 }
 
 #[derive(Serialize)]
@@ -52,168 +59,103 @@ pub struct Refusal {
     pub detail: String,
 }
 
-struct Judge<'a> {
-    transcript: &'a Transcript,
-    standing: Standing,
-    workspace: Workspace,
-    /// Each agent's task terms, as amended so far.
-    tasks: BTreeMap<&'a str, Terms>,
+/// A replay that is under way.
+struct Run<'a> {
+    engine: Engine<'a>,
+    recorded: &'a Recorded<'a>,
+    agents: Vec<AgentReplay>,
+    /// What the agents of each type did.
+    needs: BTreeMap<String, Needs>,
 }
 
 impl Replay {
     /// `here` is where the policy was found. The session may have run in another copy of the project.
-    pub fn new(transcript: &Transcript, mut standing: Standing, here: &Workspace) -> Self {
-        let workspace = Workspace::new(
-            transcript.project.as_deref().filter(|path| path.is_absolute()).unwrap_or(here.project()),
-        );
-        if !standing.root.is_absolute()
-            || !workspace.project().starts_with(&standing.root)
-            || workspace.root() != here.root()
-        {
+    pub fn new(transcript: &Transcript, mut standing: Standing, here: &Workspace) -> Result<Self> {
+        let project = transcript.project.as_deref().filter(|path| path.is_absolute());
+        let workspace = Workspace::new(project.unwrap_or(here.project()));
+        let is_its_own_policy = standing.root.is_absolute()
+            && workspace.project().starts_with(&standing.root)
+            && workspace.root() == here.root();
+        if !is_its_own_policy {
             standing.root = workspace.project().into();
         }
-        let prompt = |agent: &crate::hosts::claude::transcript::Agent| {
-            let call = transcript.calls.iter().find(|call| Some(&call.id) == agent.started_by.as_ref());
-            call.and_then(|call| call.input["prompt"].as_str().map(String::from)).or(agent.prompt.clone())
-        };
-        let tasks = transcript
-            .agents
-            .iter()
-            .filter_map(|agent| Some((&*agent.id, Block::of_task(&prompt(agent)?).ok()??.terms)))
-            .collect();
-        let mut judge = Judge { transcript, standing, workspace, tasks };
-        let (mut agents, mut needs): (Vec<AgentReplay>, BTreeMap<String, Needs>) = Default::default();
-        for call in transcript.calls.iter().filter(|call| call.outcome != Outcome::Invalid) {
-            let id = call.agent.as_deref().unwrap_or(MAIN);
-            let at = agents.iter().position(|agent| agent.id == id).unwrap_or_else(|| {
-                agents.push(AgentReplay {
-                    id: id.into(),
-                    agent_type: judge.agent_type(id).into(),
-                    started: call.time,
-                    ..AgentReplay::default()
-                });
-                agents.len() - 1
-            });
-            judge.take(call, &mut agents[at], &mut needs);
+        let root = standing.root.clone();
+        let recorded = Recorded::new(transcript, &workspace);
+        let engine =
+            Engine::in_memory(workspace, standing, &recorded, Setting::from_env(Knowledge::Transcript));
+
+        let mut run = Run { engine, recorded: &recorded, agents: Vec::new(), needs: BTreeMap::new() };
+        for call in &transcript.calls {
+            run.take(call)?;
         }
-        let (calls, denied) = agents
-            .iter()
-            .fold((0, 0), |(calls, denied), agent| (calls + agent.calls, denied + agent.denials.len()));
-        Self {
+        Ok(Self {
             session: transcript.session.clone(),
-            calls,
-            denied,
-            agents,
-            suggested_policy: suggest::policy(&needs, &judge.standing.root),
-        }
+            calls: run.agents.iter().map(|agent| agent.calls).sum(),
+            denied: run.agents.iter().map(|agent| agent.denials.len()).sum(),
+            rejected: run.agents.iter().map(|agent| agent.rejected).sum(),
+            agents: run.agents,
+            suggested_policy: suggest::policy(&run.needs, &root),
+        })
     }
 }
 
-impl<'a> Judge<'a> {
-    fn agent_type(&self, id: &str) -> &'a str {
-        self.transcript.agent(id).map_or("", |agent| agent.kind.as_deref().unwrap_or("general-purpose"))
+impl Run<'_> {
+    fn take(&mut self, call: &Call) -> Result<()> {
+        let (caller, input) = self.recorded.caller_and_input(call);
+        let at = self.place_of(&caller)?;
+        if call.outcome == Outcome::Invalid {
+            self.agents[at].rejected += 1;
+            return Ok(());
+        }
+        let neutral = ToolCall::new(CallId::new(&call.id), tools::call(&call.tool, &Object::new(&input)));
+        let judgement = self.engine.before(&caller, &neutral)?;
+        self.agents[at].count(call, &judgement);
+
+        if call.outcome != Outcome::Refused {
+            // A child is held to its parents' terms too, so they must take in what it needs.
+            for agent_type in self.recorded.types_above(&caller.agent) {
+                let known = self.needs.keys().find(|known| same_agent_type(known, agent_type));
+                let spelling = known.map_or(agent_type, String::as_str).to_owned();
+                self.needs.entry(spelling).or_default().add(&judgement.action);
+            }
+        }
+        Ok(())
     }
 
-    /// The agent, its parent, and so on, without the main agent.
-    fn lineage(&self, id: Option<&str>) -> Vec<&'a str> {
-        let transcript = self.transcript;
-        let agents = std::iter::successors(id.and_then(|id| transcript.agent(id)), |agent| {
-            transcript.agent(agent.parent.as_ref()?)
+    /// The caller's place among the agents. At its first call, it is given what it was started with.
+    fn place_of(&mut self, caller: &Caller) -> Result<usize> {
+        if let Some(at) = self.agents.iter().position(|agent| agent.id == caller.agent) {
+            return Ok(at);
+        }
+        self.recorded.assume_started(&self.engine, caller)?;
+        self.engine.start_clock(&caller.agent, caller.time)?;
+        self.agents.push(AgentReplay {
+            id: caller.agent.clone(),
+            agent_type: caller.agent_type.clone(),
+            calls: 0,
+            unknown: 0,
+            rejected: 0,
+            denials: Vec::new(),
         });
-        agents.take(DEPTH).map(|agent| &*agent.id).collect()
+        Ok(self.agents.len() - 1)
     }
+}
 
-    fn take(&mut self, call: &Call, agent: &mut AgentReplay, needs: &mut BTreeMap<String, Needs>) {
-        let lineage = self.lineage(call.agent.as_deref());
-        let own = |id: &str| {
-            let task = self
-                .tasks
-                .get(id)
-                .map(|terms| Link::new(Source::Task, terms.clone(), self.workspace.project()));
-            self.standing.links_for(self.agent_type(id)).into_iter().chain(task)
-        };
-        let inherited = lineage
-            .iter()
-            .enumerate()
-            .flat_map(|(depth, id)| own(id).map(move |link| if depth == 0 { link } else { link.inherit() }));
-        let chain = match call.agent {
-            Some(_) => self.workspace.chain(Holder::Subagent, inherited.collect()),
-            None => self.workspace.chain(Holder::Main, self.standing.main_links()),
-        };
-        // A worktree is usually gone by now, so its agent is judged as if it had worked in the project.
-        let cwd = call.cwd.as_deref().filter(|cwd| cwd.is_absolute()).unwrap_or(self.workspace.project());
-        let in_worktrees = cwd
-            .ancestors()
-            .find(|folder| folder.parent().is_some_and(|parent| parent.ends_with(".claude/worktrees")));
-        let worktree =
-            lineage.first().and_then(|id| self.transcript.agent(id)?.worktree.as_deref()).or(in_worktrees);
-        let (mut input, mut cwd) = (call.input.to_string(), cwd.to_owned());
-        if let Some((worktree, root)) = worktree
-            .filter(|path| !self.workspace.project().starts_with(path))
-            .and_then(Path::to_str)
-            .zip(self.workspace.root().to_str())
-        {
-            (input, cwd) =
-                (input.replace(worktree, root), cwd.to_string_lossy().replace(worktree, root).into());
+impl AgentReplay {
+    fn count(&mut self, call: &Call, judgement: &Judgement) {
+        self.calls += 1;
+        if judgement.action.unknown().is_some() {
+            self.unknown += 1;
         }
-        let context = Context { workspace: &self.workspace, cwd: &cwd, guard: &chain };
-        let action = tools::action(&call.tool, &Object::new(&input), &context, TextRules::any_in(&chain));
-        agent.spent.time = agent
-            .started
-            .zip(call.time)
-            .and_then(|(start, now)| (now - start).try_into().ok())
-            .unwrap_or_default();
-        let denial = judge(&action, &chain, &agent.spent).denial().cloned().or_else(|| self.delegation(call));
-        agent.calls += 1;
-        agent.unknown += usize::from(action.unknown().is_some());
-        match denial {
-            Some(denial) => {
-                let (tool_use_id, tool, detail) =
-                    (call.id.clone(), call.tool.clone(), mask_secrets(&denial.summary()).into());
-                agent.denials.push(Refusal {
-                    tool_use_id,
-                    tool,
-                    call: clip(&mask_secrets(&call.headline()), 160).into(),
-                    code: denial.code,
-                    detail,
-                });
-            }
-            None => {
-                agent.spent.calls += 1;
-                agent.spent.files.extend(counted_files(&action).map(|target| target.real.clone()));
-            }
+        if let Some(denial) = judgement.decision.verdict.denial() {
+            let mask = Mask::of(&judgement.chain).with_arguments(&judgement.action.texts);
+            self.denials.push(Refusal {
+                tool_use_id: call.id.clone(),
+                tool: call.tool.clone(),
+                call: clip(&mask.text(&call.headline()), HEADLINE_CHARS).into(),
+                code: denial.code,
+                detail: mask.text(&denial.summary()),
+            });
         }
-        // A child is held to its parents' terms too, so they must take in what it needs.
-        for id in lineage.iter().filter(|_| call.outcome != Outcome::Refused) {
-            let known = needs
-                .keys()
-                .find(|known| crate::contract::same_agent_type(known, self.agent_type(id)))
-                .cloned();
-            needs.entry(known.unwrap_or(self.agent_type(id).into())).or_default().add(&action);
-        }
-    }
-
-    /// Follows a call that sets or amends terms, and says why it would be refused.
-    fn delegation(&mut self, call: &Call) -> Option<Denial> {
-        let text = |key: &str| call.input[key].as_str().unwrap_or_default();
-        let refuse = |cause: String| Some(Denial::new(Code::Unbound, format!("{cause}.")));
-        if call.agent_type().is_some() {
-            return match Block::of_task(text("prompt")) {
-                Err(error) => refuse(error.to_string()),
-                Ok(None) if self.standing.policy.require_contract => {
-                    refuse("the policy requires a contract block".into())
-                }
-                Ok(_) => None,
-            };
-        }
-        let block =
-            Block::of_message(text("message")).ok().flatten().filter(|_| call.tool == "SendMessage")?;
-        let child = self.transcript.agents.iter().rfind(|agent| {
-            agent.parent == call.agent
-                && (agent.id == text("to") || agent.name.as_deref() == Some(text("to")))
-        })?;
-        let terms = self.tasks.entry(&child.id).or_default();
-        *terms = block.amend(terms).ok()?;
-        None
     }
 }

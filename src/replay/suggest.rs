@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use crate::effect::{Action, Class, Effect};
-use crate::judge::{counted_files, reports_back};
+use crate::effect::{Action, Class, Effect, Role};
+use crate::judge::counted_files;
 use crate::text::{toml_key, toml_list};
 
 /// Files in one folder that are named one by one.
@@ -24,7 +24,9 @@ pub struct Needs {
 
 impl Needs {
     pub fn add(&mut self, action: &Action) {
-        self.tools.extend((!reports_back(action)).then(|| action.tool.clone()));
+        if action.role != Role::Report {
+            self.tools.insert(action.tool.clone());
+        }
         self.files.extend(counted_files(action).map(|target| target.placed.clone()));
         self.unknown += usize::from(action.unknown().is_some());
         for effect in &action.effects {

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::story::{Agent, Incident, Story, Touched};
 use crate::analysis::Workspace;
 use crate::contract::{Holder, Patterns, Reach};
+use crate::engine::story::{Agent, Incident, Source, Story, Touched};
 use crate::history::{Diff, Kept};
-use crate::journal::log::{Change, Integrity, Logged, Status};
-use crate::journal::store::MAIN;
+use crate::ids::{AgentId, RepoPath};
+use crate::journal::entry::{Change, CodeName};
+use crate::journal::log::{Integrity, Status};
 
 /// 1, less 0.2 for each violation and 0.05 for each warning, and not below 0.
 pub fn fidelity(violations: usize, warnings: usize) -> f64 {
@@ -73,16 +74,16 @@ pub struct Totals {
 
 #[derive(Serialize)]
 pub struct SharedFile {
-    pub path: String,
-    pub agents: Vec<String>,
+    pub path: RepoPath,
+    pub agents: Vec<AgentId>,
 }
 
 #[derive(Serialize)]
 pub struct AgentReport {
-    pub id: String,
+    pub id: AgentId,
     pub agent_type: String,
     pub name: Option<String>,
-    pub parent: Option<String>,
+    pub parent: Option<AgentId>,
     pub depth: usize,
     pub task: String,
     pub contract_id: String,
@@ -94,10 +95,10 @@ pub struct AgentReport {
     pub ended: String,
     pub stopped: bool,
     pub calls: usize,
-    pub reads: Vec<String>,
-    pub writes: Vec<String>,
+    pub reads: Vec<RepoPath>,
+    pub writes: Vec<RepoPath>,
     pub files: Vec<FileReport>,
-    pub breaches: Vec<String>,
+    pub breaches: Vec<RepoPath>,
     pub denial_count: usize,
     pub denials: Vec<Incident>,
     pub unknown_count: usize,
@@ -111,15 +112,15 @@ pub struct AgentReport {
 
 #[derive(Serialize)]
 pub struct FileReport {
-    pub path: String,
+    pub path: RepoPath,
     /// `added`, `modified`, `deleted`, or `unchanged` if it was changed back.
     pub status: &'static str,
     pub ts: String,
-    pub source: &'static str,
-    pub breach: Option<String>,
+    pub source: Source,
+    pub breach: Option<CodeName>,
     pub reverted: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub candidates: Vec<String>,
+    pub candidates: Vec<AgentId>,
     #[serde(flatten)]
     pub lines: Diff,
 }
@@ -141,7 +142,7 @@ impl Audit {
 impl Selection {
     fn takes_agent(&self, agent: &Agent) -> bool {
         self.agent.as_ref().is_none_or(|wanted| {
-            agent.id.starts_with(wanted)
+            agent.id.as_str().starts_with(wanted)
                 || agent.profile.name.as_ref() == Some(wanted)
                 || crate::contract::same_agent_type(&agent.profile.agent_type, wanted)
         })
@@ -160,14 +161,18 @@ impl SessionReport {
         let workspace =
             Workspace::new(if story.project.is_absolute() { &story.project } else { Path::new("/") });
         let builder = Builder { story, kept, selection, workspace };
-        let tree = story.agent(MAIN).map(|main| (0, main)).into_iter().chain(story.beneath(MAIN));
+        let tree = story
+            .agent(&AgentId::main())
+            .map(|main| (0, main))
+            .into_iter()
+            .chain(story.beneath(&AgentId::main()));
         let chosen = tree.filter(|(_, agent)| selection.takes_agent(agent) && !agent.started.is_empty());
         let mut agents: Vec<_> = chosen.map(|(depth, agent)| builder.agent(agent, depth)).collect();
         agents.retain(|agent| {
             selection.file.is_none()
                 || agent.files.len() + agent.reads.len() + agent.writes.len() + agent.denials.len() > 0
         });
-        let is_shown = |id: &String| selection.agent.is_none() || agents.iter().any(|agent| agent.id == *id);
+        let is_shown = |id: &AgentId| selection.agent.is_none() || agents.iter().any(|agent| agent.id == *id);
 
         let contested = story
             .contested
@@ -176,10 +181,10 @@ impl SessionReport {
         let unattributed: Vec<_> = contested
             .map(|file| FileReport {
                 candidates: file.candidates.clone(),
-                ..builder.file(&file.change, &file.ts, "observed")
+                ..builder.file(&file.change, &file.ts, Source::Observed)
             })
             .collect();
-        let mut writers: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+        let mut writers: BTreeMap<&RepoPath, Vec<AgentId>> = BTreeMap::new();
         for agent in story.agents.iter().filter(|agent| agent.reverts.is_none()) {
             agent
                 .files
@@ -188,7 +193,7 @@ impl SessionReport {
                 .for_each(|path| writers.entry(path).or_default().push(agent.id.clone()));
         }
         let shared = writers.into_iter().filter(|(_, ids)| ids.len() > 1 && ids.iter().any(is_shown));
-        let shared_files = shared.map(|(path, agents)| SharedFile { path: path.into(), agents }).collect();
+        let shared_files = shared.map(|(path, agents)| SharedFile { path: path.clone(), agents }).collect();
 
         let sum = |number: fn(&AgentReport) -> usize| agents.iter().map(number).sum();
         let own = agents.iter().filter(|agent| agent.agent_type != "revert");
@@ -198,7 +203,7 @@ impl SessionReport {
             .chain(&unattributed)
             .filter(|file| !file.reverted && file.status != "unchanged");
         let totals = Totals {
-            subagents: own.filter(|agent| agent.id != MAIN).count(),
+            subagents: own.filter(|agent| !agent.id.is_main()).count(),
             files_changed: changed.map(|file| &file.path).collect::<std::collections::BTreeSet<_>>().len(),
             denials: sum(|agent| agent.denial_count),
             breaches: sum(|agent| agent.breaches.len()),
@@ -225,14 +230,11 @@ impl SessionReport {
 }
 
 impl Builder<'_> {
-    fn takes(&self, path: &str) -> bool {
-        self.selection
-            .file
-            .as_ref()
-            .is_none_or(|wanted| Logged::real(path, &self.story.project).starts_with(wanted))
+    fn takes(&self, path: &RepoPath) -> bool {
+        self.selection.file.as_ref().is_none_or(|wanted| path.real(&self.story.project).starts_with(wanted))
     }
 
-    fn file(&self, change: &Change, ts: &str, source: &'static str) -> FileReport {
+    fn file(&self, change: &Change, ts: &str, source: Source) -> FileReport {
         let status = match (&change.before, &change.after) {
             (before, after) if before == after => "unchanged",
             (None, _) => "added",
@@ -240,7 +242,7 @@ impl Builder<'_> {
             _ => "modified",
         };
         let lines = Diff::between(
-            &change.path,
+            change.path.as_str(),
             change.before.as_ref(),
             change.after.as_ref(),
             self.kept,
@@ -270,17 +272,17 @@ impl Builder<'_> {
                 ..self.file(&file.change, &file.ts, file.source)
             })
             .collect();
-        let paths = |all: &std::collections::BTreeSet<String>| {
+        let paths = |all: &std::collections::BTreeSet<RepoPath>| {
             all.iter().filter(|path| self.takes(path)).cloned().collect()
         };
-        let named = self.selection.file.as_ref().map(|file| Logged::path(file, &self.story.project));
+        let named = self.selection.file.as_ref().map(|file| RepoPath::of(file, &self.story.project));
         let denials: Vec<_> = agent
             .denials
             .listed
             .iter()
             .filter(|denial| {
                 named.as_ref().is_none_or(|path| {
-                    denial.detail.split(". ").next().is_some_and(|what| what.contains(path))
+                    denial.detail.split(". ").next().is_some_and(|what| what.contains(path.as_str()))
                 })
             })
             .cloned()
@@ -294,7 +296,7 @@ impl Builder<'_> {
             .written
             .iter()
             .chain(&agent.writes)
-            .map(|path| self.workspace.placed(&Logged::real(path, &self.story.project)))
+            .map(|path| self.workspace.placed(&path.real(&self.story.project)))
             .collect();
         let granted = chain
             .links
@@ -316,9 +318,7 @@ impl Builder<'_> {
             id: agent.id.clone(),
             agent_type: agent.profile.agent_type.clone(),
             name: agent.profile.name.clone(),
-            parent: (agent.id != MAIN).then(|| {
-                Some(agent.profile.parent.clone()).filter(|parent| !parent.is_empty()).unwrap_or(MAIN.into())
-            }),
+            parent: (!agent.id.is_main()).then(|| agent.profile.parent.clone().unwrap_or_else(AgentId::main)),
             depth,
             task: agent.profile.task.clone(),
             contract_id: agent.contract_id.clone(),

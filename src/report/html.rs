@@ -55,8 +55,8 @@ fn lanes(session: &SessionReport) -> serde_json::Value {
     let length = since_start(&session.ended).max(0.001);
     let at = |ts: &str| (since_start(ts) / length * 1000.0).round().min(1000.0) / 10.0;
     let rows = session.agents.iter().map(|agent| {
-        let files = agent.files.iter().map(|file| (&file.ts, if file.breach.is_some() { "breach" } else { "write" }, &file.path));
-        let marks = files.chain(agent.denials.iter().map(|denial| (&denial.ts, "denied", &denial.detail))).take(400);
+        let files = agent.files.iter().map(|file| (&file.ts, if file.breach.is_some() { "breach" } else { "write" }, file.path.as_str()));
+        let marks = files.chain(agent.denials.iter().map(|denial| (&denial.ts, "denied", denial.detail.as_str()))).take(400);
         let marks: Vec<_> = marks.map(|(ts, kind, title)| json!({"at": at(ts), "kind": kind, "title": title})).collect();
         json!({"from": at(&agent.started), "width": (at(&agent.ended) - at(&agent.started)).max(0.4), "marks": marks})
     });
@@ -93,8 +93,8 @@ fn map(session: &SessionReport) -> Vec<Folder> {
         } else {
             "write"
         };
-        folders.entry(folder_of(&file.path)).or_default().touched.push(Square {
-            path: file.path.clone(),
+        folders.entry(folder_of(file.path.as_str())).or_default().touched.push(Square {
+            path: file.path.to_string(),
             agent,
             verdict,
         });

@@ -4,10 +4,6 @@ mod audit;
 mod html;
 pub mod otlp;
 pub mod page;
-mod receipt;
-mod story;
 mod terminal;
 
 pub use audit::{Audit, Selection, SessionReport, Unclaimed, fidelity};
-pub use receipt::receipt;
-pub use story::{Agent, Story};

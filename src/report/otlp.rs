@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::contract::Secret;
-use crate::journal::log::{Integrity, Log, Record};
+use crate::journal::log::{Integrity, Log, Record, Verdict};
 use crate::{clock, text};
 
 /// Records in one request, which keeps a line well under a collector's default limit.
@@ -55,7 +55,7 @@ fn convert(record: &Record) -> Value {
         _ if record.flag.is_some() || record.changes.iter().any(|change| change.breach.is_some()) => {
             (17, "ERROR")
         }
-        _ if record.is_denied() => (13, "WARN"),
+        _ if record.verdict == Verdict::Denied => (13, "WARN"),
         _ => (9, "INFO"),
     };
     let body =

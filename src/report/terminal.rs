@@ -79,7 +79,7 @@ impl SessionReport {
         if !self.shared_files.is_empty() {
             writeln!(out, "\n{YELLOW}Files with more than one writer{YELLOW:#}")?;
             self.shared_files.iter().try_for_each(|file| {
-                writeln!(out, "  {}: {}", plain(&file.path), plain(&file.agents.join(", ")))
+                writeln!(out, "  {}: {}", plain(file.path.as_str()), plain(&file.agents.join(", ")))
             })?;
         }
         let tone = if self.integrity.status == Status::Verified { DIM } else { RED };
@@ -97,7 +97,7 @@ impl AgentReport {
             .join(": ");
         let state = if self.stopped || self.parent.is_none() { "" } else { ", not ended" };
         let (calls, reads) = (count(self.calls, "call"), count(self.reads.len(), "path"));
-        write!(out, "{BOLD}{}{}{BOLD:#}  ", plain(&self.id), plain(&name))?;
+        write!(out, "{BOLD}{}{}{BOLD:#}  ", plain(self.id.as_str()), plain(&name))?;
         write!(out, "{}{}", plain(&about), if about.is_empty() { "" } else { "  " })?;
         writeln!(out, "{DIM}{calls}, {reads} read, fidelity {:.2}{state}{DIM:#}", self.fidelity_score)?;
 
@@ -121,7 +121,7 @@ impl AgentReport {
             .reads
             .iter()
             .take(6)
-            .map(String::as_str)
+            .map(crate::ids::RepoPath::as_str)
             .chain((self.reads.len() > 6).then_some("…"))
             .collect::<Vec<_>>()
             .join(", ");
@@ -139,7 +139,7 @@ impl AgentReport {
             unseen.iter().take(MOST).map(|path| format!("a write to {path}, which left no change")).collect(),
             unseen.len(),
         )?;
-        let denial = |denial: &super::story::Incident| {
+        let denial = |denial: &crate::engine::story::Incident| {
             format!(
                 "{}{}: {}",
                 denial.code,
@@ -188,7 +188,12 @@ impl FileReport {
             (!self.candidates.is_empty()).then(|| format!("by one of {}", self.candidates.join(", "))),
         ];
         let notes = notes.into_iter().flatten().collect::<Vec<_>>().join(", ");
-        writeln!(out, "{indent}{tone}{label:9}{tone:#}{}  {DIM}{}{DIM:#}", plain(&self.path), plain(&notes))?;
+        writeln!(
+            out,
+            "{indent}{tone}{label:9}{tone:#}{}  {DIM}{}{DIM:#}",
+            plain(self.path.as_str()),
+            plain(&notes)
+        )?;
         for line in self.lines.diff.iter().flat_map(|diff| diff.split_terminator('\n')) {
             let tone = match line.as_bytes().first() {
                 Some(b'+') => GREEN,

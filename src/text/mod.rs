@@ -5,9 +5,17 @@ mod escape;
 mod mask;
 pub mod path;
 
+use std::io::Write;
+
 pub use decode::{decode, read_file};
 pub use escape::{clip, plain, plain_json, plain_lines};
 pub use mask::mask_secrets;
+
+/// Prints a message on standard error, as text whatever it holds.
+pub fn complain(message: impl std::fmt::Display) {
+    // With standard error gone there is nobody left to tell.
+    let _ = writeln!(std::io::stderr(), "{}", plain_lines(&message.to_string()));
+}
 
 /// `1 file`, `2 files`.
 pub fn count(number: usize, noun: &str) -> String {

@@ -12,10 +12,12 @@ use crate::cli::contracts::signing::Signing;
 use crate::cli::{Outcome, complain, here, print_json, status, stdout};
 use crate::clock;
 use crate::contract::Secret;
+use crate::engine::story::Story;
 use crate::history::Kept;
-use crate::journal::log::{Log, Logged, Record};
+use crate::ids::{RepoPath, SessionId};
+use crate::journal::log::{Log, Record};
 use crate::journal::store::{self, Project, Session, Store};
-use crate::report::{Audit, Selection, SessionReport, Story, Unclaimed, otlp};
+use crate::report::{Audit, Selection, SessionReport, Unclaimed, otlp};
 use crate::text::plain;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -96,8 +98,7 @@ pub struct Source {
 impl Args {
     pub fn run(self) -> Outcome {
         let workspace = here()?;
-        let project =
-            Store::locate().unwrap_or(Store { root: "/nonexistent".into() }).project_around(&workspace);
+        let project = Store::locate_or_empty().project_around(&workspace);
         let sources = self.sources(&project, &workspace)?;
         let format = if self.json {
             Format::Json
@@ -143,8 +144,9 @@ impl Args {
         for Source { log, session, key } in
             sources.iter().filter(|_| format != Format::Otlp || self.strict || self.agent.is_some())
         {
-            let story = Story::read(log, key.as_ref(), |record| record.ts >= since)?;
-            let report = SessionReport::new(&session.name, &log.path, &story, &Kept::of(session), &selection);
+            let story = Story::read(log, key.as_ref(), &since)?;
+            let report =
+                SessionReport::new(session.name.as_str(), &log.path, &story, &Kept::of(session), &selection);
             audit.sessions.extend(Some(report).filter(|report| {
                 sources.len() == 1
                     || !report.agents.is_empty()
@@ -170,23 +172,31 @@ impl Args {
                 writeln!(out, "Wrote {}", plain(&path.to_string_lossy()))?;
             }
             (Format::Otlp, _) => {
-                let named = selection.file.as_ref().map(|file| Logged::path(file, workspace.project()));
+                let named = selection.file.as_ref().map(|file| RepoPath::of(file, workspace.project()));
                 let wanted = |record: &Record| {
                     let by_agent = self.agent.is_none()
                         || audit
                             .sessions
                             .iter()
                             .flat_map(|session| &session.agents)
-                            .any(|agent| agent.id == record.agent);
+                            .any(|agent| Some(&agent.id) == record.agent.as_ref());
                     by_agent
                         && record.ts >= since
                         && named.as_ref().is_none_or(|path| {
-                            record.paths().any(|own| std::path::Path::new(own).starts_with(path))
+                            record
+                                .paths()
+                                .any(|own| std::path::Path::new(own.as_str()).starts_with(path.as_str()))
                         })
                 };
                 sources.iter().try_for_each(|source| {
-                    otlp::export(&source.log, &source.session.name, source.key.as_ref(), wanted, &mut out)
-                        .map(drop)
+                    otlp::export(
+                        &source.log,
+                        source.session.name.as_str(),
+                        source.key.as_ref(),
+                        wanted,
+                        &mut out,
+                    )
+                    .map(drop)
                 })?;
             }
         }
@@ -200,7 +210,7 @@ impl Args {
             let (log, name) = (Log::at(path.clone()), path.file_stem().unwrap_or_default().to_string_lossy());
             let session = Session {
                 folder: path.parent().unwrap_or(path).into(),
-                ..project.session(log.session().unwrap_or(&name))
+                ..project.session(log.session().map_or(&name, SessionId::as_str))
             };
             // The hook signs with the key file alone.
             let key = if log.session().is_some() {
@@ -231,11 +241,10 @@ impl Args {
 fn last_with_work(sessions: Vec<Session>, workspace: &Workspace) -> Option<Session> {
     let rank = |session: &Session| {
         let start = session.log().first(8);
-        let project =
-            start.first().and_then(|record| record.project.as_deref()).map(crate::text::path::decode);
+        let project = start.first().and_then(Record::project);
         let elsewhere = project.is_some_and(|project| Workspace::new(&project).root() != workspace.root());
         let idle = (1..8).contains(&start.len())
-            && start.iter().all(|record| record.tool.is_empty() && record.subagent.is_empty());
+            && start.iter().all(|record| record.tool.is_empty() && record.subagent.is_none());
         (idle, elsewhere)
     };
     sessions.into_iter().take(50).min_by_key(rank)
@@ -247,7 +256,7 @@ fn verify(sources: &[Source], json: bool) -> Outcome {
         let integrity = log.read(key.as_ref(), |_| {})?;
         sound &= integrity.is_sound();
         if !json {
-            writeln!(stdout(), "{}: {}", plain(&session.name), plain(&integrity.summary()))?;
+            writeln!(stdout(), "{}: {}", plain(session.name.as_str()), plain(&integrity.summary()))?;
         }
         reports.push(
             json!({"session": session.name, "log": log.path.to_string_lossy(), "integrity": integrity}),

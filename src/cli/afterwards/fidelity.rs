@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::audit::Source;
 use crate::cli::{Outcome, complain, print_json, status};
-use crate::journal::log::{Kind, Outcome as Ending, Status};
+use crate::journal::entry::{CodeName, Dated, Fact, Outcome as Ending};
+use crate::journal::log::Status;
 use crate::journal::store;
 use crate::report::fidelity;
 
@@ -16,21 +17,25 @@ use crate::report::fidelity;
 pub fn report(contract: &Path, sources: &[Source], named: bool, strict: bool) -> Outcome {
     let fields = store::read_contract(contract)?.fields;
     let (mut checks, mut warnings, mut codes, mut log_status) =
-        (0, 0, BTreeMap::<String, usize>::new(), Status::Verified);
+        (0, 0, BTreeMap::<CodeName, usize>::new(), Status::Verified);
     for Source { log, key, .. } in sources {
         let mut found = false;
         let integrity = log.read(key.as_ref(), |record| {
-            if record.contract_id != fields.contract_id || record.outcome == Some(Ending::Retry) {
+            let entry = Dated::from(record).entry;
+            let was_sent_back = matches!(entry.fact, Fact::Stopped { outcome: Ending::Retry, .. });
+            if entry.contract.as_ref() != Some(&fields.contract_id) || was_sent_back {
                 return;
             }
             found = true;
-            checks += usize::from(record.is_call() || record.is_denied() || record.event == Kind::Validate);
-            warnings += record.warnings.len();
-            let denied = record.is_denied().then_some(record.code);
-            denied
-                .into_iter()
-                .chain(record.changes.into_iter().filter_map(|change| change.breach))
-                .for_each(|code| *codes.entry(code).or_default() += 1);
+            let denial = entry.fact.denial();
+            if denial.is_some() || matches!(entry.fact, Fact::Judged(_) | Fact::Validated { .. }) {
+                checks += 1;
+            }
+            warnings += entry.warnings.len();
+            let breaches = entry.fact.changes().iter().filter_map(|change| change.breach.as_ref());
+            for code in denial.map(|denial| &denial.code).into_iter().chain(breaches) {
+                *codes.entry(code.clone()).or_default() += 1;
+            }
         })?;
         if (!integrity.is_sound() || integrity.torn > 0) && (found || named) {
             complain(format_args!("sdc: {}: {}", log.path.display(), integrity.summary()));

@@ -16,8 +16,9 @@ super::commands!(Audit in audit, Revert in revert, Replay in replay, Prune in pr
 /// The one session whose id is `wanted`, or starts with it.
 fn session_called(sessions: Vec<Session>, wanted: &str) -> Result<Session> {
     let name = crate::files::name(wanted);
-    let mut found: Vec<_> = sessions.into_iter().filter(|session| session.name.starts_with(&*name)).collect();
-    match found.iter().position(|session| session.name == name) {
+    let mut found: Vec<_> =
+        sessions.into_iter().filter(|session| session.name.as_str().starts_with(&*name)).collect();
+    match found.iter().position(|session| session.name.as_str() == name) {
         Some(at) => Ok(found.swap_remove(at)),
         None if found.len() == 1 => Ok(found.swap_remove(0)),
         None if found.is_empty() => {

@@ -35,7 +35,7 @@ impl Args {
             Some(file) => Standing::from_file(file, &workspace)?,
             None => Standing::read(&workspace)?,
         };
-        let replay = Replay::new(&transcript, standing, &workspace);
+        let replay = Replay::new(&transcript, standing, &workspace)?;
         transcript.gaps.iter().for_each(|gap| complain(format_args!("sdc: warning: {gap}")));
         let mut out = stdout();
         if self.json {
@@ -48,7 +48,7 @@ impl Args {
                 writeln!(
                     out,
                     "{} {}: {calls}, {denied} denied, {} unknown",
-                    plain(&agent.id),
+                    plain(agent.id.as_str()),
                     plain(&agent.agent_type),
                     agent.unknown
                 )?;
@@ -64,6 +64,9 @@ impl Args {
                 }
             }
             writeln!(out, "{} of {} would be denied.", replay.denied, count(replay.calls, "call"))?;
+            if replay.rejected > 0 {
+                writeln!(out, "Not judged: {} that the client rejected.", count(replay.rejected, "call"))?;
+            }
         }
         Ok(status(self.suggest || replay.denied == 0))
     }

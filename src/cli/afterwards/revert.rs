@@ -6,11 +6,12 @@ use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use crate::cli::{Outcome, here, print_json, status, stdout};
-use crate::contract::Secret;
+use crate::engine::story::{Agent, Story};
 use crate::history::{Kept, Plan};
-use crate::journal::log::{Kind, Profile, Record};
-use crate::journal::store::{MAIN, Session, Store};
-use crate::report::{Agent, Story};
+use crate::ids::AgentId;
+use crate::journal::entry::{Entry, Fact, Profile};
+use crate::journal::store::{Session, Store};
+use crate::journal::{Journal, Mask};
 use crate::text::plain;
 
 const EXAMPLES: &str = "\
@@ -51,14 +52,14 @@ impl Args {
         }
         let key = store.key()?;
         for session in sessions {
-            let story = Story::read(&session.log(), Some(&key), |_| true)?;
+            let story = Story::read(&session.log(), Some(&key), "")?;
             if let Some(agent) = self.find(&story)? {
                 ensure!(
                     story.integrity.is_sound(),
                     "nothing was reverted, since the session's record cannot be trusted: {}",
                     story.integrity.summary()
                 );
-                return self.revert(agent, &story, &session, &key);
+                return self.revert(agent, &story, &session);
             }
         }
         bail!("no agent {} was recorded for this project; `sdc audit --all` lists them", plain(&self.agent))
@@ -67,47 +68,46 @@ impl Args {
     fn find<'a>(&self, story: &'a Story) -> Result<Option<&'a Agent>> {
         ensure!(!self.agent.is_empty(), "the agent's id is empty");
         let named = story.agents.iter().filter(|agent| agent.profile.name.as_ref() == Some(&self.agent));
-        let found: Vec<_> =
-            named.chain(story.agents.iter().filter(|agent| agent.id.starts_with(&self.agent))).collect();
-        match story.agent(&self.agent) {
+        let found: Vec<_> = named
+            .chain(story.agents.iter().filter(|agent| agent.id.as_str().starts_with(&self.agent)))
+            .collect();
+        match story.agent(&AgentId::new(&self.agent)) {
             None if found.iter().any(|agent| agent.id != found[0].id) => {
                 bail!(
                     "{} could be any of {}",
                     self.agent,
-                    found.iter().map(|agent| &*agent.id).collect::<Vec<_>>().join(", ")
+                    found.iter().map(|agent| agent.id.as_str()).collect::<Vec<_>>().join(", ")
                 )
             }
             exact => Ok(exact.or(found.first().copied())),
         }
     }
 
-    fn revert(&self, agent: &Agent, story: &Story, session: &Session, key: &Secret) -> Outcome {
+    fn revert(&self, agent: &Agent, story: &Story, session: &Session) -> Outcome {
         let files = agent.changed().filter(|file| !self.out_of_scope || file.change.breach.is_some());
         let plan = Plan {
             project: &story.project,
             kept: Kept::of(session),
             changes: files.map(|file| (file.change.clone(), file.interleaved)).collect(),
         };
-        let log = session.log();
+        let journal = Journal::on_disk(session.clone(), None)?;
         // No file is changed unless the log can be opened to say so.
-        log.lock(key, None)?;
+        journal.lock()?;
         let (steps, changes) = plan.carry_out(self.dry_run);
         let mut undo = None;
         if !self.dry_run && !changes.is_empty() {
-            let mut log = log.lock(key, None)?;
-            let id = undo.insert(format!("revert-{}", log.next_seq()));
+            let mut log = journal.lock()?;
+            let id = undo.insert(AgentId::new(format!("revert-{}", log.next_number()?)));
             let profile = Profile {
                 agent_type: "revert".into(),
-                parent: MAIN.into(),
+                parent: Some(AgentId::main()),
                 task: format!("undo {}", agent.id),
                 ..Profile::default()
             };
-            log.append(Record {
-                changes,
-                reverts: Some(agent.id.clone()),
-                profile: Some(profile.into()),
-                ..Record::new(Kind::Revert, id)
-            })?;
+            log.commit(
+                Entry::new(id, Fact::Reverted { target: agent.id.clone(), profile, changes }),
+                &Mask::default(),
+            )?;
             if story.integrity.sealed {
                 log.seal()?;
             }
@@ -124,7 +124,7 @@ impl Args {
                 "{}{:9}{}{}",
                 if self.dry_run { "would be " } else { "" },
                 step.action,
-                plain(&step.path),
+                plain(step.path.as_str()),
                 plain(&reason)
             )?;
         }
@@ -132,7 +132,7 @@ impl Args {
             writeln!(
                 out,
                 "Agent {} has no {} to undo.",
-                plain(&agent.id),
+                plain(agent.id.as_str()),
                 if self.out_of_scope { "breach" } else { "change" }
             )?;
         }

@@ -5,8 +5,12 @@ use std::path::PathBuf;
 
 use super::signing::{self, Signing};
 use crate::cli::{Outcome, complain, here, status, stdout};
-use crate::journal::store;
+use crate::ids::AgentId;
+use crate::journal::{Journal, store};
 use crate::text::plain;
+
+/// The sessions in which an agent with that id may be running already.
+const RECENT_SESSIONS: usize = 16;
 
 /// Bind a contract to one subagent
 ///
@@ -49,7 +53,10 @@ impl Args {
         signing::for_the_hook(&bound, |store, copy| {
             let project = store.project_around(&here()?);
             project.register(copy, &self.subagent_id)?;
-            project.sessions()?.iter().take(16).try_for_each(|session| session.rebind(&self.subagent_id))
+            for session in project.sessions()?.into_iter().take(RECENT_SESSIONS) {
+                Journal::on_disk(session, None)?.rebind(&AgentId::new(&self.subagent_id))?;
+            }
+            Ok(())
         });
         writeln!(stdout(), "bound {} -> {}", plain(bound.id()), plain(&self.subagent_id))?;
         Ok(status(true))

@@ -9,7 +9,8 @@ use anyhow::{Result, bail};
 use super::signing::Signing;
 use crate::cli::{Outcome, status, stdout};
 use crate::files;
-use crate::journal::store::{self, Binding, Store};
+use crate::journal::Journal;
+use crate::journal::store::{self, Store};
 use crate::text::plain;
 
 /// End a contract: its agent, and those beneath it, may only report back
@@ -66,16 +67,12 @@ fn known_ids(store: &Store) -> Result<BTreeSet<String>> {
 
 fn of_agent(store: &Store, agent: &str) -> Result<String> {
     for session in store.project_around(&crate::cli::here()?).sessions()? {
-        let key = store.key()?;
-        let named = |binding: &Binding| binding.agent == agent || binding.name.as_deref() == Some(agent);
-        if let Some(call) = session
-            .bindings(&key)?
-            .into_iter()
-            .filter(named)
-            .max_by_key(|binding| binding.offset)
-            .and_then(|binding| binding.call)
+        let bindings = Journal::on_disk(session.clone(), None)?.bindings()?;
+        // A name that was given twice means the later agent.
+        if let Some(binding) = bindings.iter().rfind(|binding| binding.answers_to(agent))
+            && let Some(call) = &binding.call
         {
-            return Ok(store::read_contract(&session.contract_file(&call))?.fields.contract_id);
+            return Ok(store::read_contract(&session.contract_file(call))?.fields.contract_id);
         }
     }
     bail!(

@@ -3,17 +3,22 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Context as _;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use crate::analysis::{Context, tools};
+use crate::analysis::Workspace;
 use crate::cli::{Outcome, here, print_json, status, stdout};
-use crate::contract::{Holder, Link, Mode, Source, Terms};
-use crate::hosts::claude::event::Object;
-use crate::journal::log::Logged;
-use crate::journal::store::{MAIN, Standing};
-use crate::judge::{Spent, TextRules, Verdict, judge};
+use crate::contract::{Link, Mode, Source, Terms};
+use crate::engine::{Caller, Engine, Judgement, Knowledge, Setting, ToolCall};
+use crate::hosts::claude::host::Claude;
+use crate::hosts::claude::tools;
+use crate::ids::{AgentId, CallId};
+use crate::journal::entry::Logged;
+use crate::journal::store::Standing;
+use crate::json::Object;
+use crate::judge::Verdict;
 use crate::limits::TERMS_BYTES;
+use crate::places;
 use crate::text::{self, plain, plain_lines};
 
 /// Show the verdict that a call would get under this project's policy. Nothing is run or recorded
@@ -39,58 +44,99 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let workspace = here()?;
-        let (standing, project) = (Standing::read(&workspace)?, workspace.project());
-        let (holder, mut links) = match self.agent_type.as_str() {
-            MAIN => (Holder::Main, standing.main_links()),
-            agent_type => (Holder::Subagent, standing.links_for(agent_type)),
-        };
-        if let Some(file) = &self.terms {
-            let text = text::read_file(file, TERMS_BYTES)
-                .with_context(|| format!("cannot read {}", file.display()))?;
-            links.push(Link::new(
-                Source::Task,
-                Terms::parse(&text).with_context(|| file.display().to_string())?,
-                project,
-            ));
-        }
-        let (chain, tool) = (workspace.chain(holder, links), tools::proper_name(&self.tool));
-        let input = serde_json::from_str(&self.arg)
-            .ok()
-            .filter(Value::is_object)
-            .unwrap_or_else(|| json!({tools::main_argument(tool): self.arg}));
-        let context = Context { workspace: &workspace, cwd: project, guard: &chain };
-        let action =
-            tools::action(tool, &Object::new(&input.to_string()), &context, TextRules::any_in(&chain));
-        let (verdict, effects) = (judge(&action, &chain, &Spent::default()), Logged::all(&action, project));
-        let (denial, observes) = (verdict.denial(), standing.policy.mode == Mode::Observe);
-        let word = match verdict {
-            Verdict::Pass => "ALLOWED",
-            Verdict::Ask(_) => "ASK",
-            Verdict::Deny(_) => "DENIED",
-        };
+        let here = here()?;
+        let standing = Standing::read(&here)?;
+        let mode = standing.policy.mode;
+        let workspace = Workspace::new(&project_of(&here, &standing));
+        let setting = Setting { given: self.task_link(&workspace)?, ..Setting::from_env(Knowledge::OneCall) };
+        let host = Claude::of(None);
+        let mut engine = Engine::in_memory(workspace, standing, &host, setting);
+
+        let caller = Caller::now(AgentId::new(&self.agent_type), &self.agent_type, here.project().into());
+        let tool = tools::proper_name(&self.tool);
+        let input = self.input(tool).to_string();
+        let call = ToolCall::new(CallId::new("call"), tools::call(tool, &Object::new(&input)));
+        let judgement = engine.before(&caller, &call)?;
+
+        let effects = Logged::all(&judgement.action, engine.workspace().project());
         if self.json {
-            let (code, detail, rule) = denial
-                .map(|denial| (denial.code.to_string(), &*denial.detail, &*denial.rule))
-                .unwrap_or_default();
-            let json = json!({
-                "allowed": denial.is_none(), "verdict": word, "code": code, "detail": detail, "rule": rule,
-                "effects": effects, "terms": chain.describe(), "mode": standing.policy.mode,
-            });
-            return print_json(&json).map(|()| status(denial.is_none()));
+            print_json(&as_json(&judgement, &effects, mode))?;
+        } else {
+            self.print(&judgement, &effects)?;
         }
+        Ok(status(judgement.decision.verdict == Verdict::Pass))
+    }
+
+    fn task_link(&self, workspace: &Workspace) -> Result<Vec<Link>> {
+        let Some(file) = &self.terms else { return Ok(Vec::new()) };
+        let text =
+            text::read_file(file, TERMS_BYTES).with_context(|| format!("cannot read {}", file.display()))?;
+        let terms = Terms::parse(&text).with_context(|| file.display().to_string())?;
+        Ok(vec![Link::new(Source::Task, terms, workspace.project())])
+    }
+
+    fn input(&self, tool: &str) -> Value {
+        match serde_json::from_str(&self.arg) {
+            Ok(all @ Value::Object(_)) => all,
+            _ => json!({tools::main_argument(tool): self.arg}),
+        }
+    }
+
+    fn print(&self, judgement: &Judgement, effects: &[Logged]) -> Result<()> {
+        let Judgement { decision, chain, .. } = judgement;
         let mut out = stdout();
-        writeln!(
-            out,
-            "{word}{}",
-            if observes && denial.is_some() { " (only recorded: the policy observes)" } else { "" }
-        )?;
-        denial.iter().try_for_each(|denial| writeln!(out, "{}", plain_lines(&denial.to_string())))?;
-        effects.iter().try_for_each(|effect| writeln!(out, "  {}", plain(&effect.to_string())))?;
-        chain.describe().iter().try_for_each(|line| writeln!(out, "  under {}", plain(line)))?;
+        match decision.verdict.denial() {
+            None => writeln!(out, "{}", word(&decision.verdict))?,
+            Some(denial) => {
+                let note =
+                    if decision.mode == Mode::Observe { " (only recorded: the policy observes)" } else { "" };
+                writeln!(out, "{}{note}\n{}", word(&decision.verdict), plain_lines(&denial.to_string()))?;
+            }
+        }
+        for effect in effects {
+            writeln!(out, "  {}", plain(&effect.to_string()))?;
+        }
+        for terms in chain.describe() {
+            writeln!(out, "  under {}", plain(&terms))?;
+        }
         if !chain.restricts() {
             writeln!(out, "  no terms apply to {}", plain(&self.agent_type))?;
         }
-        Ok(status(denial.is_none()))
+        Ok(())
     }
+}
+
+/// The folder that a session here is taken to have started in, where a task's patterns are anchored:
+/// that of the session which runs this command, or else the policy's, or else the top of the checkout.
+fn project_of(here: &Workspace, standing: &Standing) -> PathBuf {
+    let session = places::from_env("CLAUDE_PROJECT_DIR").and_then(|folder| folder.canonicalize().ok());
+    match session {
+        Some(folder) if here.project().starts_with(&folder) && folder.starts_with(here.root()) => folder,
+        _ if standing.root.is_absolute() => standing.root.clone(),
+        _ => here.root().into(),
+    }
+}
+
+fn word(verdict: &Verdict) -> &'static str {
+    match verdict {
+        Verdict::Pass => "ALLOWED",
+        Verdict::Ask(_) => "ASK",
+        Verdict::Deny(_) => "DENIED",
+    }
+}
+
+fn as_json(judgement: &Judgement, effects: &[Logged], policy_mode: Mode) -> Value {
+    let Judgement { decision, chain, .. } = judgement;
+    let denial = decision.verdict.denial();
+    json!({
+        "allowed": denial.is_none(),
+        "verdict": word(&decision.verdict),
+        "code": denial.map(|denial| denial.code.to_string()).unwrap_or_default(),
+        "detail": denial.map_or("", |denial| &denial.detail),
+        "rule": denial.map_or("", |denial| &denial.rule),
+        "effects": effects,
+        "terms": chain.describe(),
+        "mode": policy_mode,
+        "observed": denial.is_some() && decision.mode == Mode::Observe,
+    })
 }

@@ -1,19 +1,22 @@
 //! `sdc validate`.
 
 use std::io::{Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::signing::{self, Signing};
 use crate::cli::{Outcome, complain, here, status, stdout};
-use crate::contract::{Contract, Source};
-use crate::journal::log::{Kind, Log, Record, Ruling};
-use crate::journal::store::{self, Fault, Store};
+use crate::contract::{Chain, Contract, Holder, Source, UnverifiedContract};
+use crate::ids::AgentId;
+use crate::journal::Mask;
+use crate::journal::entry::{Entry, Fact, Objection, Ruling};
+use crate::journal::log::Log;
+use crate::journal::store;
 use crate::judge::{Code, Denial};
 use crate::limits::EVENT_BYTES;
-use crate::{Validation, text};
+use crate::{Validation, json, text};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Phase {
@@ -65,77 +68,97 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
+        let workspace = here()?;
+        let project = workspace.project();
         let unverified = store::read_contract(&self.contract)?;
-        let (contract_id, subagent) =
-            (unverified.fields.contract_id.clone(), unverified.fields.subagent.clone());
-        let found = match self.signing.check(unverified, self.allow_unsigned)? {
-            Ok(contract) => self.validate(&contract)?,
-            Err(error) => Validation::of(Err(Denial::new(Code::BadSignature, signing::explained(&error)))),
+        let mut links = Vec::new();
+        let found = match self.signing.check(unverified.clone(), self.allow_unsigned)? {
+            Ok(contract) => {
+                links = contract.links(Source::File, project);
+                self.validate(&contract, project)?
+            }
+            Err(error) => Validation::refused(&Denial::new(Code::BadSignature, signing::explained(&error))),
         };
-        let code = found.code.map(|code| code.to_string()).unwrap_or_default();
-        if let Some(path) = &self.audit_log {
-            let verdict = if found.allowed() { Ruling::Allowed } else { Ruling::Denied };
-            let (tool, code, detail, warnings) = (
-                self.tool.clone(),
-                code.clone(),
-                text::mask_secrets(&found.detail).into(),
-                found.warnings.clone(),
-            );
-            let record = Record {
-                contract_id,
-                tool,
-                verdict,
-                code,
-                detail,
-                warnings,
-                ..Record::new(Kind::Validate, &subagent)
-            };
-            Log::at(path.clone()).lock(&self.signing.secret()?, Some(here()?.project()))?.append(record)?;
+        if let Some(log) = &self.audit_log {
+            self.record(log, &unverified, &found, &workspace.chain(Holder::Subagent, links))?;
         }
-        let mut out = stdout();
-        if self.json {
-            let json = json!({"allowed": found.allowed(), "code": code, "detail": found.detail, "tool": self.tool, "warnings": found.warnings});
-            writeln!(out, "{}", text::plain_json(&json.to_string()))?;
-        } else if found.allowed() {
-            found.warnings.iter().try_for_each(|warning| writeln!(out, "WARN {}", text::plain(warning)))?;
-            writeln!(out, "ALLOWED")?;
-        } else {
-            complain(format_args!("DENIED {code}: {}", found.detail));
-        }
+        self.print(&found)?;
         Ok(status(found.allowed()))
     }
 
-    fn validate(&self, contract: &Contract) -> Result<Validation> {
-        let workspace = here()?;
-        let project = workspace.project();
-        if let Some(Err(error)) =
-            Store::locate().ok().map(|store| store.check_revoked(&contract.links(Source::File, project)))
-        {
-            let fault = error.downcast::<Fault>()?;
-            return Ok(Validation::of(Err(Denial::new(fault.code, fault.message))));
-        }
+    fn validate(&self, contract: &Contract, project: &Path) -> Result<Validation> {
         Ok(match (self.phase, &self.output) {
             (Phase::Pre, _) => {
                 let arguments: Value = serde_json::from_str(&self.args).context("--args is not JSON")?;
                 anyhow::ensure!(arguments.is_object(), "--args must be a JSON object");
                 crate::validate_pre(contract, project, &self.tool, &arguments)
             }
-            (Phase::Output, Some(path)) if path.as_os_str() == "-" => {
-                let mut bytes = Vec::new();
-                std::io::stdin().take(EVENT_BYTES as u64).read_to_end(&mut bytes)?;
-                crate::validate_output(contract, &text::decode(bytes)?)
+            (Phase::Output, Some(path)) => crate::validate_output(contract, &read_answer(path)?),
+            (Phase::Post | Phase::Output, _) => {
+                let result = self.result.as_deref().unwrap_or("null");
+                crate::validate_post(
+                    contract,
+                    project,
+                    &serde_json::from_str(result).context("--result is not JSON")?,
+                )
             }
-            (Phase::Output, Some(path)) => crate::validate_output(
-                contract,
-                &text::read_file(path, EVENT_BYTES)
-                    .with_context(|| format!("cannot read {}", path.display()))?,
-            ),
-            _ => crate::validate_post(
-                contract,
-                project,
-                &serde_json::from_str(self.result.as_deref().unwrap_or("null"))
-                    .context("--result is not JSON")?,
-            ),
         })
     }
+
+    fn record(
+        &self,
+        log: &Path,
+        contract: &UnverifiedContract,
+        found: &Validation,
+        chain: &Chain,
+    ) -> Result<()> {
+        let ruling = match found.code {
+            Some(code) => Ruling::Denied(Objection { code: code.into(), detail: found.detail.clone() }),
+            None => Ruling::Allowed,
+        };
+        let entry = Entry {
+            agent: match contract.fields.subagent.as_str() {
+                "" => AgentId::main(),
+                subagent => AgentId::new(subagent),
+            },
+            contract: Some(contract.fields.contract_id.clone()),
+            warnings: found.warnings.clone(),
+            fact: Fact::Validated { tool: self.tool.clone(), ruling },
+        };
+        let arguments = json::strings(&serde_json::from_str(&self.args).unwrap_or_default());
+        let mask = Mask::of(chain).with_arguments(&arguments);
+        Log::at(log.into()).lock(&self.signing.secret()?, Some(&chain.project))?.commit(entry, &mask)
+    }
+
+    fn print(&self, found: &Validation) -> Result<()> {
+        let code = found.code.map(|code| code.to_string()).unwrap_or_default();
+        let mut out = stdout();
+        if self.json {
+            let json = json!({
+                "allowed": found.allowed(),
+                "code": code,
+                "detail": found.detail,
+                "tool": self.tool,
+                "warnings": found.warnings,
+            });
+            writeln!(out, "{}", text::plain_json(&json.to_string()))?;
+        } else if found.allowed() {
+            for warning in &found.warnings {
+                writeln!(out, "WARN {}", text::plain(warning))?;
+            }
+            writeln!(out, "ALLOWED")?;
+        } else {
+            complain(format_args!("DENIED {code}: {}", found.detail));
+        }
+        Ok(())
+    }
+}
+
+fn read_answer(path: &Path) -> Result<String> {
+    if path.as_os_str() != "-" {
+        return text::read_file(path, EVENT_BYTES).with_context(|| format!("cannot read {}", path.display()));
+    }
+    let mut bytes = Vec::new();
+    std::io::stdin().take(EVENT_BYTES as u64).read_to_end(&mut bytes)?;
+    Ok(text::decode(bytes)?)
 }

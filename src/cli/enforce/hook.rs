@@ -9,6 +9,6 @@ pub struct Args {}
 
 impl Args {
     pub fn run(self) -> Outcome {
-        Ok(crate::hook::main())
+        Ok(crate::hosts::claude::hook::main())
     }
 }

@@ -7,10 +7,12 @@ use crate::analysis::{Places, Workspace};
 use crate::cli::contracts::signing::{self, Signing};
 use crate::cli::{Outcome, complain, status};
 use crate::contract::{Holder, Source};
-use crate::journal::log::{Kind, Profile, Record};
-use crate::journal::store::{self, MAIN, Store};
+use crate::ids::AgentId;
+use crate::journal::Journal;
+use crate::journal::entry::{CallRef, Profile, Run};
+use crate::journal::store::{self, Store};
 use crate::kernel::{self, Job};
-use crate::text::{clip, mask_secrets};
+use crate::text::clip;
 
 /// Run a command that the kernel holds to a contract's paths (Linux)
 ///
@@ -69,21 +71,17 @@ impl Args {
         let words = self.command.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
         let profile = Profile {
             agent_type: "run".into(),
-            parent: MAIN.into(),
+            parent: Some(AgentId::main()),
             task: clip(contract.task(), 200).into(),
             links: links.clone(),
             name: None,
         };
-        let record = Record {
-            tool: "run".into(),
-            contract_id: contract.id().into(),
-            command: Some(clip(&mask_secrets(&words), 1000).into()),
-            profile: Some(profile.into()),
-            ..Record::new(Kind::Kernel, contract.bound_to().unwrap_or(contract.id()))
-        };
-        let session =
-            Some((store.project(&workspace).session(&format!("run-{}", contract.id())), store.key()?));
+        let agent = AgentId::new(contract.bound_to().unwrap_or(contract.id()));
+        let session = store.project(&workspace).session(&format!("run-{}", contract.id()));
+        let journal = Some(Journal::on_disk(session, Some(workspace.project()))?);
         let chain = workspace.chain(Holder::Subagent, links);
-        match kernel::run(Job { command: self.command, workspace, chain, session, record })? {}
+        let call = CallRef { id: None, tool: "run".into() };
+        let run = Some(Run { command: words, profile });
+        match kernel::run(Job { command: self.command, workspace, chain, journal, agent, call, run })? {}
     }
 }

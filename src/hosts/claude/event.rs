@@ -1,178 +1,174 @@
-//! A hook event, with its large fields left unparsed, and the reply to it.
+//! A hook event of Claude Code, as an event for the engine.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::path::PathBuf;
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::tools;
+use crate::analysis::call::Work;
+use crate::engine::{CallResult, Caller, Event, Happening, Launched, Start, Stop, ToolCall};
+use crate::ids::{AgentId, CallId};
+use crate::journal::entry::{Delivery, Ending, Maker, Outcome};
+use crate::json::{Object, text_of};
+use crate::{files, places};
+
+/// Tasks that one prompt may name.
+const TASKS: usize = 200;
+
+/// The event as the client sends it, with its large fields left unparsed.
 #[derive(Debug, Deserialize)]
-pub struct Event<'a> {
+pub struct HookEvent<'a> {
     pub hook_event_name: String,
-    pub session_id: Option<String>,
+    session_id: Option<String>,
     pub transcript_path: Option<String>,
-    pub cwd: Option<String>,
+    cwd: Option<String>,
     /// Present only inside a subagent.
-    pub agent_id: Option<String>,
-    pub agent_type: Option<String>,
+    agent_id: Option<String>,
+    agent_type: Option<String>,
     /// Why a session starts: `startup`, `resume`, `clear` or `compact`.
-    pub source: Option<String>,
-    pub tool_name: Option<String>,
-    pub tool_use_id: Option<String>,
+    source: Option<String>,
+    tool_name: Option<String>,
+    tool_use_id: Option<CallId>,
     #[serde(borrow)]
     pub tool_input: Option<&'a RawValue>,
     #[serde(borrow)]
-    pub tool_response: Option<&'a RawValue>,
+    tool_response: Option<&'a RawValue>,
     #[serde(borrow)]
-    pub prompt: Option<&'a RawValue>,
+    prompt: Option<&'a RawValue>,
     #[serde(borrow)]
-    pub last_assistant_message: Option<&'a RawValue>,
+    last_assistant_message: Option<&'a RawValue>,
     #[serde(borrow)]
-    pub background_tasks: Option<&'a RawValue>,
+    background_tasks: Option<&'a RawValue>,
 }
 
-impl Event<'_> {
-    pub fn subagent(&self) -> Option<&str> {
-        self.agent_id.as_deref().filter(|id| !id.is_empty())
+impl<'a> HookEvent<'a> {
+    /// The event for the engine, unless it is one that sdc has no part in. `text` is all of it as it was sent.
+    pub fn decode(&self, text: &str) -> Option<Event<'a>> {
+        let happening = self.happening(text)?;
+        let cwd = self.cwd.as_ref().map(PathBuf::from).filter(|cwd| cwd.is_absolute());
+        let project = places::from_env("CLAUDE_PROJECT_DIR").or_else(|| cwd.clone());
+        let project = project.or_else(|| std::env::current_dir().ok());
+        let cwd = cwd.or_else(|| project.clone()).unwrap_or_default();
+        let caller = Caller::now(self.agent(), self.agent_type.as_deref().unwrap_or_default(), cwd);
+        Some(Event { session: self.session_id.clone(), project, caller, happening })
     }
 
-    pub fn tool(&self) -> &str {
+    fn agent(&self) -> AgentId {
+        match self.agent_id.as_deref().map(AgentId::new) {
+            None => AgentId::main(),
+            Some(id) if id.as_str().is_empty() => AgentId::main(),
+            // A subagent must not pass for the main agent, whatever it is called.
+            Some(id) if id.is_main() => AgentId::new(format!("subagent-{id}")),
+            Some(id) => id,
+        }
+    }
+
+    fn happening(&self, text: &str) -> Option<Happening<'a>> {
+        Some(match self.hook_event_name.as_str() {
+            "PreToolUse" => Happening::Before(self.call_to_judge(Maker::Model)),
+            "PreSkillShellCommand" => Happening::Before(self.call_to_judge(Maker::Skill)),
+            "PostToolUse" => self.after(Ending::Result),
+            "PostToolUseFailure" => self.after(Ending::Error),
+            "SessionStart" => {
+                let start =
+                    if self.source.as_deref() == Some("compact") { Start::Compacted } else { Start::Afresh };
+                Happening::SessionStarted(start, delivery(text))
+            }
+            "SubagentStart" => Happening::AgentStarted(delivery(text)),
+            "UserPromptSubmit" => self.tasks_ended(text)?,
+            "SubagentStop" if self.agent().is_main() => return None,
+            "SubagentStop" | "Stop" => Happening::Stopping(self.stop(text)),
+            "SessionEnd" => Happening::SessionEnded(delivery(text)),
+            _ => return None,
+        })
+    }
+
+    fn tool(&self) -> &str {
         self.tool_name.as_deref().unwrap_or_default()
     }
-}
 
-/// The string in a field, or an empty one.
-pub fn text_of(field: Option<&RawValue>) -> String {
-    field.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
-}
-
-/// An event's bytes as JSON that serde reads. JavaScript writes half a surrogate pair as an escape,
-/// and as U+FFFD when it goes into a file name or a command.
-pub fn mended(bytes: Vec<u8>) -> String {
-    let text = String::from_utf8(bytes)
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-    let mut bytes = text.into_bytes();
-    let unit = |bytes: &[u8], at: usize| {
-        let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
-    };
-    let mut at = 0;
-    while let Some(next) = bytes.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
-        at += next;
-        at += match (unit(&bytes, at), unit(&bytes, at + 6)) {
-            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 12,
-            (Some(0xD800..=0xDFFF), _) => {
-                bytes[at + 2..at + 6].copy_from_slice(b"fffd");
-                6
-            }
-            _ => 2,
-        };
-    }
-    String::from_utf8(bytes).unwrap_or_default()
-}
-
-/// The members of a JSON object, each parsed when it is asked for.
-#[derive(Debug, Default)]
-pub struct Object<'a> {
-    pub raw: &'a str,
-    members: BTreeMap<Cow<'a, str>, &'a RawValue>,
-}
-
-impl<'a> Object<'a> {
-    /// Any other JSON has no members.
-    pub fn new(json: &'a str) -> Self {
-        Self { raw: json, members: serde_json::from_str(json).unwrap_or_default() }
-    }
-
-    pub fn of(field: Option<&'a RawValue>) -> Self {
-        Self::new(field.map_or("null", RawValue::get))
-    }
-
-    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
-        serde_json::from_str(self.members.get(key)?.get()).ok()
-    }
-
-    pub fn text(&self, key: &str) -> Option<String> {
-        self.get(key)
-    }
-
-    /// Whether the member is there, and neither null nor false.
-    pub fn has(&self, key: &str) -> bool {
-        self.members.get(key).is_some_and(|raw| !matches!(raw.get(), "null" | "false"))
-    }
-
-    pub fn value(&self) -> serde_json::Result<Value> {
-        serde_json::from_str(self.raw)
-    }
-}
-
-/// What the hook may decide. There is no `allow`, which would skip the user's own prompts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Decision {
-    Ask,
-    Deny,
-}
-
-/// The hook's answer. The default prints nothing.
-#[derive(Debug, Default)]
-pub struct Reply {
-    /// For a call, with the reason.
-    pub decision: Option<(Decision, String)>,
-    /// Why an agent may not stop yet.
-    pub block: Option<String>,
-    /// Lines for the model.
-    pub context: Vec<String>,
-    /// A line for the user.
-    pub warning: Option<String>,
-    pub input: Option<Value>,
-    pub output: Option<Value>,
-}
-
-impl Reply {
-    pub fn deny(reason: impl ToString) -> Self {
-        Self { decision: Some((Decision::Deny, reason.to_string())), ..Self::default() }
-    }
-
-    pub fn telling(context: Vec<String>) -> Self {
-        Self { context, ..Self::default() }
-    }
-
-    /// The JSON for the client, if there is anything to say.
-    pub fn json(self, event: &str) -> Option<String> {
-        let object = |members: Vec<(&str, Option<Value>)>| -> serde_json::Map<_, _> {
-            members.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
-        };
-        let (decision, reason) = self.decision.unzip();
-        let mut specific = object(vec![
-            ("permissionDecision", decision.and_then(|decision| serde_json::to_value(decision).ok())),
-            ("permissionDecisionReason", reason.map(Value::from)),
-            ("additionalContext", (!self.context.is_empty()).then(|| self.context.join("\n").into())),
-            ("updatedInput", self.input),
-            ("updatedToolOutput", self.output),
-        ]);
-        if !specific.is_empty() {
-            specific.shift_insert(0, "hookEventName".into(), event.into());
+    fn call_to_judge(&self, maker: Maker) -> ToolCall<'a> {
+        let input = Object::of(self.tool_input);
+        let mut call = tools::call(self.tool(), &input);
+        if self.tool().is_empty() {
+            call.work = Work::Malformed("the event has no `tool_name`");
+        } else if !input.is_object() {
+            call.work = Work::Malformed("the event's `tool_input` is not an object");
         }
-        let whole = object(vec![
-            ("decision", self.block.as_ref().map(|_| "block".into())),
-            ("reason", self.block.map(Value::from)),
-            ("systemMessage", self.warning.map(Value::from)),
-            ("hookSpecificOutput", (!specific.is_empty()).then_some(Value::Object(specific))),
-        ]);
-        (!whole.is_empty()).then(|| Value::Object(whole).to_string())
+        // The client takes no rewritten input for a skill's command, so that cannot be tagged.
+        if let Work::Shell(line) = &mut call.work
+            && maker == Maker::Skill
+        {
+            line.passes_prefix = false;
+        }
+        ToolCall { id: self.tool_use_id.clone(), maker, call }
+    }
+
+    fn after(&self, ending: Ending) -> Happening<'a> {
+        let input = Object::of(self.tool_input);
+        let response = Object::of(self.tool_response);
+        let call = tools::call(self.tool(), &input);
+        let is_shell = call.shell_line().is_some();
+        let outcome = if ending == Ending::Error {
+            Outcome::Failed
+        } else if is_shell
+            && (tools::runs_in_background(self.tool(), &input) || response.has("backgroundTaskId"))
+        {
+            Outcome::Background
+        } else if response.has("interrupted") || response.has("returnCodeInterpretation") {
+            // The client takes some failures, such as grep's finding nothing, for success.
+            Outcome::Failed
+        } else {
+            Outcome::Ok
+        };
+        let launched = if call.work.may_run_an_agent() { Some(launched(&response)) } else { None };
+        let call = ToolCall { id: self.tool_use_id.clone(), maker: Maker::Model, call };
+        Happening::After(call, CallResult { ending, outcome, output: self.tool_response, launched })
+    }
+
+    /// The client tells the main agent of a finished background task in a prompt.
+    fn tasks_ended(&self, text: &str) -> Option<Happening<'a>> {
+        let prompt = text_of(self.prompt);
+        let agents: Vec<_> = tagged(&prompt, "task-id").into_iter().map(AgentId::new).collect();
+        if agents.is_empty() {
+            return None;
+        }
+        let calls = tagged(&prompt, "tool-use-id").into_iter().map(CallId::new).collect();
+        Some(Happening::TasksEnded { agents, calls, delivery: delivery(text) })
+    }
+
+    fn stop(&self, text: &str) -> Stop {
+        let tasks: Vec<Value> =
+            self.background_tasks.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
+        Stop {
+            answer: text_of(self.last_assistant_message),
+            commands_go_on: tasks.iter().any(|task| task.get("command").is_some()),
+            delivery: delivery(text),
+        }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+fn launched(response: &Object) -> Launched {
+    let status = response.text("status").unwrap_or_default();
+    let is_running =
+        status.ends_with("launched") || status.ends_with("spawned") || response.has("background");
+    Launched { agent: response.get("agentId"), is_running }
+}
 
-    #[test]
-    fn only_half_pairs_are_replaced() {
-        let json = mended(br#""\ud83d\ude00 \ud83d \\ud83d \ude00""#.to_vec());
-        assert_eq!(serde_json::from_str::<String>(&json).unwrap(), "😀 \u{fffd} \\ud83d \u{fffd}");
+fn delivery(event: &str) -> Delivery {
+    let installation = std::env::var_os("CLAUDE_PLUGIN_ROOT").unwrap_or_default();
+    Delivery {
+        digest: files::short_digest(event.as_bytes()),
+        via: files::short_digest(installation.as_encoded_bytes()),
     }
+}
+
+/// The text of each `<tag>…</tag>` in a prompt.
+fn tagged<'a>(prompt: &'a str, tag: &str) -> Vec<&'a str> {
+    let opening = format!("<{tag}>");
+    let closing = format!("</{tag}>");
+    let contents = prompt.split(&opening).skip(1).filter_map(|rest| rest.split_once(&closing));
+    contents.map(|(content, _)| content.trim()).take(TASKS).collect()
 }

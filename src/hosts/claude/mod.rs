@@ -1,10 +1,14 @@
 //! All that sdc knows of the Claude Code client.
 
 pub mod definition;
-pub mod event;
+mod event;
+mod grep;
+pub mod hook;
+pub mod host;
 pub mod install;
-pub mod meta;
+mod reply;
 pub mod settings;
+pub mod tools;
 pub mod transcript;
 
 /// The client version that the real-client tests pin.

@@ -62,7 +62,7 @@ pub fn recent_sessions(store: &Store) -> Vec<Session> {
     for project in store.projects().unwrap_or_default() {
         sessions.extend(project.sessions().unwrap_or_default());
     }
-    sessions.retain(|session| !session.name.starts_with("run-"));
+    sessions.retain(|session| !session.name.as_str().starts_with("run-"));
     sessions.sort_by_cached_key(|session| Reverse(session.last_written()));
     sessions
 }

@@ -9,52 +9,54 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 
-use super::{Kind, Log, MAC_KEY, Record, Seal, VERSION, split};
+use super::{Clue, Depth, Last, Log, MAC_KEY, Record, Seal, Signed, VERSION};
 use crate::contract::Secret;
-use crate::files;
+use crate::journal::Mask;
+use crate::journal::entry::{Dated, Entry};
 use crate::limits::LOCK_WAIT;
-use crate::{clock, text};
+use crate::{clock, files, text};
 
 const FIRST_READ: u64 = 16 << 10;
-/// The records among which a repeated event is looked for.
-const RECENT: usize = 24;
-/// How far back the start of a call is looked for.
-const FARTHEST: u64 = 64 << 20;
+/// Bytes that the deepest search reads.
+const FARTHEST: usize = 64 << 20;
 
-/// The log, locked. Its lock also guards the rest of the session's state.
+/// The log, locked.
 pub struct Appender<'a> {
-    log: &'a Log,
+    log: Log,
     key: &'a Secret,
+    /// The folder that a session's first record names.
+    project: Option<&'a Path>,
     file: File,
     length: u64,
     /// The log's last bytes.
     tail: Vec<u8>,
-    /// The number and signature of the last record.
-    last: (u64, Vec<u8>),
-    project: Option<String>,
-    /// What the next record must report.
-    warning: Option<String>,
 }
 
 impl Log {
-    /// Opens and locks the log. A session's first record names `project`.
-    pub fn lock<'a>(&'a self, key: &'a Secret, project: Option<&Path>) -> Result<Appender<'a>> {
-        let failed = || format!("cannot write the log {}", self.path.display());
-        let file = files::open(&self.path, File::options().read(true).append(true)).with_context(failed)?;
+    /// Opens and locks the log.
+    pub fn lock<'a>(self, key: &'a Secret, project: Option<&'a Path>) -> Result<Appender<'a>> {
+        let file = files::open(&self.path, File::options().read(true).append(true))
+            .with_context(|| self.unwritable())?;
         files::lock(&file, &self.path, LOCK_WAIT)?;
-        let length = file.metadata().with_context(failed)?.len();
-        let project = project.filter(|_| length < FIRST_READ).map(|path| text::path::encode(path).into());
-        let last = (0, Vec::new());
-        let mut appender =
-            Appender { log: self, key, file, length, tail: Vec::new(), last, project, warning: None };
-        appender.find_end().with_context(failed)?;
+        let length = file.metadata().with_context(|| self.unwritable())?.len();
+        let mut appender = Appender { log: self, key, project, file, length, tail: Vec::new() };
+        while memchr_iter(b'\n', &appender.tail).count() < Depth::Recent.records() && appender.read_more()? {}
         Ok(appender)
+    }
+
+    fn unwritable(&self) -> String {
+        format!("cannot write the log {}", self.path.display())
     }
 }
 
 impl Appender<'_> {
+    /// Where its whole lines end.
     pub fn length(&self) -> u64 {
-        self.length
+        self.length - (self.tail.len() - self.end_of_whole_lines()) as u64
+    }
+
+    fn end_of_whole_lines(&self) -> usize {
+        memrchr(b'\n', &self.tail).map_or(0, |at| at + 1)
     }
 
     /// Reads further back. Returns whether there was more.
@@ -64,7 +66,9 @@ impl Appender<'_> {
             return Ok(false);
         }
         self.tail = vec![0; wanted as usize];
-        self.file.read_exact_at(&mut self.tail, self.length - wanted)?;
+        self.file
+            .read_exact_at(&mut self.tail, self.length - wanted)
+            .with_context(|| self.log.unwritable())?;
         Ok(true)
     }
 
@@ -75,89 +79,90 @@ impl Appender<'_> {
         &self.tail[start..]
     }
 
-    fn find_end(&mut self) -> Result<()> {
-        while memchr_iter(b'\n', &self.tail).count() < RECENT && self.read_more()? {}
-        let whole = memrchr(b'\n', &self.tail).map_or(0, |at| at + 1);
-        if whole < self.tail.len() {
-            self.mend(whole)?;
-        }
-        self.last = loop {
-            let signed = self.lines().rsplit(|byte| *byte == b'\n').find_map(|line| {
-                let (body, mac) = split(line)?;
-                let digits = &body[memmem::find(body, b"\"seq\":")? + 6..];
-                let digits = digits.split(|byte| !byte.is_ascii_digit()).next()?;
-                Some((str::from_utf8(digits).ok()?.parse().ok()?, mac.to_vec()))
-            });
-            match signed {
-                Some(last) => break last,
-                None if self.read_more()? => {}
-                None => break (0, self.log.origin()),
+    /// Finds the last signed record.
+    fn find_last(&mut self) -> Result<Last> {
+        loop {
+            if let Some(last) = self.lines().rsplit(|byte| *byte == b'\n').find_map(number_and_signature) {
+                return Ok(last);
             }
-        };
-        Ok(())
+            if !self.read_more()? {
+                return Ok(self.log.origin());
+            }
+        }
     }
 
-    /// Ends a last line that lacks only its newline, and sets a torn one aside.
-    fn mend(&mut self, from: usize) -> Result<()> {
+    /// Ends a last line that lacks only its newline. A torn one is set aside, and a warning returned.
+    fn mend(&mut self) -> Result<Option<String>> {
+        let from = self.end_of_whole_lines();
+        if from == self.tail.len() {
+            return Ok(None);
+        }
         if serde_json::from_slice::<Record>(&self.tail[from..]).is_ok() {
-            return self.write(b"\n");
+            self.write(b"\n")?;
+            return Ok(None);
         }
         let torn = self.tail.split_off(from);
-        files::open(&self.log.torn(), File::options().append(true))?
-            .write_all(&[&torn[..], b"\n"].concat())?;
+        let mut aside = files::open(&self.log.torn(), File::options().append(true))?;
+        aside.write_all(&[&torn[..], b"\n"].concat())?;
         self.length -= torn.len() as u64;
-        self.warning = Some(format!("a torn line of {} bytes was set aside", torn.len()));
-        Ok(self.file.set_len(self.length)?)
+        self.file.set_len(self.length)?;
+        Ok(Some(format!("a torn line of {} bytes was set aside", torn.len())))
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         if let Err(error) = self.file.write_all(bytes) {
             // On a full disk, part of the line may have gone in.
             let _ = self.file.set_len(self.length);
-            return Err(error).with_context(|| format!("cannot write the log {}", self.log.path.display()));
+            return Err(error).with_context(|| self.log.unwritable());
         }
         self.length += bytes.len() as u64;
         self.tail.extend(bytes);
         Ok(())
     }
 
-    /// Numbers, dates, signs and writes a record.
-    pub fn append(&mut self, mut record: Record) -> Result<()> {
-        (record.v, record.seq, record.ts) = (VERSION, self.last.0 + 1, clock::millis(SystemTime::now()));
-        record.warnings.extend(self.warning.take());
+    /// Masks, numbers, dates, signs and writes an entry.
+    pub fn commit(&mut self, entry: Entry, mask: &Mask) -> Result<()> {
+        let warning = self.mend().with_context(|| self.log.unwritable())?;
+        let last = self.find_last()?;
+        let mut record = mask.apply(entry.into());
+        record.v = VERSION;
+        record.seq = last.seq + 1;
+        record.ts = clock::millis(SystemTime::now());
+        record.warnings.extend(warning);
         if record.seq == 1 {
-            (record.session, record.project) = (self.log.session.clone(), self.project.clone());
+            record.session = self.log.session.clone();
+            record.project = self.project.map(|project| text::path::encode(project).into());
             record.key_id = Some(self.key.id());
         }
         let mut line = serde_json::to_vec(&record)?;
+        // The signature goes inside the closing brace.
         line.pop();
-        let mac = self.key.sign(&[&self.last.1, &line]);
+        let mac = self.key.sign(&[&last.mac, &line]);
         line.extend([MAC_KEY, mac.as_bytes(), b"\"}\n"].concat());
-        self.write(&line)?;
-        self.last = (record.seq, mac.into());
-        Ok(())
+        self.write(&line)
     }
 
     /// The number that the next record gets.
-    pub fn next_seq(&self) -> u64 {
-        self.last.0 + 1
+    pub fn next_seq(&mut self) -> Result<u64> {
+        Ok(self.find_last()?.seq + 1)
     }
 
-    /// The latest of the recent records whose `field` is `value` and that `wanted` picks.
-    pub fn recent(&self, field: &str, value: &str, wanted: impl Fn(&Record) -> bool) -> Option<Record> {
-        let (lines, needle) = (self.lines(), format!("\"{field}\":{}", serde_json::Value::from(value)));
-        memmem::rfind_iter(lines, needle.as_bytes()).find_map(|at| {
-            let start = memrchr(b'\n', &lines[..at]).map_or(0, |end| end + 1);
-            let end = memchr(b'\n', &lines[at..]).map_or(lines.len(), |end| at + end);
-            serde_json::from_slice(&lines[start..end]).ok().filter(&wanted)
-        })
-    }
-
-    /// The record that judged a call.
-    pub fn start_of(&mut self, call: &str) -> Result<Option<Record>> {
+    /// The latest entry with `clue` that `wanted` picks.
+    pub fn find(
+        &mut self,
+        clue: Clue,
+        depth: Depth,
+        wanted: impl Fn(&Entry) -> bool,
+    ) -> Result<Option<Entry>> {
+        let needle = clue.needle();
         loop {
-            let found = self.recent("tool_use_id", call, |record| record.event == Kind::PreToolUse);
-            if found.is_some() || self.tail.len() as u64 >= FARTHEST || !self.read_more()? {
+            let lines = self.lines();
+            let found = memmem::rfind_iter(lines, needle.as_bytes())
+                .filter_map(|at| serde_json::from_slice::<Record>(line_around(lines, at)).ok())
+                .map(|record| Dated::from(record).entry)
+                .find(&wanted);
+            let may_go_on = depth == Depth::Far && self.tail.len() < FARTHEST;
+            if found.is_some() || !may_go_on || !self.read_more()? {
                 return Ok(found);
             }
         }
@@ -169,8 +174,23 @@ impl Appender<'_> {
         if self.log.seal().path.exists() && !self.log.read(Some(self.key), |_| {})?.is_sound() {
             return Ok(());
         }
-        self.log
-            .seal()
-            .write(&Seal { seq: self.last.0, mac: String::from_utf8_lossy(&self.last.1).into() }, self.key)
+        let last = self.find_last()?;
+        let seal = Seal { seq: last.seq, mac: String::from_utf8_lossy(&last.mac).into() };
+        self.log.seal().write(&seal, self.key)
     }
+}
+
+fn line_around(lines: &[u8], at: usize) -> &[u8] {
+    let start = memrchr(b'\n', &lines[..at]).map_or(0, |end| end + 1);
+    let end = memchr(b'\n', &lines[at..]).map_or(lines.len(), |end| at + end);
+    &lines[start..end]
+}
+
+/// Reads a line's number and signature without parsing the rest.
+fn number_and_signature(line: &[u8]) -> Option<Last> {
+    const SEQ_KEY: &[u8] = b"\"seq\":";
+    let Signed { body, mac } = Signed::of(line)?;
+    let rest = &body[memmem::find(body, SEQ_KEY)? + SEQ_KEY.len()..];
+    let digits = rest.split(|byte| !byte.is_ascii_digit()).next()?;
+    Some(Last { seq: str::from_utf8(digits).ok()?.parse().ok()?, mac: mac.to_vec() })
 }

@@ -1,17 +1,23 @@
 //! The audit log: JSON lines, each signed together with the signature before it.
 
 mod append;
+mod decode;
+mod encode;
+mod integrity;
 mod read;
 mod record;
+mod search;
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 pub use append::Appender;
-pub use read::{Integrity, Status};
-pub use record::{Change, FileState, Kind, Logged, Outcome, Profile, Record, Ruling};
+pub use integrity::{Integrity, Status};
+pub use record::{Record, Verdict};
+pub use search::{Clue, Depth};
 
+use crate::ids::SessionId;
 use crate::journal::store::Sealed;
 
 /// The version of the record format.
@@ -24,7 +30,7 @@ const MAC_DIGITS: usize = 64;
 pub struct Log {
     pub path: PathBuf,
     /// The session that it belongs to. It is signed into the first record.
-    session: Option<String>,
+    session: Option<SessionId>,
 }
 
 /// The last record when a session ended, so that a log cut short is found.
@@ -34,9 +40,22 @@ struct Seal {
     mac: String,
 }
 
+/// A line, split into what is signed and its signature.
+struct Signed<'a> {
+    body: &'a [u8],
+    mac: &'a [u8],
+}
+
+/// The record that the next one is chained to.
+#[derive(Clone)]
+struct Last {
+    seq: u64,
+    mac: Vec<u8>,
+}
+
 impl Log {
-    pub fn of_session(path: PathBuf, session: &str) -> Self {
-        Self { path, session: Some(session.into()) }
+    pub fn of_session(path: PathBuf, session: &SessionId) -> Self {
+        Self { path, session: Some(session.clone()) }
     }
 
     /// A log at any path. If its first record names a session, it is checked as that session's.
@@ -45,13 +64,12 @@ impl Log {
         Self { session: log.first(1).pop().and_then(|record| record.session), ..log }
     }
 
-    pub fn session(&self) -> Option<&str> {
-        self.session.as_deref()
+    pub fn session(&self) -> Option<&SessionId> {
+        self.session.as_ref()
     }
 
     pub fn seal(&self) -> Sealed {
-        let session = self.session.as_deref().unwrap_or_default();
-        Sealed { path: self.path.with_extension("seal"), place: format!("{session}/seal") }
+        Sealed { path: self.path.with_extension("seal"), place: format!("{}/seal", self.session_name()) }
     }
 
     /// Where lines that a crash cut short are set aside.
@@ -60,14 +78,19 @@ impl Log {
     }
 
     /// What the first record is chained to.
-    fn origin(&self) -> Vec<u8> {
-        format!("sdc log {}\n", self.session.as_deref().unwrap_or_default()).into()
+    fn origin(&self) -> Last {
+        Last { seq: 0, mac: format!("sdc log {}\n", self.session_name()).into() }
+    }
+
+    fn session_name(&self) -> &str {
+        self.session.as_ref().map_or("", SessionId::as_str)
     }
 }
 
-/// Splits a line into its signed bytes and its signature.
-fn split(line: &[u8]) -> Option<(&[u8], &[u8])> {
-    let rest = line.trim_ascii_end().strip_suffix(b"\"}")?;
-    let (head, mac) = rest.split_at_checked(rest.len().checked_sub(MAC_DIGITS)?)?;
-    Some((head.strip_suffix(MAC_KEY)?, mac))
+impl<'a> Signed<'a> {
+    fn of(line: &'a [u8]) -> Option<Self> {
+        let rest = line.trim_ascii_end().strip_suffix(b"\"}")?;
+        let (head, mac) = rest.split_at_checked(rest.len().checked_sub(MAC_DIGITS)?)?;
+        Some(Self { body: head.strip_suffix(MAC_KEY)?, mac })
+    }
 }

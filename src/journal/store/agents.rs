@@ -1,37 +1,31 @@
-//! What is known of each agent: the call that started it, its links and what it has spent.
+//! What is kept for each agent: the call that started it, its links and what it has spent.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::SystemTime;
 
-use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Sealed;
-use super::{Fault, Session};
-use crate::contract::{Link, Mode, Secret, Source};
-use crate::files;
-use crate::judge::Code;
-
-/// The main agent's id in logs and on the command line.
-pub const MAIN: &str = "main";
-/// More levels of delegation than any client allows.
-const DEPTH: usize = 64;
+use crate::analysis::call::LaunchKind;
+use crate::clock;
+use crate::contract::{Link, Mode};
+use crate::ids::{AgentId, CallId, RepoPath};
 
 /// An agent joined to its contract.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Binding {
-    pub agent: String,
+    pub agent: AgentId,
     pub agent_type: String,
     pub name: Option<String>,
     /// The subagent that started it, if one did.
-    pub parent: Option<String>,
-    /// The Agent call whose contract is its task link.
-    pub call: Option<String>,
+    pub parent: Option<AgentId>,
+    /// The call whose contract is its task link.
+    pub call: Option<CallId>,
     pub background: bool,
     /// The folder that it was started in.
     #[serde(with = "crate::text::path")]
     pub folder: PathBuf,
+    /// The policy's mode at binding, which its own links take.
     pub mode: Mode,
     /// The policy's links as they were at binding, and those of contracts from `sdc bind`.
     pub links: Vec<Link>,
@@ -39,21 +33,20 @@ pub struct Binding {
     pub restricted: bool,
     /// Whether `sdc bind` has registered a contract for it since it was bound.
     pub awaited: bool,
-    /// Where its records start in the log.
+    /// Where its entries start in the log.
     pub offset: u64,
 }
 
-/// A call that starts agents, from its PreToolUse until its agent stops or it lapses.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+/// A call that starts agents, from when it is let through until its agent stops or it lapses.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Launch {
-    pub call: String,
-    /// `Agent`, `Skill` or `Workflow`.
-    pub tool: String,
-    pub parent: String,
+    pub call: CallId,
+    #[serde(rename = "tool")]
+    pub kind: LaunchKind,
+    pub parent: AgentId,
     pub name: Option<String>,
     /// The agent that it started, once that is known.
-    pub agent: Option<String>,
+    pub agent: Option<AgentId>,
     pub background: bool,
     /// Whether the agent gets a worktree of its own.
     pub isolated: bool,
@@ -68,96 +61,48 @@ pub struct Tally {
     /// When its clock started.
     pub started: String,
     pub calls: u64,
-    /// Paths as the log writes them.
-    pub files: BTreeSet<String>,
+    pub files: BTreeSet<RepoPath>,
     /// Times that its answer was sent back.
     pub retries: u32,
-    /// Whether it reported by `SubagentHandback`, so that its last words are not its answer.
+    /// Whether it gave its answer in a call, so that its last words are not its answer.
     pub handed_back: bool,
 }
 
-impl Session {
-    pub fn binding(&self, agent: &str) -> Sealed {
-        self.sealed("agents", agent)
+impl Binding {
+    /// Whether `address` is its id or its name.
+    pub fn answers_to(&self, address: &str) -> bool {
+        self.agent.as_str() == address || self.name.as_deref() == Some(address)
     }
+}
 
-    pub fn tally(&self, agent: &str) -> Sealed {
-        self.sealed("tallies", agent)
-    }
-
-    pub fn launch(&self, call: &str) -> Sealed {
-        self.sealed("launches", call)
-    }
-
-    /// The bindings that verify.
-    pub fn bindings(&self, key: &Secret) -> Result<Vec<Binding>> {
-        Ok(self.all_sealed("agents")?.iter().filter_map(|file| file.read(key).ok().flatten()).collect())
-    }
-
-    /// Has an agent that is already bound look for waiting contracts at its next call.
-    pub fn rebind(&self, agent: &str) -> Result<()> {
-        let (key, log) = (self.project.store.key()?, self.log());
-        if !self.binding(agent).path.exists() {
-            return Ok(());
+impl Launch {
+    pub fn new(call: CallId, kind: LaunchKind, parent: AgentId) -> Self {
+        Self {
+            call,
+            kind,
+            parent,
+            name: None,
+            agent: None,
+            background: false,
+            isolated: false,
+            restricted: false,
         }
-        let _lock = log.lock(&key, None)?;
-        let binding = self.binding(agent).read::<Binding>(&key)?;
-        binding
-            .into_iter()
-            .try_for_each(|binding| self.binding(agent).write(&Binding { awaited: true, ..binding }, &key))
     }
 
-    /// The launches. One that does not verify stands for a restricted agent that nobody knows.
-    pub fn launches(&self, key: &Secret) -> Result<Vec<Launch>> {
-        let unknown = || Some(Launch { tool: "Agent".into(), restricted: true, ..Launch::default() });
-        Ok(self
-            .all_sealed("launches")?
-            .iter()
-            .filter_map(|file| file.read(key).unwrap_or_else(|_| unknown()))
-            .collect())
+    /// What a launch that does not verify is taken for.
+    pub fn damaged() -> Self {
+        Self { restricted: true, ..Self::new(CallId::new(""), LaunchKind::Agent, AgentId::main()) }
     }
 
-    /// Drops the launches that `over` picks.
-    pub fn end_launches(&self, key: &Secret, over: impl Fn(&Launch) -> bool) -> Result<()> {
-        self.launches(key)?
-            .iter()
-            .filter(|launch| over(launch))
-            .try_for_each(|launch| files::remove(&self.launch(&launch.call).path))
+    /// Whether `address` is its agent's id or name.
+    pub fn answers_to(&self, address: &str) -> bool {
+        self.agent.as_ref().is_some_and(|agent| agent.as_str() == address)
+            || self.name.as_deref() == Some(address)
     }
+}
 
-    /// An agent's links: the standing ones, its parent's chain, and its task's, anchored at `project`.
-    pub fn links(&self, binding: &Binding, project: &Path, key: &Secret) -> Result<Vec<Link>> {
-        self.links_within(DEPTH, binding, project, key)
-    }
-
-    fn links_within(
-        &self,
-        depth: usize,
-        binding: &Binding,
-        project: &Path,
-        key: &Secret,
-    ) -> Result<Vec<Link>> {
-        ensure!(depth > 0, "agents are nested more than {DEPTH} deep");
-        let mut links = binding.links.clone();
-        if let Some(parent) = &binding.parent {
-            let lost = || {
-                Fault::error(Code::Unbound, format!("the contract of its parent, agent {parent}, is missing"))
-            };
-            let above = self.links_within(
-                depth - 1,
-                &self.binding(parent).read(key)?.ok_or_else(lost)?,
-                project,
-                key,
-            )?;
-            for link in above.into_iter().map(Link::inherit) {
-                if !links.iter().any(|own| own.clone().inherit() == link) {
-                    links.push(link);
-                }
-            }
-        }
-        if let Some(call) = &binding.call {
-            links.extend(self.contract(call, key)?.links(Source::Task, project));
-        }
-        Ok(links)
+impl Tally {
+    pub fn starting(now: SystemTime) -> Self {
+        Self { started: clock::millis(now), ..Self::default() }
     }
 }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-pub use agents::{Binding, Launch, MAIN, Tally};
+pub use agents::{Binding, Launch, Tally};
 pub use policy::Standing;
 pub use project::Project;
 pub use sealed::Sealed;
@@ -38,6 +38,11 @@ impl Fault {
     pub fn error(code: Code, message: impl Into<String>) -> anyhow::Error {
         Self { code, message: message.into() }.into()
     }
+
+    /// The code for a call that could not be checked because of `error`.
+    pub fn code_of(error: &anyhow::Error) -> Code {
+        error.downcast_ref::<Self>().map_or(Code::Unbound, |fault| fault.code)
+    }
 }
 
 /// The state folder.
@@ -49,6 +54,11 @@ pub struct Store {
 impl Store {
     pub fn locate() -> Result<Self> {
         Ok(Self { root: places::state().context("there is no state folder: set HOME or SDC_HOME")? })
+    }
+
+    /// The state folder, for a command that only reads it. With none, there is nothing to find.
+    pub fn locate_or_empty() -> Self {
+        Self { root: places::state().unwrap_or_else(|| "/nonexistent".into()) }
     }
 
     /// Keeps a contract, so that a task block can name it by id.
@@ -68,17 +78,25 @@ impl Store {
         self.root.join("revoked").join(&*files::name(id))
     }
 
-    /// Fails if a contract behind any of the links was revoked.
-    pub fn check_revoked(&self, links: &[Link]) -> Result<()> {
-        for id in links.iter().filter_map(|link| link.id.as_deref()) {
-            if files::optional(fs::metadata(self.revocation(id)))
-                .context("cannot read revocations")?
-                .is_some()
-            {
-                return Err(Fault::error(Code::Revoked, format!("contract {id} was revoked")));
+    /// The ids of the contracts behind `links` that were revoked.
+    pub fn revoked(&self, links: &[Link]) -> Result<Vec<String>> {
+        let mut revoked = Vec::new();
+        for id in links.iter().filter_map(|link| link.id.as_ref()) {
+            let mark =
+                files::optional(fs::metadata(self.revocation(id))).context("cannot read revocations")?;
+            if mark.is_some() {
+                revoked.push(id.clone());
             }
         }
-        Ok(())
+        Ok(revoked)
+    }
+
+    /// Fails if a contract behind any of the links was revoked.
+    pub fn check_revoked(&self, links: &[Link]) -> Result<()> {
+        match self.revoked(links)?.first() {
+            Some(id) => Err(Fault::error(Code::Revoked, format!("contract {id} was revoked"))),
+            None => Ok(()),
+        }
     }
 }
 
@@ -100,10 +118,13 @@ pub fn secret_from_env() -> Option<Secret> {
 pub fn users_contract(path: &Path, key: &Secret) -> Result<Contract> {
     let unverified =
         read_contract(path).map_err(|error| Fault::error(Code::BadSignature, format!("{error:#}")))?;
-    let by_variable = secret_from_env().map(|secret| unverified.clone().verify(&secret));
-    let verified = match by_variable {
-        Some(Err(ContractError::OtherKey(_))) | None => unverified.verify(key),
-        Some(result) => result.or_else(|error| unverified.verify(key).or(Err(error))),
-    };
-    verified.map_err(|error| Fault::error(Code::BadSignature, format!("{}: {error}", path.display())))
+    let fault =
+        |error: ContractError| Fault::error(Code::BadSignature, format!("{}: {error}", path.display()));
+    let Some(secret) = secret_from_env() else { return unverified.verify(key).map_err(fault) };
+    match unverified.clone().verify(&secret) {
+        Ok(contract) => Ok(contract),
+        Err(ContractError::OtherKey(_)) => unverified.verify(key).map_err(fault),
+        // It names the secret, or no key at all, so the secret's error is the one to give.
+        Err(error) => unverified.verify(key).map_err(|_| fault(error)),
+    }
 }

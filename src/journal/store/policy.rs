@@ -73,25 +73,32 @@ impl Project {
         let place = format!("policies/{}", &files::digest(file.as_os_str().as_encoded_bytes())[..16]);
         let kept = Sealed { path: self.folder.join(&place), place };
         let last: Option<LastGood> = kept.read(key).ok().flatten();
-        let current = text_of(&file).and_then(|text| {
-            let sha256 = files::digest(text.as_bytes());
-            if last.as_ref().is_some_and(|last| last.sha256 == sha256) {
-                return Ok(None);
-            }
-            let fresh = LastGood { sha256, policy: parse(&file, &text)? };
-            // Without the copy the policy still holds; the log reports state that cannot be written.
-            let _ = kept.write(&fresh, key);
-            Ok(Some(fresh))
-        });
-        let broken = current.as_ref().err().map(|error| format!("{error:#}"));
-        let good = current.ok().flatten().or(last);
-        Standing {
-            unknown: good.is_none(),
-            policy: good.map(|good| good.policy).unwrap_or_default(),
-            root: root_of(&file),
-            broken,
+        let root = root_of(&file);
+        match current_policy(&file, last.as_ref(), &kept, key) {
+            Ok(policy) => Standing { policy, root, broken: None, unknown: false },
+            Err(error) => Standing {
+                unknown: last.is_none(),
+                policy: last.map(|last| last.policy).unwrap_or_default(),
+                root,
+                broken: Some(format!("{error:#}")),
+            },
         }
     }
+}
+
+/// The policy in `file`. It is parsed, and kept, only if it is not the last good one.
+fn current_policy(file: &Path, last: Option<&LastGood>, kept: &Sealed, key: &Secret) -> Result<Policy> {
+    let text = text_of(file)?;
+    let sha256 = files::digest(text.as_bytes());
+    if let Some(last) = last
+        && last.sha256 == sha256
+    {
+        return Ok(last.policy.clone());
+    }
+    let fresh = LastGood { sha256, policy: parse(file, &text)? };
+    // Without the copy the policy still holds; the log reports state that cannot be written.
+    let _ = kept.write(&fresh, key);
+    Ok(fresh.policy)
 }
 
 fn root_of(file: &Path) -> PathBuf {

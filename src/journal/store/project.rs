@@ -1,14 +1,14 @@
 //! One repository's state: its sessions, and the contracts that wait for an agent.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{Session, Store};
 use crate::analysis::Workspace;
 use crate::contract::Contract;
 use crate::files;
+use crate::ids::SessionId;
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -19,16 +19,21 @@ pub struct Project {
 impl Store {
     /// The state of the workspace's repository, which all its checkouts share.
     pub fn project(&self, workspace: &Workspace) -> Project {
-        let main_checkout =
-            workspace.git_dir().map(|git| git.parent().filter(|_| git.ends_with(".git")).unwrap_or(git));
-        self.project_at(main_checkout.unwrap_or(workspace.root()))
+        let main_checkout = match workspace.git_dir() {
+            Some(git) if git.ends_with(".git") => git.parent().unwrap_or(git),
+            Some(bare) => bare,
+            None => workspace.root(),
+        };
+        self.project_at(main_checkout)
     }
 
     /// Like [`Self::project`]. Without git, the nearest folder above that has state counts.
     pub fn project_around(&self, workspace: &Workspace) -> Project {
-        let above = workspace.root().ancestors().filter(|_| workspace.git_dir().is_none());
-        let known = above.map(|folder| self.project_at(folder)).find(|project| project.folder.exists());
-        known.unwrap_or_else(|| self.project(workspace))
+        if workspace.git_dir().is_some() {
+            return self.project(workspace);
+        }
+        let mut above = workspace.root().ancestors().map(|folder| self.project_at(folder));
+        above.find(|project| project.folder.exists()).unwrap_or_else(|| self.project(workspace))
     }
 
     pub fn projects(&self) -> Result<Vec<Project>> {
@@ -53,18 +58,19 @@ impl Store {
 
 impl Project {
     pub fn session(&self, id: &str) -> Session {
-        self.session_named(files::name(id).into_owned())
+        self.session_named(SessionId::new(files::name(id)))
     }
 
     /// The session whose folder has this name.
-    pub fn session_named(&self, name: String) -> Session {
-        Session { folder: self.folder.join("sessions").join(&name), name, project: self.clone() }
+    pub fn session_named(&self, name: SessionId) -> Session {
+        Session { folder: self.folder.join("sessions").join(name.as_str()), name, project: self.clone() }
     }
 
     /// Its sessions, the one last written first.
     pub fn sessions(&self) -> Result<Vec<Session>> {
         let names = files::list(&self.folder.join("sessions"))?;
-        let mut sessions: Vec<_> = names.into_iter().map(|name| self.session_named(name)).collect();
+        let mut sessions: Vec<_> =
+            names.into_iter().map(|name| self.session_named(SessionId::new(name))).collect();
         sessions.retain(|session| session.last_written().is_some());
         sessions.sort_by_cached_key(|session| std::cmp::Reverse(session.last_written()));
         Ok(sessions)
@@ -73,20 +79,15 @@ impl Project {
     /// Registers a bound contract for the one agent with that name or id.
     pub fn register(&self, contract: &Contract, agent: &str) -> Result<()> {
         let name = files::name(contract.id());
-        if self.folder.join("claimed").join(&*name).exists() {
+        if self.claimed().join(&*name).exists() {
             return Ok(());
         }
         files::replace(&self.waiting_for(agent).join(&*name), contract.to_json().as_bytes())
     }
 
-    fn waiting_for(&self, agent: &str) -> PathBuf {
+    /// The folder of the contracts that wait for an agent with this id or name.
+    pub fn waiting_for(&self, agent: &str) -> PathBuf {
         self.folder.join("waiting").join(&*files::name(agent))
-    }
-
-    /// The files of the contracts that wait for `agent`.
-    pub fn waiting(&self, agent: &str) -> Result<Vec<PathBuf>> {
-        let folder = self.waiting_for(agent);
-        Ok(files::list(&folder)?.iter().map(|name| folder.join(name)).collect())
     }
 
     /// The files of all contracts that no agent has claimed.
@@ -99,12 +100,8 @@ impl Project {
         Ok(found)
     }
 
-    /// Takes a waiting contract off the register, so that no second agent gets it.
-    pub fn claim(&self, file: &Path) -> Result<()> {
-        let claimed = self.folder.join("claimed");
-        let moved = files::make_folder(&claimed).and_then(|()| {
-            files::optional(fs::rename(file, claimed.join(file.file_name().unwrap_or_default())))
-        });
-        moved.map(drop).with_context(|| format!("cannot claim {}", file.display()))
+    /// The folder of the contracts that an agent has taken off the register.
+    pub fn claimed(&self) -> PathBuf {
+        self.folder.join("claimed")
     }
 }

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::Fault;
 use crate::contract::Secret;
-use crate::files::{read, replace};
+use crate::files;
 use crate::judge::Code;
 
 /// The version of sealed files.
@@ -32,44 +32,57 @@ pub struct Sealed {
 
 impl Sealed {
     pub fn write(&self, value: &impl Serialize, key: &Secret) -> Result<()> {
-        let body = serde_json::value::to_raw_value(value)?;
-        let mac = key.sign(&[self.place.as_bytes(), b"\0", body.get().as_bytes()]);
-        replace(
-            &self.path,
-            &serde_json::to_vec(&Envelope { v: VERSION, key_id: &key.id(), mac: &mac, body: &body })?,
-        )
+        files::replace(&self.path, &self.seal(value, key)?)
     }
 
     pub fn read<T: DeserializeOwned>(&self, key: &Secret) -> Result<Option<T>> {
-        self.open(Some(key))
+        files::read(&self.path)?.map(|bytes| self.open(&bytes, key)).transpose()
     }
 
-    /// Reads the value unchecked, which serves only to guess whether an agent is restricted.
+    /// Reads the value unchecked, which serves only to guess when the key is lost.
     pub fn peek<T: DeserializeOwned>(&self) -> Result<Option<T>> {
-        self.open(None)
+        let Some(bytes) = files::read(&self.path)? else { return Ok(None) };
+        self.body(&self.envelope(&bytes)?).map(Some)
     }
 
-    fn open<T: DeserializeOwned>(&self, key: Option<&Secret>) -> Result<Option<T>> {
-        let Some(bytes) = read(&self.path)? else { return Ok(None) };
-        let fault = |what: &str| Fault::error(Code::BadSignature, format!("{} {what}", self.path.display()));
-        let envelope: Envelope =
-            serde_json::from_slice(&bytes).map_err(|error| fault(&format!("is damaged: {error}")))?;
-        let body = envelope.body.get();
-        match key {
-            _ if envelope.v > VERSION => {
-                Err(fault("was written by a newer sdc; run `sdc install` with that one"))
-            }
-            Some(key)
-                if !key.signed(&[self.place.as_bytes(), b"\0", body.as_bytes()], envelope.mac.as_bytes()) =>
-            {
-                Err(fault(if envelope.key_id == key.id() {
-                    "was edited"
-                } else {
-                    "was signed with another key"
-                }))
-            }
-            _ => serde_json::from_str(body).map(Some).map_err(|error| fault(&format!("is damaged: {error}"))),
+    /// The file's bytes for `value`.
+    pub fn seal(&self, value: &impl Serialize, key: &Secret) -> Result<Vec<u8>> {
+        let body = serde_json::value::to_raw_value(value)?;
+        let mac = key.sign(&self.signed_bytes(&body));
+        Ok(serde_json::to_vec(&Envelope { v: VERSION, key_id: &key.id(), mac: &mac, body: &body })?)
+    }
+
+    /// The value in the file's bytes, if they verify.
+    pub fn open<T: DeserializeOwned>(&self, bytes: &[u8], key: &Secret) -> Result<T> {
+        let envelope = self.envelope(bytes)?;
+        if key.signed(&self.signed_bytes(envelope.body), envelope.mac.as_bytes()) {
+            self.body(&envelope)
+        } else if envelope.key_id == key.id() {
+            Err(self.fault("was edited"))
+        } else {
+            Err(self.fault("was signed with another key"))
         }
+    }
+
+    fn signed_bytes<'a>(&'a self, body: &'a RawValue) -> [&'a [u8]; 3] {
+        [self.place.as_bytes(), b"\0", body.get().as_bytes()]
+    }
+
+    fn envelope<'a>(&self, bytes: &'a [u8]) -> Result<Envelope<'a>> {
+        let envelope: Envelope =
+            serde_json::from_slice(bytes).map_err(|error| self.fault(&format!("is damaged: {error}")))?;
+        if envelope.v > VERSION {
+            return Err(self.fault("was written by a newer sdc; run `sdc install` with that one"));
+        }
+        Ok(envelope)
+    }
+
+    fn body<T: DeserializeOwned>(&self, envelope: &Envelope) -> Result<T> {
+        serde_json::from_str(envelope.body.get()).map_err(|error| self.fault(&format!("is damaged: {error}")))
+    }
+
+    fn fault(&self, what: &str) -> anyhow::Error {
+        Fault::error(Code::BadSignature, format!("{} {what}", self.path.display()))
     }
 }
 

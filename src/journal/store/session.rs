@@ -1,4 +1,4 @@
-//! One session's folder: its log, its contracts and its agents' mail.
+//! Where things lie in one session's folder.
 
 use std::fs;
 use std::path::PathBuf;
@@ -6,40 +6,47 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::Sealed;
-use super::{Fault, Project, read_contract};
-use crate::contract::{Contract, Fields, Secret};
+use super::{Project, Sealed};
 use crate::files;
+use crate::ids::{AgentId, CallId, SessionId};
 use crate::journal::log::Log;
-use crate::judge::Code;
 
 #[derive(Clone, Debug)]
 pub struct Session {
     pub project: Project,
-    /// The folder's name, which is the session's id if that is plain.
-    pub name: String,
+    pub name: SessionId,
     pub folder: PathBuf,
 }
 
 impl Session {
+    pub const BINDINGS: &str = "agents";
+    pub const LAUNCHES: &str = "launches";
+    const TALLIES: &str = "tallies";
+
     pub fn log(&self) -> Log {
         Log::of_session(self.folder.join("audit.jsonl"), &self.name)
     }
 
     pub fn last_written(&self) -> Option<SystemTime> {
         let log = self.log();
-        fs::metadata(&log.path)
-            .or_else(|_| fs::metadata(log.seal().path))
-            .and_then(|file| file.modified())
-            .ok()
+        let file = fs::metadata(&log.path).or_else(|_| fs::metadata(log.seal().path));
+        file.and_then(|file| file.modified()).ok()
     }
 
-    /// The sealed file for `id` among the session's `kind`.
-    pub fn sealed(&self, kind: &str, id: &str) -> Sealed {
-        self.sealed_named(kind, &files::name(id))
+    pub fn binding(&self, agent: &AgentId) -> Sealed {
+        self.sealed_named(Self::BINDINGS, &files::name(agent.as_str()))
     }
 
-    fn sealed_named(&self, kind: &str, name: &str) -> Sealed {
+    pub fn tally(&self, agent: &AgentId) -> Sealed {
+        self.sealed_named(Self::TALLIES, &files::name(agent.as_str()))
+    }
+
+    pub fn launch(&self, call: &CallId) -> Sealed {
+        self.sealed_named(Self::LAUNCHES, &files::name(call.as_str()))
+    }
+
+    /// The sealed file called `name` in the folder `kind`.
+    pub fn sealed_named(&self, kind: &str, name: &str) -> Sealed {
         Sealed { path: self.folder.join(kind).join(name), place: format!("{}/{kind}/{name}", self.name) }
     }
 
@@ -47,53 +54,22 @@ impl Session {
         Ok(files::list(&self.folder.join(kind))?.iter().map(|name| self.sealed_named(kind, name)).collect())
     }
 
-    /// Where the contract for an Agent call is filed.
-    pub fn contract_file(&self, call: &str) -> PathBuf {
-        self.folder.join(format!("contracts/{}.json", files::name(call)))
+    /// Where the contract for a call that delegates is filed.
+    pub fn contract_file(&self, call: &CallId) -> PathBuf {
+        self.folder.join(format!("contracts/{}.json", files::name(call.as_str())))
     }
 
-    fn filed_for(&self, call: &str) -> Option<String> {
-        Some(format!("{}/{}", self.name, files::name(call)))
+    /// What is signed into that contract, so that it serves no other call.
+    pub fn filing_mark(&self, call: &CallId) -> String {
+        format!("{}/{}", self.name, files::name(call.as_str()))
     }
 
-    /// Signs a contract and files it under its Agent call.
-    pub fn file(&self, call: &str, mut fields: Fields, key: &Secret) -> Result<Contract> {
-        fields.filed_for = self.filed_for(call);
-        let contract = fields.sign(key)?;
-        files::replace(&self.contract_file(call), contract.to_json().as_bytes())?;
-        Ok(contract)
+    pub fn mailbox(&self, agent: &AgentId) -> PathBuf {
+        self.folder.join("mail").join(&*files::name(agent.as_str()))
     }
 
-    /// The verified contract of an Agent call.
-    pub fn contract(&self, call: &str, key: &Secret) -> Result<Contract> {
-        let path = self.contract_file(call);
-        let fault = |cause: String| Fault::error(Code::BadSignature, cause);
-        let unverified = read_contract(&path).map_err(|error| fault(format!("{error:#}")))?;
-        let contract =
-            unverified.verify(key).map_err(|error| fault(format!("{}: {error}", path.display())))?;
-        if contract.fields().filed_for != self.filed_for(call) {
-            return Err(fault(format!("{} was filed for another call", path.display())));
-        }
-        Ok(contract)
-    }
-
-    /// Leaves a note for an agent's next event. A later one on the same topic replaces it.
-    pub fn post(&self, agent: &str, topic: &str, note: &str) -> Result<()> {
-        files::replace(&self.mailbox(agent).join(&*files::name(topic)), note.as_bytes())
-    }
-
-    /// Takes an agent's notes. Each is handed over once.
-    pub fn take_mail(&self, agent: &str) -> Result<Vec<String>> {
-        let (mailbox, mut notes) = (self.mailbox(agent), Vec::new());
-        for name in files::list(&mailbox)? {
-            let note =
-                files::read(&mailbox.join(&name))?.filter(|_| fs::remove_file(mailbox.join(&name)).is_ok());
-            notes.extend(note.map(|note| String::from_utf8_lossy(&note).into_owned()));
-        }
-        Ok(notes)
-    }
-
-    fn mailbox(&self, agent: &str) -> PathBuf {
-        self.folder.join("mail").join(&*files::name(agent))
+    /// The empty file whose lock is the agent's turn.
+    pub fn turn_file(&self, agent: &AgentId) -> PathBuf {
+        self.folder.join("turns").join(&*files::name(agent.as_str()))
     }
 }

@@ -5,21 +5,23 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::cli::complain;
-use crate::contract::Secret;
+use crate::contract::Chain;
 use crate::history::Kept;
-use crate::journal::log::{Change, FileState, Logged, Outcome, Record};
-use crate::journal::store::Session;
+use crate::ids::{AgentId, RepoPath};
+use crate::journal::entry::{CallRef, Change, Entry, Fact, FileState, Run};
+use crate::journal::{Journal, Mask};
 use crate::judge::Denial;
+use crate::text::complain;
 
 /// Different refusals that are printed, and that are logged.
 const PRINTED: usize = 10;
 const LOGGED: usize = 200;
 
 pub struct Ledger {
-    session: Option<(Session, Secret)>,
-    record: Record,
-    project: PathBuf,
+    journal: Option<Journal>,
+    agent: AgentId,
+    call: CallRef,
+    chain: Chain,
     /// Each file that the command has been let write, as it was before.
     before: BTreeMap<PathBuf, Option<FileState>>,
     refused: HashSet<String>,
@@ -27,22 +29,28 @@ pub struct Ledger {
 
 impl Ledger {
     /// Records that the command is about to start.
-    pub fn open(session: Option<(Session, Secret)>, record: Record, project: &Path) -> Result<Self> {
-        let template = Record { profile: None, command: None, ..record.clone() };
+    pub fn open(
+        journal: Option<Journal>,
+        agent: AgentId,
+        call: CallRef,
+        run: Option<Run>,
+        chain: &Chain,
+    ) -> Result<Self> {
         let ledger = Self {
-            session,
-            record: template,
-            project: project.into(),
+            journal,
+            agent,
+            call,
+            chain: chain.clone(),
             before: BTreeMap::new(),
             refused: HashSet::new(),
         };
-        ledger.append(Record { outcome: Some(Outcome::Confined), ..record }).map(|()| ledger)
+        ledger.append(Fact::Confined { call: ledger.call.clone(), run })?;
+        Ok(ledger)
     }
 
-    fn append(&self, record: Record) -> Result<()> {
-        self.session.iter().try_for_each(|(session, key)| {
-            session.log().lock(key, Some(&self.project))?.append(record.clone())
-        })
+    fn append(&self, fact: Fact) -> Result<()> {
+        let Some(journal) = &self.journal else { return Ok(()) };
+        journal.lock()?.commit(Entry::new(&self.agent, fact).under(&self.chain), &Mask::of(&self.chain))
     }
 
     /// The command is held whether or not it can be recorded.
@@ -57,14 +65,14 @@ impl Ledger {
         if self.refused.len() <= PRINTED {
             complain(denial);
         }
-        let mut record = self.record.clone();
-        record.deny(denial);
-        Self::or_warn(self.append(record));
+        Self::or_warn(self.append(Fact::KernelRefused { call: self.call.clone(), objection: denial.into() }));
     }
 
     /// Keeps a file's content before its first change.
     pub fn keep(&mut self, real: &Path) {
-        let Some((session, _)) = self.session.as_ref().filter(|_| !self.before.contains_key(real)) else {
+        let Some(session) =
+            self.journal.as_ref().map(Journal::session).filter(|_| !self.before.contains_key(real))
+        else {
             return;
         };
         self.before
@@ -72,18 +80,18 @@ impl Ledger {
     }
 
     pub fn record_changes(&mut self) {
-        let Some((session, _)) = &self.session else { return };
+        let Some(session) = self.journal.as_ref().map(Journal::session) else { return };
         let mut changes = Vec::new();
         for (real, before) in
             self.before.iter_mut().filter(|(real, before)| !FileState::holds(before.as_ref(), real))
         {
             if let Some(after) = Self::or_warn(Kept::of(session).capture(real, true)) {
                 let before = std::mem::replace(before, after.clone());
-                changes.push(Change { path: Logged::path(real, &self.project), before, after, breach: None });
+                changes.push(Change::new(RepoPath::of(real, &self.chain.project), before, after));
             }
         }
         if !changes.is_empty() {
-            Self::or_warn(self.append(Record { changes, ..self.record.clone() }));
+            Self::or_warn(self.append(Fact::KernelSaw { call: self.call.clone(), changes }));
         }
     }
 }

@@ -22,7 +22,7 @@ use ledger::Ledger;
 /// Runs the job's command confined, and exits as it does. It returns only an error.
 pub fn run(job: Job) -> Result<Infallible> {
     linux::probe::prerequisites().map_err(|reason| anyhow!("cannot confine the command: {reason}"))?;
-    let Job { command, workspace, mut chain, session, record } = job;
+    let Job { command, workspace, mut chain, journal, agent, call, run } = job;
     if !chain.restricts() {
         // Even under a contract with no terms, the key and the protected paths are closed.
         chain.links.push(crate::contract::Link::new(
@@ -34,7 +34,7 @@ pub fn run(job: Job) -> Result<Infallible> {
     let (allowances, descriptors) = (Allowances::new(&workspace, &chain), Descriptors::inherited()?);
     let launch =
         Launch { command, filter: Filter::new(), wall: allowances.wall(&workspace, &chain, &descriptors)? };
-    let ledger = Ledger::open(session, record, workspace.project())?;
+    let ledger = Ledger::open(journal, agent, call, run, &chain)?;
     linux::run(
         launch,
         descriptors,
@@ -196,7 +196,12 @@ impl Warden<'_> {
         let (folder, old, new) = (is_folder(&from.real), self.target(from), self.target(to));
         self.write(old.clone(), folder)?;
         if to.exists { self.write(new.clone(), folder) } else { self.create(new.clone(), folder, false) }?;
-        let context = Context { workspace: self.workspace, cwd: self.workspace.project(), guard: self.chain };
+        let context = Context {
+            workspace: self.workspace,
+            cwd: self.workspace.project(),
+            guard: self.chain,
+            habits: Default::default(),
+        };
         // Under another name, a forbidden file could be read.
         let open = context.is_open_throughout(&old)
             && context.is_open_throughout(&new)

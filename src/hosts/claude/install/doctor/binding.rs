@@ -2,13 +2,15 @@
 //! file that does so is undocumented.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::hosts::claude::TESTED_VERSION;
 use crate::hosts::setup::Finding;
-use crate::journal::log::Kind;
+use crate::journal::entry::{Dated, Fact};
 use crate::journal::store::Session;
+use crate::judge::Code;
 
 const SESSIONS_READ: usize = 20;
 const META_FILES_READ: usize = 10;
@@ -37,12 +39,21 @@ pub fn check(sessions: &[Session], config_dir: &Path) -> Finding {
 /// How the session's last attempt to join a subagent to its contract went.
 fn last_binding(session: &Session) -> Option<Finding> {
     let mut last = None;
+    let mut bound = HashSet::new();
     // A damaged log is `sdc audit`'s to report. The part that can be read is enough here.
     let _ = session.log().read_from(0, |record| {
-        if record.event == Kind::Bind && !record.contract_id.is_empty() {
-            last = Some(Finding::ok(format!("a subagent was joined to its contract at {}", record.ts)));
-        } else if record.detail.contains("cannot be joined") {
-            last = Some(Finding::fail(record.detail));
+        let Dated { ts, entry } = record.into();
+        if matches!(entry.fact, Fact::Bound { .. }) {
+            if entry.contract.is_some() {
+                last = Some(Finding::ok(format!("a subagent was joined to its contract at {ts}")));
+            }
+            bound.insert(entry.agent);
+        } else if let Some(denial) = entry.fact.denial()
+            && denial.code == Code::Unbound.into()
+            && !entry.agent.is_main()
+            && !bound.contains(&entry.agent)
+        {
+            last = Some(Finding::fail(denial.detail.clone()));
         }
     });
     last

@@ -5,13 +5,13 @@ use std::path::Path;
 use fastrand::Rng;
 use globset::GlobBuilder;
 
-use super::{Spent, Verdict, judge};
 use crate::analysis::{Context, Workspace, shell};
 use crate::contract::{
     Anchor, Block, Draft, Holder, Link, Patterns, Policy, Reach, Secret, Source, Terms, UnverifiedContract,
 };
 use crate::effect::{Action, Effect};
 use crate::hosts::claude::definition::{Document, Tools};
+use crate::judge::{Spent, Verdict, judge};
 
 /// `SDC_TEST_ROUNDS` makes a longer search.
 fn seeds(usual: u64) -> impl Iterator<Item = (u64, Rng)> {
@@ -126,7 +126,7 @@ fn adding_a_link_never_allows_more() {
                 random.usize(..=chain.links.len()),
                 Link::new(Source::Task, terms(&mut random), workspace.project()),
             );
-            let strictness = match judge(&action, &chain, &spent) {
+            let strictness = match judge(&action, &chain, &spent).verdict {
                 Verdict::Pass => 0,
                 Verdict::Ask(_) => 1,
                 Verdict::Deny(_) => 2,
@@ -220,12 +220,12 @@ fn no_text_makes_a_parser_panic() {
         "\t",
         "!",
     ];
-    let cases = include_str!("../../tests/cases/shell.jsonl")
+    let cases = include_str!("../tests/cases/shell.jsonl")
         .lines()
         .map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
     let mut commands: Vec<String> = cases.map(|case| case["command"].as_str().unwrap().into()).collect();
     commands.extend(
-        include_str!("../../tests/shell/kinds.rs")
+        include_str!("../tests/shell/kinds.rs")
             .lines()
             .filter(|line| line.starts_with("        "))
             .map(|line| line.trim().replace('⏎', "\n")),
@@ -259,21 +259,27 @@ fn no_text_makes_a_parser_panic() {
             );
             let effects = shell::effects(
                 &command,
-                &Context { workspace: &workspace, cwd: workspace.project(), guard: &chain },
+                &Context {
+                    workspace: &workspace,
+                    cwd: workspace.project(),
+                    guard: &chain,
+                    habits: Default::default(),
+                },
             );
             let document = Document::parse(text.clone());
             drop((
                 Tools::of(&document, false, true),
                 document.prose().count(),
                 document.line_of("tools", None),
-                super::check_answer(&text, &held),
+                crate::judge::check_answer(&text, &held),
             ));
             drop((
                 crate::text::mask_secrets(&text),
                 crate::text::mask_secrets(&command),
-                crate::hosts::claude::event::mended(command.clone().into()),
+                crate::json::mended(command.clone().into()),
             ));
             judge(&Action { tool: "Bash".into(), effects, ..Action::default() }, &held, &Spent::default())
+                .verdict
         }));
         judged += usize::from(
             outcome.unwrap_or_else(|_| panic!("seed {seed}: {command:?} or {text:?}")) != Verdict::Pass,

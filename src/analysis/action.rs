@@ -1,0 +1,80 @@
+//! The effects of a call.
+
+use super::call::{Access, Call, FileOperation, ShellLine, Work};
+use super::{Context, shell, tree};
+use crate::effect::{Action, Effect, Role};
+use crate::json;
+use crate::limits::PATH_BYTES;
+
+/// Analyses one call. It looks at the disk, and changes nothing.
+pub fn analyse(call: &Call, context: &Context) -> Action {
+    let mut action = Action { tool: call.tool.clone(), ..Action::default() };
+    match &call.work {
+        Work::Shell(line) => {
+            action.role = Role::Shell;
+            action.effects = run(line, context);
+        }
+        Work::Files(files) => action.effects = touch_all(files, context),
+        Work::Search { path } => action.effects.push(search(path, context)),
+        Work::Fetch { url } => action.subject = Some(url.clone()),
+        Work::Delegate(delegation) => action.subject = Some(delegation.agent_type.clone()),
+        Work::Spawn(spawning) => {
+            action.subject.clone_from(&spawning.subject);
+            action.effects = touch_all(&spawning.files, context);
+        }
+        Work::Message { to, .. } if to.is_main => action.role = Role::Report,
+        Work::Message { to, .. } => action.subject = Some(to.address.clone()),
+        Work::Report { .. } => action.role = Role::Report,
+        Work::Poll | Work::Inert => {}
+        Work::Other { files, subject } => {
+            action.subject.clone_from(subject);
+            action.effects = touch_all(files, context);
+            action.effects.push(Effect::Unknown(call.tool.clone()));
+        }
+        Work::TooLarge(reason) => action.effects.push(Effect::TooLarge(reason.clone())),
+        Work::Malformed(reason) => action.effects.push(Effect::TooLarge((*reason).into())),
+    }
+    if context.guard.limits_text() {
+        action.texts = match serde_json::from_str(call.arguments) {
+            Ok(arguments) => json::strings(&arguments),
+            Err(_) => vec![call.arguments.into()],
+        };
+    }
+    action
+}
+
+fn run(line: &ShellLine, context: &Context) -> Vec<Effect> {
+    let Some(folder) = &line.folder else { return shell::effects(&line.command, context) };
+    let cwd = context.workspace.absolute(context.cwd, folder);
+    shell::effects(&line.command, &Context { cwd: &cwd, ..*context })
+}
+
+fn search(path: &str, context: &Context) -> Effect {
+    if path.len() > PATH_BYTES {
+        return too_long();
+    }
+    let path = context.workspace.absolute(context.cwd, path);
+    let target = context.workspace.target(&path);
+    if path.is_file() { Effect::Read(target) } else { Effect::Search(target) }
+}
+
+fn touch_all(files: &[FileOperation], context: &Context) -> Vec<Effect> {
+    files.iter().flat_map(|file| touch(file, context)).collect()
+}
+
+fn touch(file: &FileOperation, context: &Context) -> Vec<Effect> {
+    if file.path.len() > PATH_BYTES {
+        return vec![too_long()];
+    }
+    let path = context.workspace.absolute(context.cwd, &file.path);
+    match file.access {
+        Access::Read => vec![Effect::Read(context.workspace.target(&path))],
+        Access::Write => vec![Effect::Write(context.workspace.target(&path))],
+        Access::MakeDir => vec![Effect::MakeDir(context.workspace.target(&path))],
+        Access::Remove => tree::removal(&path, context),
+    }
+}
+
+fn too_long() -> Effect {
+    Effect::TooLarge(format!("a path is longer than {PATH_BYTES} bytes"))
+}

@@ -1,0 +1,207 @@
+//! What a tool does when no adapter knows it, as far as its name and its arguments' names say.
+
+use serde_json::Value;
+
+use super::call::{Access, FileOperation, ShellLine, Work};
+use super::shell;
+use crate::contract::is_shell_tool;
+use crate::json::Object;
+use crate::limits::PATH_ARGUMENTS;
+
+/// The file tools of other harnesses, which change the paths that they are given and nothing else.
+const FILE_TOOLS: &[&str] = &["write_file", "edit_file", "patch", "apply_patch", "rm", "move", "mkdir"];
+
+/// Argument names that hold paths, in lower case and without `_`.
+const PATH_KEYS: &[&str] = &[
+    "path",
+    "file",
+    "filename",
+    "filepath",
+    "filepaths",
+    "paths",
+    "files",
+    "target",
+    "dest",
+    "destination",
+    "source",
+    "src",
+    "oldpath",
+    "newpath",
+    "relativepath",
+    "outputpath",
+];
+/// Argument names that may hold a patch.
+const PATCH_KEYS: &[&str] = &["patch", "diff", "input"];
+
+/// What a tool's name says that it does with its path arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Meaning {
+    /// It looks at names, and not into files.
+    Lists,
+    Uses(Access),
+}
+
+/// Words in a tool's name, and what they say. The first row that fits decides.
+const NAME_WORDS: &[(&[&str], Meaning)] = &[
+    (&["delete", "remove", "rm", "move", "rename"], Meaning::Uses(Access::Remove)),
+    (&["mkdir"], Meaning::Uses(Access::MakeDir)),
+    (&["write", "edit", "patch", "replace", "create", "update", "save"], Meaning::Uses(Access::Write)),
+    (&["run", "exec", "eval", "send", "set"], Meaning::Uses(Access::Write)),
+    (&["read", "search", "grep", "cat", "head", "tail", "view"], Meaning::Uses(Access::Read)),
+    (&["list", "ls", "tree", "stat", "info", "glob"], Meaning::Lists),
+    (&["get"], Meaning::Uses(Access::Read)),
+];
+
+/// The work of a call to `tool`. Unless its name says that it only looks, it may do anything.
+pub fn work(tool: &str, input: &Object) -> Work {
+    if is_shell_tool(tool) {
+        return shell_work(tool, input);
+    }
+    let Meaning::Uses(access) = meaning(tool) else { return Work::Inert };
+    let is_file_tool = FILE_TOOLS.iter().any(|name| name.eq_ignore_ascii_case(tool));
+    match files(input, access) {
+        Work::Files(files) if access == Access::Read || (is_file_tool && !files.is_empty()) => {
+            Work::Files(files)
+        }
+        Work::Files(files) => Work::Other { files, subject: None },
+        too_large => too_large,
+    }
+}
+
+/// The work of a tool that does `access` to every path in its arguments.
+pub fn files(input: &Object, access: Access) -> Work {
+    let arguments = match input.value() {
+        Ok(arguments) => arguments,
+        Err(error) => return Work::TooLarge(format!("its arguments cannot be read ({error})")),
+    };
+    let mut paths = named_paths(&arguments);
+    if access == Access::Write {
+        paths.extend(patched_paths(&arguments));
+    }
+    if paths.len() > PATH_ARGUMENTS {
+        return Work::TooLarge(format!("it names more than {PATH_ARGUMENTS} paths"));
+    }
+    Work::Files(paths.into_iter().map(|path| FileOperation { path, access }).collect())
+}
+
+fn shell_work(tool: &str, input: &Object) -> Work {
+    let Some(mut command) = command(input) else { return Work::Other { files: Vec::new(), subject: None } };
+    if tool.eq_ignore_ascii_case("git") && !command.trim_start().starts_with("git ") {
+        command.insert_str(0, "git ");
+    }
+    let folder = input.text("workdir").or_else(|| input.text("cwd"));
+    Work::Shell(ShellLine { command, folder, ..ShellLine::default() })
+}
+
+/// A shell tool's line, which it may take as a list of words.
+fn command(input: &Object) -> Option<String> {
+    let mut keys = vec!["command", "cmd", "script", "args"];
+    if matches!(input.text("language").as_deref(), Some("bash" | "sh" | "shell")) {
+        keys.push("code");
+    }
+    let joined = |key| shlex::try_join(input.get::<Vec<String>>(key)?.iter().map(String::as_str)).ok();
+    keys.into_iter().find_map(|key| input.text(key).or_else(|| joined(key)))
+}
+
+fn meaning(tool: &str) -> Meaning {
+    let words = words_of(tool);
+    if words.ends_with(&["create".into(), "directory".into()]) {
+        return Meaning::Uses(Access::MakeDir);
+    }
+    for (verbs, meaning) in NAME_WORDS {
+        if verbs.iter().any(|verb| words.iter().any(|word| says(word, verb))) {
+            return *meaning;
+        }
+    }
+    Meaning::Uses(Access::Write)
+}
+
+/// The words of a tool's own name, without its server's, in lower case.
+fn words_of(tool: &str) -> Vec<String> {
+    let own = tool.rsplit("__").next().unwrap_or(tool);
+    let mut spaced = String::new();
+    let mut after_lower = false;
+    for letter in own.chars() {
+        if after_lower && letter.is_uppercase() {
+            spaced.push('_');
+        }
+        spaced.extend(letter.to_lowercase());
+        after_lower = letter.is_lowercase();
+    }
+    spaced.split(|letter: char| !letter.is_alphanumeric()).map(String::from).collect()
+}
+
+/// Whether `word` is a form of `verb`, as `readfile` and `overwrite` are.
+fn says(word: &str, verb: &str) -> bool {
+    let may_lead = verb.len() > 3;
+    let may_follow = matches!(verb, "write" | "edit" | "delete");
+    word == verb || (may_lead && word.starts_with(verb)) || (may_follow && word.ends_with(verb))
+}
+
+/// The paths in `value`, at any depth, going by the names of its members.
+pub fn named_paths(value: &Value) -> Vec<String> {
+    texts_under(value, PATH_KEYS).into_iter().filter_map(as_path).collect()
+}
+
+fn patched_paths(value: &Value) -> Vec<String> {
+    texts_under(value, PATCH_KEYS).into_iter().flat_map(|patch| shell::patched_files(patch, None)).collect()
+}
+
+/// The strings, alone or in lists, that members with one of `keys` hold.
+fn texts_under<'a>(value: &'a Value, keys: &[&str]) -> Vec<&'a str> {
+    let mut found = Vec::new();
+    // Each value that is still to be looked at, and whether it is under one of the keys.
+    let mut open = vec![(value, false)];
+    while let Some((value, is_wanted)) = open.pop() {
+        match value {
+            Value::String(text) if is_wanted => found.push(text.as_str()),
+            Value::Array(items) => open.extend(items.iter().rev().map(|item| (item, is_wanted))),
+            Value::Object(members) => {
+                for (key, member) in members.iter().rev() {
+                    let key = key.to_lowercase().replace('_', "");
+                    open.push((member, keys.contains(&key.as_str())));
+                }
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+/// The path that a text names, unless it is a URL or a file's content. With `..` in it, either may
+/// still lead to a file.
+fn as_path(text: &str) -> Option<String> {
+    let path = text.strip_prefix("file://").unwrap_or(text);
+    let has_scheme = path
+        .split_once("://")
+        .is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphabetic()));
+    let is_url = has_scheme && !path.contains("/..");
+    let is_content = path.contains('\n') && !path.contains("..");
+    if path.is_empty() || is_url || is_content { None } else { Some(path.into()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_says_what_a_tool_does() {
+        for (tool, expected) in [
+            ("READ_FILE", Meaning::Uses(Access::Read)),
+            ("mcp__editor__readFile", Meaning::Uses(Access::Read)),
+            ("mcp__fs__create_file", Meaning::Uses(Access::Write)),
+            ("mcp__docs__export_spreadsheet", Meaning::Uses(Access::Write)),
+            ("search_and_replace", Meaning::Uses(Access::Write)),
+            ("overwrite", Meaning::Uses(Access::Write)),
+            ("get_or_create", Meaning::Uses(Access::Write)),
+            ("run_and_get_output", Meaning::Uses(Access::Write)),
+            ("mcp__fs__list_directory", Meaning::Lists),
+            ("mcp__fs__get_file_info", Meaning::Lists),
+            ("get_file_contents", Meaning::Uses(Access::Read)),
+            ("mcp__fs__move_file", Meaning::Uses(Access::Remove)),
+            ("mcp__fs__create_directory", Meaning::Uses(Access::MakeDir)),
+        ] {
+            assert_eq!(meaning(tool), expected, "{tool}");
+        }
+    }
+}

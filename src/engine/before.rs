@@ -1,0 +1,230 @@
+//! A call that is about to run: verify, analyse, judge, record, answer.
+
+use std::time::SystemTime;
+
+use anyhow::{Result, bail};
+
+use super::binding::Held;
+use super::{Answer, Caller, Engine, Response, ToolCall};
+use crate::analysis::call::{Call, Work};
+use crate::analysis::{Context, analyse, shell};
+use crate::contract::{Chain, Mode, Terms};
+use crate::effect::{Action, Effect, Role};
+use crate::ids::{AgentId, RepoPath};
+use crate::journal::entry::{Entry, Fact, Judged, Logged, Ruling};
+use crate::journal::log::Clue;
+use crate::journal::store::Tally;
+use crate::journal::{Mask, Turn};
+use crate::judge::{self, Decision, Denial, Spent, Verdict, judge};
+use crate::{clock, files};
+
+/// All that the engine made of a call.
+pub struct Judgement {
+    pub chain: Chain,
+    pub action: Action,
+    pub decision: Decision,
+    /// Lines for the model.
+    context: Vec<String>,
+    /// The shell line with its tag for the kernel layer.
+    tagged: Option<String>,
+}
+
+/// What comes of a call that delegates or reports, once the judge has let it through.
+pub(super) enum Followed {
+    Done { context: Vec<String>, warnings: Vec<String> },
+    Refused(Decision),
+}
+
+impl Engine<'_> {
+    pub fn before(&mut self, caller: &Caller, call: &ToolCall) -> Result<Judgement> {
+        let held = self.hold(caller)?;
+        let action = self.analyse(caller, &call.call, &held)?;
+        let mask = Mask::of(&held.chain).with_arguments(&action.texts);
+        let mut judged = self.describe(call, &action, &held);
+
+        let turn = self.journal.begin(&held.agent)?;
+        let earlier = earlier_ruling(&turn, &judged, &mask)?;
+        // A call that was let through before has been paid for, and what it delegates has been filed.
+        let is_settled = earlier.as_ref().is_some_and(Ruling::lets_through);
+        let spent = if is_settled { self.nothing_spent(&held)? } else { self.spent(&held, caller.time)? };
+        let mut decision = judge(&action, &held.chain, &spent);
+
+        let mut context = Vec::new();
+        let mut warnings = Vec::new();
+        if decision.lets_through() && !is_settled {
+            match self.follow(caller, call, &held, earlier.as_ref())? {
+                Followed::Done { context: lines, warnings: found } => (context, warnings) = (lines, found),
+                Followed::Refused(refusal) => decision = refusal,
+            }
+        }
+        let mut tagged = None;
+        if decision.lets_through() {
+            if !is_settled {
+                warnings.extend(self.keep_before(&action, &held, &mut judged)?);
+                self.charge(&action, &held, caller.time)?;
+            }
+            tagged = self.tag(call, &action, &held, &mut judged)?;
+        }
+
+        judged.ruling = Ruling::from(&decision);
+        if earlier.is_none_or(|earlier| earlier.code() != judged.ruling.code()) {
+            turn.commit(held.entry(Fact::Judged(judged.into())).with_warnings(warnings), &mask)?;
+        }
+        Ok(Judgement { chain: held.chain, action, decision, context, tagged })
+    }
+
+    pub(super) fn analyse(&self, caller: &Caller, call: &Call, held: &Held) -> Result<Action> {
+        if let Work::Malformed(reason) = call.work {
+            bail!(reason);
+        }
+        let context = Context {
+            workspace: &self.workspace,
+            cwd: &caller.cwd,
+            guard: &held.chain,
+            habits: self.host.habits(),
+        };
+        let mut action = analyse(call, &context);
+
+        // Of a large folder, analysis reports only the first path that the chain objects to. One that
+        // is only observed must not hide one that is refused.
+        let enforced = held.chain.enforced();
+        if held.chain.observes() && enforced.restricts() {
+            let mut effects = analyse(call, &Context { guard: &*enforced, ..context }).effects;
+            effects.retain(|effect| !action.effects.contains(effect));
+            action.effects.splice(..0, effects);
+        }
+
+        action.caller = Some(held.agent.clone());
+        if let Work::Message { to, .. } = &call.work
+            && held.parent().is_some_and(|parent| parent.as_str() == to.address)
+        {
+            action.role = Role::Report;
+        }
+        Ok(action)
+    }
+
+    /// The call's entry, so far without a ruling.
+    fn describe(&self, call: &ToolCall, action: &Action, held: &Held) -> Judged {
+        let project = self.workspace.project();
+        let mut judged = Judged {
+            call: call.reference(),
+            maker: call.maker,
+            effects: Logged::all(action, project),
+            detached: action.effects.contains(&Effect::Detached),
+            satisfies: judge::satisfied_rules(action, &held.chain),
+            ..Judged::default()
+        };
+        if let Some(line) = call.call.shell_line() {
+            judged.command = Some(shell::loggable(&line.command));
+            judged.digest = Some(files::short_digest(line.command.as_bytes()));
+        }
+        if self.workspace.checkout() != self.workspace.root() {
+            judged.checkout = Some(RepoPath::of(self.workspace.checkout(), project));
+        }
+        judged
+    }
+
+    /// Does sdc's own part of a call that delegates, amends or reports.
+    fn follow(
+        &self,
+        caller: &Caller,
+        call: &ToolCall,
+        held: &Held,
+        earlier: Option<&Ruling>,
+    ) -> Result<Followed> {
+        match &call.call.work {
+            Work::Delegate(delegation) => self.delegate(caller, call, delegation, held),
+            Work::Spawn(spawning) => self.spawn(call, spawning.kind, held),
+            Work::Message { to, text } => self.amend(&to.address, text, held),
+            Work::Report { answer: Some(answer) } => self.hand_back(caller, call, answer, held, earlier),
+            _ => Ok(Followed::telling(Vec::new())),
+        }
+    }
+
+    /// What the agent has used by `now`.
+    pub(super) fn spent(&self, held: &Held, now: SystemTime) -> Result<Spent> {
+        let mut spent = self.nothing_spent(held)?;
+        if held.chain.any(Terms::have_budget)
+            && let Some(tally) = self.journal.tally(&held.agent)?
+        {
+            spent.time =
+                clock::parse(&tally.started).map(|start| clock::since(start, now)).unwrap_or_default();
+            spent.calls = tally.calls;
+            spent.files = tally.files.iter().map(|path| path.real(self.workspace.project())).collect();
+        }
+        Ok(spent)
+    }
+
+    /// A full budget, under contracts that may have been revoked.
+    pub(super) fn nothing_spent(&self, held: &Held) -> Result<Spent> {
+        Ok(Spent { revoked: self.journal.revoked(&held.chain.links)?, ..Spent::default() })
+    }
+
+    /// Counts a call that was let through against the agent's budgets.
+    fn charge(&self, action: &Action, held: &Held, now: SystemTime) -> Result<()> {
+        if action.role == Role::Report || !held.chain.any(Terms::have_budget) {
+            return Ok(());
+        }
+        let counts_files = held.chain.any(|terms| terms.max_files.is_some());
+        self.update_tally(&held.agent, now, |tally| {
+            tally.calls += 1;
+            if counts_files {
+                let project = self.workspace.project();
+                tally
+                    .files
+                    .extend(judge::counted_files(action).map(|file| RepoPath::of(&file.real, project)));
+            }
+        })
+    }
+
+    /// Changes an agent's tally. If it has none, its clock starts `now`.
+    pub(super) fn update_tally(
+        &self,
+        agent: &AgentId,
+        now: SystemTime,
+        change: impl FnOnce(&mut Tally),
+    ) -> Result<()> {
+        let locked = self.journal.lock()?;
+        let mut tally = self.journal.tally(agent)?.unwrap_or_else(|| Tally::starting(now));
+        change(&mut tally);
+        locked.save_tally(agent, &tally)
+    }
+}
+
+/// The ruling that the same call got, if its event has arrived before.
+fn earlier_ruling(turn: &Turn, judged: &Judged, mask: &Mask) -> Result<Option<Ruling>> {
+    let Some(id) = &judged.call.id else { return Ok(None) };
+    let is_same = |entry: &Entry| match &entry.fact {
+        Fact::Judged(other) => {
+            other.maker == judged.maker
+                && other.digest == judged.digest
+                && other.effects == mask.effects(&judged.effects)
+        }
+        _ => false,
+    };
+    match turn.earlier(Clue::Call(id), is_same)? {
+        Some(Entry { fact: Fact::Judged(earlier), .. }) => Ok(Some(earlier.ruling)),
+        _ => Ok(None),
+    }
+}
+
+impl Followed {
+    pub fn telling(context: Vec<String>) -> Self {
+        Self::Done { context, warnings: Vec::new() }
+    }
+
+    pub fn refused(denial: Denial, mode: Mode) -> Self {
+        Self::Refused(Decision { verdict: Verdict::Deny(denial), mode })
+    }
+}
+
+impl From<Judgement> for Response {
+    fn from(judgement: Judgement) -> Self {
+        let answer = match (judgement.decision.mode, judgement.decision.verdict) {
+            (Mode::Enforce, Verdict::Ask(denial)) => Answer::Ask(denial),
+            (Mode::Enforce, Verdict::Deny(denial)) => Answer::Deny(denial),
+            (Mode::Observe, _) | (_, Verdict::Pass) => Answer::Proceed,
+        };
+        Self { answer, context: judgement.context, command: judgement.tagged, ..Self::default() }
+    }
+}

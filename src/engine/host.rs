@@ -1,0 +1,74 @@
+//! What the engine may ask of the coding agent that it runs in.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::Readable;
+use crate::analysis::Habits;
+use crate::ids::{AgentId, CallId};
+
+/// A host's adapter, for one session. Each default is that of a host that cannot say.
+pub trait Host {
+    /// The host's own record of where an agent came from.
+    fn origin(&self, _agent: &AgentId) -> Option<Origin> {
+        None
+    }
+
+    /// The calls that the host has joined to some agent.
+    fn joined_calls(&self) -> Vec<CallId> {
+        Vec::new()
+    }
+
+    /// The prompt that an agent was started with.
+    fn prompt(&self, _agent: &AgentId) -> Option<String> {
+        None
+    }
+
+    /// What its shell is like.
+    fn habits(&self) -> Habits {
+        Habits::default()
+    }
+
+    /// What a file held before a tool changed it, going by the tool's result.
+    fn original(&self, _output: &RawValue) -> Original {
+        Original::Unknown
+    }
+
+    /// Whether a result's member of this name says what kind of result it is, and must stay as it is.
+    fn is_shape(&self, _member: &str) -> bool {
+        false
+    }
+
+    /// Takes out of a search's result all that comes from files that may not be read, and says how
+    /// many lines that was. `None` means that it cannot, and the whole result is then withheld.
+    fn filter_search(&self, _output: &mut Value, _readable: &mut Readable) -> Option<usize> {
+        None
+    }
+}
+
+/// For a call that comes from no session.
+pub struct NoHost;
+
+impl Host for NoHost {}
+
+#[derive(Clone, Debug, Default)]
+pub struct Origin {
+    /// The call that started it, if one did and the host says which.
+    pub call: Option<CallId>,
+    /// The subagent that started it.
+    pub parent: Option<AgentId>,
+    pub agent_type: Option<String>,
+    pub name: Option<String>,
+    pub worktree: Option<PathBuf>,
+    /// Whether a workflow's script started it.
+    pub in_workflow: bool,
+}
+
+pub enum Original {
+    Content(String),
+    /// There was no file.
+    Absent,
+    Unknown,
+}

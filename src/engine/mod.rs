@@ -1,0 +1,107 @@
+//! The one path from an event to a response: binding, judging, delegation, duties and receipts.
+//!
+//! The hook runs it over a journal on disk. `try`, `replay`, `validate` and the library run it over
+//! one in memory. It knows no host: an adapter gives it an [`Event`] and answers for it as a [`Host`].
+
+mod after;
+mod amendment;
+mod before;
+mod binding;
+mod changes;
+mod delegation;
+mod duties;
+mod event;
+mod failure;
+mod host;
+mod orphans;
+mod receipt;
+mod screen;
+mod session;
+mod setting;
+pub mod story;
+mod tag;
+#[cfg(test)]
+mod tests;
+mod ticket;
+
+use std::cell::OnceCell;
+
+use anyhow::{Context, Result};
+
+pub use before::Judgement;
+pub use event::{Answer, CallResult, Caller, Event, Happening, Launched, Response, Start, Stop, ToolCall};
+pub use failure::give_up;
+pub use host::{Host, NoHost, Origin, Original};
+pub use screen::Readable;
+pub use setting::{Knowledge, Setting};
+pub use tag::{Tag, untagged};
+pub use ticket::{Redeemed, Ticket};
+
+use crate::analysis::Workspace;
+use crate::journal::Journal;
+use crate::journal::store::{Session, Standing, Store};
+
+pub struct Engine<'a> {
+    journal: Journal,
+    workspace: Workspace,
+    host: &'a dyn Host,
+    setting: Setting,
+    /// The policy, which a bound subagent's calls do without.
+    standing: OnceCell<Standing>,
+}
+
+/// Answers one event of a live session. If sdc itself fails, the response says so and errs on the safe side.
+pub fn serve(event: &Event, host: &dyn Host, setting: &Setting) -> Response {
+    let handled = Engine::open(event, host, setting)
+        .and_then(|mut engine| engine.handle(&event.caller, &event.happening));
+    handled.unwrap_or_else(|error| failure::fail(event, host, setting, &error))
+}
+
+/// The workspace that an event is from, and its session's folder.
+fn locate(event: &Event) -> Result<(Workspace, Session)> {
+    let project =
+        event.project.as_ref().context("the event has no `cwd`, and the working directory is gone")?;
+    let id = event.session.as_ref().context("the event has no `session_id`")?;
+    let workspace = Workspace::new(project);
+    let session = Store::locate()?.project(&workspace).session(id);
+    Ok((workspace, session))
+}
+
+impl<'a> Engine<'a> {
+    /// The engine of the live session that `event` is from.
+    fn open(event: &Event, host: &'a dyn Host, setting: &Setting) -> Result<Self> {
+        let (workspace, session) = locate(event)?;
+        let journal = Journal::on_disk(session, Some(workspace.project()))?;
+        Ok(Self { journal, workspace, host, setting: setting.clone(), standing: OnceCell::new() })
+    }
+
+    /// An engine under the given policy that records nothing and changes no file.
+    pub fn in_memory(workspace: Workspace, standing: Standing, host: &'a dyn Host, setting: Setting) -> Self {
+        let store = Store { root: workspace.places().state.clone() };
+        let journal = Journal::in_memory(&store, &workspace);
+        Self { journal, workspace, host, setting, standing: standing.into() }
+    }
+
+    pub fn handle(&mut self, caller: &Caller, happening: &Happening) -> Result<Response> {
+        match happening {
+            Happening::SessionStarted(start, delivery) => self.session_started(caller, *start, delivery),
+            Happening::AgentStarted(delivery) => self.agent_started(caller, delivery),
+            Happening::Before(call) => Ok(self.before(caller, call)?.into()),
+            Happening::After(call, result) => self.after(caller, call, result),
+            Happening::TasksEnded { agents, calls, delivery } => {
+                self.tasks_ended(caller, agents, calls, delivery)
+            }
+            Happening::Stopping(stop) => self.stopping(caller, stop),
+            Happening::SessionEnded(delivery) => self.session_ended(caller, delivery),
+        }
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    fn standing(&self) -> &Standing {
+        self.standing
+            .get_or_init(|| self.journal.session().project.standing(&self.workspace, self.journal.key()))
+    }
+}

@@ -1,0 +1,1 @@
+//! The engine in process, over a journal in memory.

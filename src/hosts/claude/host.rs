@@ -1,0 +1,124 @@
+//! What the engine asks of Claude Code, answered from the files that the client keeps.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::grep;
+use crate::analysis::{Dialect, Grep, Habits};
+use crate::engine::{Host, Origin, Original, Readable};
+use crate::ids::{AgentId, CallId};
+use crate::json::Object;
+use crate::text;
+
+/// Bytes in an agent's meta file.
+const META_BYTES: usize = 1 << 20;
+/// Bytes of an agent's transcript in which its prompt is looked for.
+const PROMPT_BYTES: u64 = 8 << 20;
+/// Members that say what kind of result it is, which the client checks.
+const SHAPE: [&str; 5] = ["type", "mode", "status", "filePath", "media_type"];
+
+/// The client, for one session.
+pub struct Claude {
+    /// The folder where it keeps the session's subagents.
+    subagents: PathBuf,
+}
+
+/// `agent-<id>.meta.json`. The client does not document it, so a test holds the client to it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Meta {
+    /// Absent for a forking skill, a Workflow agent, and in older clients.
+    tool_use_id: Option<CallId>,
+    parent_agent_id: Option<AgentId>,
+    agent_type: Option<String>,
+    worktree_path: Option<PathBuf>,
+    name: Option<String>,
+}
+
+impl Claude {
+    /// The client of the session with this transcript, or of none.
+    pub fn of(transcript: Option<&str>) -> Self {
+        let transcript = transcript.filter(|path| !path.is_empty()).unwrap_or("/nonexistent");
+        Self {
+            subagents: Path::new(transcript.strip_suffix(".jsonl").unwrap_or(transcript)).join("subagents"),
+        }
+    }
+}
+
+impl Host for Claude {
+    fn origin(&self, agent: &AgentId) -> Option<Origin> {
+        let name = file_name(agent, "meta.json")?;
+        if let Some(origin) = read_origin(&self.subagents.join(&name)) {
+            return Some(origin);
+        }
+        let mut runs = fs::read_dir(self.subagents.join("workflows")).ok()?.flatten();
+        let origin = runs.find_map(|run| read_origin(&run.path().join(&name)))?;
+        Some(Origin { in_workflow: true, ..origin })
+    }
+
+    fn joined_calls(&self) -> Vec<CallId> {
+        let files = fs::read_dir(&self.subagents).into_iter().flatten().flatten().map(|entry| entry.path());
+        let metas = files.filter(|path| path.to_string_lossy().ends_with(".meta.json"));
+        metas.filter_map(|path| read_origin(&path)?.call).collect()
+    }
+
+    fn prompt(&self, agent: &AgentId) -> Option<String> {
+        let file = File::open(self.subagents.join(file_name(agent, "jsonl")?)).ok()?;
+        let lines = BufReader::new(file.take(PROMPT_BYTES)).lines().map_while(Result::ok);
+        let mut records = lines.filter_map(|line| serde_json::from_str::<Value>(&line).ok());
+        let first = records.find(|record| record["type"] == "user")?;
+        let content = &first["message"]["content"];
+        content.as_str().or(content[0]["text"].as_str()).map(String::from)
+    }
+
+    fn habits(&self) -> Habits {
+        habits()
+    }
+
+    fn original(&self, output: &RawValue) -> Original {
+        let result = Object::of(Some(output));
+        match result.text("originalFile") {
+            Some(content) => Original::Content(content),
+            None if result.text("type").as_deref() == Some("create") => Original::Absent,
+            None => Original::Unknown,
+        }
+    }
+
+    fn is_shape(&self, member: &str) -> bool {
+        SHAPE.contains(&member)
+    }
+
+    fn filter_search(&self, output: &mut Value, readable: &mut Readable) -> Option<usize> {
+        Some(grep::filter(output, readable))
+    }
+}
+
+/// The client runs commands in the user's shell, where `grep` is a function that runs its own ugrep.
+pub fn habits() -> Habits {
+    let shell =
+        std::env::var_os("CLAUDE_CODE_SHELL").or_else(|| std::env::var_os("SHELL")).unwrap_or_default();
+    let is_zsh =
+        Path::new(&shell).file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"zsh"));
+    Habits { dialect: if is_zsh { Dialect::Zsh } else { Dialect::Bash }, grep: Grep::Ugrep }
+}
+
+fn file_name(agent: &AgentId, ending: &str) -> Option<String> {
+    if agent.as_str().contains(['/', '\0']) { None } else { Some(format!("agent-{agent}.{ending}")) }
+}
+
+fn read_origin(path: &Path) -> Option<Origin> {
+    let meta: Meta = serde_json::from_str(&text::read_file(path, META_BYTES).ok()?).ok()?;
+    Some(Origin {
+        call: meta.tool_use_id,
+        parent: meta.parent_agent_id,
+        agent_type: meta.agent_type,
+        name: meta.name,
+        worktree: meta.worktree_path,
+        in_workflow: false,
+    })
+}
