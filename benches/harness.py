@@ -75,17 +75,23 @@ def scratch() -> Iterator[Scratch]:
         yield Scratch(root, root / "project", env)
 
 
-def copy(binary: Path, folder: Path, *, cached: bool) -> Path:
-    """A copy of `binary`, either as it is just after an install or as it is after a restart.
+def drop_from_cache(binary: Path) -> None:
+    """Has `binary` read back from disk when it next runs, as it is after a restart.
 
     Linux maps a file that was just written in larger pieces than one that it read back from disk.
     """
-    folder.mkdir()
-    path = Path(shutil.copy(binary, folder))
-    if not cached and sys.platform == "linux":
-        with path.open("rb") as file:
+    if sys.platform == "linux":
+        with binary.open("rb") as file:
             os.fsync(file)
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def copy(binary: Path, folder: Path, *, cached: bool) -> Path:
+    """A copy of `binary`, either as it is just after an install or as it is after a restart."""
+    folder.mkdir()
+    path = Path(shutil.copy(binary, folder))
+    if not cached:
+        drop_from_cache(path)
     return path
 
 

@@ -1,11 +1,14 @@
-"""The hook's decision, log append included, against `cat` reading the same event."""
+"""The installed hook's decision, log append included, against `cat` reading the same event."""
 
+import json
 import shutil
+import subprocess
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 
 from events import Session, repository
-from harness import Case, Scratch, arguments, copy, measure, report, scratch
+from harness import Case, Result, Scratch, arguments, drop_from_cache, measure, report, scratch
 
 POLICY = """
 [subagents]
@@ -18,6 +21,11 @@ write = ["src/auth/**", "tests/auth/**", "docs/auth/*.md", "src/{app,main}.py", 
 """
 LINE = "cd src/auth && grep -n login login.py | head -20 && git diff --stat"
 
+# The most that each case may take, in runs of `cat`.
+TARGETS = {"Write": 1.6, "Write, 100,000 records": 1.6, "Bash": 1.8}
+PACKAGED_TARGETS = {"Write": 1.4, "Write, 100,000 records": 1.4, "Bash": 1.6}
+MOST_BYTES = 6e6
+
 
 def project(box: Scratch) -> None:
     """Makes the project a small repository with the policy."""
@@ -26,11 +34,23 @@ def project(box: Scratch) -> None:
     (box.project / ".claude/sdc.toml").write_text(POLICY)
 
 
+def install(sdc: Path, env: Mapping[str, str]) -> Path:
+    """Runs `sdc install`, and returns the program that the client would run for each call."""
+    # With no PATH it finds no client to ask for its version.
+    printed = subprocess.check_output([sdc, "install", "--json"], env={**env, "PATH": ""})
+    return Path(json.loads(printed)["hook"])
+
+
 def main() -> bool:
-    options = arguments(__doc__, rounds=2000).parse_args()
+    parser = arguments(__doc__, rounds=2000)
+    parser.add_argument("--packaged", action="store_true", help="hold it to the targets for packaging/build")
+    options = parser.parse_args()
     with scratch() as box:
         project(box)
-        short, long = Session(options.sdc, box, "short"), Session(options.sdc, box, "long")
+        hook = install(options.sdc, box.env)
+        fresh = install(options.sdc, {**box.env, "CLAUDE_CONFIG_DIR": str(box.root / "fresh")})
+        short = Session(hook, box, "short")
+        long = Session(hook, box, "long")
         write = {"file_path": str(box.project / "src/auth/login.py"), "content": "x = 1\n" * 300}
         for session in (short, long):
             session.launch(TASK)
@@ -38,29 +58,46 @@ def main() -> bool:
             assert "OUT_OF_SCOPE" in session.send(session.call("Write", {"file_path": "docs/a.md"}))
         long.grow(100_000)
 
-        def case(
-            name: str, argv: list[str], session: Session, tool: str, given: Mapping[str, object]
-        ) -> Case:
+        def case(name: str, program: str | Path, session: Session, tool: str) -> Case:
             file = box.root / f"{name}.json"
+            given = write if tool == "Write" else {"command": LINE}
             return Case(
-                name, argv, file, session.env, box.project, lambda: file.write_text(session.call(tool, given))
+                name,
+                [program],
+                file,
+                session.env,
+                box.project,
+                lambda: file.write_text(session.call(tool, given)),
             )
 
-        hook = [str(copy(options.sdc, box.root / "old", cached=False)), "hook"]
-        fresh = [str(copy(options.sdc, box.root / "new", cached=True)), "hook"]
         cases = [
-            case("cat", ["cat"], short, "Write", write),
-            case("Write", hook, short, "Write", write),
-            case("Write, 100,000 records", hook, long, "Write", write),
-            case("Write, just installed", fresh, short, "Write", write),
-            case("Bash", hook, short, "Bash", {"command": LINE}),
+            case("cat", "cat", short, "Write"),
+            case("Write", hook, short, "Write"),
+            case("Write, 100,000 records", hook, long, "Write"),
+            case("Write, just installed", fresh, short, "Write"),
+            case("Bash", hook, short, "Bash"),
         ]
         if shutil.which("rippy"):
-            cases.append(case("rippy, Bash", ["rippy"], short, "Bash", {"command": LINE}))
+            cases.append(case("rippy, Bash", "rippy", short, "Bash"))
+        drop_from_cache(hook)
         results = measure(cases, options.rounds)
-        assert short.log().read_text().count('"ALLOWED"') > 2 * options.rounds
-    fast = report(results, "cat", {"Write": 1.4, "Write, 100,000 records": 1.4, "Bash": 1.6})
-    return fast and (results["Write"].peak or 0) <= 6e6
+        assert short.log().read_text().count('"ALLOWED"') > 3 * options.rounds
+
+    targets = PACKAGED_TARGETS if options.packaged else TARGETS
+    is_fast = report(results, "cat", targets)
+    return is_small([results[name] for name in targets]) and is_fast
+
+
+def is_small(results: list[Result]) -> bool:
+    peaks = [result.peak for result in results if result.peak is not None]
+    if not peaks:
+        print("Memory was not measured: that needs GNU time.")
+        return False
+    met = max(peaks) <= MOST_BYTES
+    print(
+        f"Peak memory {max(peaks) / 1e6:.1f} MB, target {MOST_BYTES / 1e6} MB: {'met' if met else 'MISSED'}"
+    )
+    return met
 
 
 if __name__ == "__main__":

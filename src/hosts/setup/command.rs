@@ -124,5 +124,8 @@ fn is_program(path: &Path) -> bool {
 /// Whether `folder` is inside an npm package or a Python environment. Package runners keep those in
 /// their caches, and put them on PATH for one command.
 fn is_in_package(folder: &Path) -> bool {
-    folder.iter().any(|name| name == "node_modules") || folder.with_file_name("pyvenv.cfg").exists()
+    let is_bin_of = |sign| folder.with_file_name(sign).exists();
+    folder.iter().any(|name| name == "node_modules")
+        || is_bin_of("npm-shrinkwrap.json")
+        || is_bin_of("pyvenv.cfg")
 }
