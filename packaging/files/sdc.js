@@ -3,6 +3,8 @@
 "use strict";
 
 const { spawn } = require("node:child_process");
+const { constants } = require("node:os");
+const { isatty } = require("node:tty");
 const { name, optionalDependencies } = require("../package.json");
 
 function fail(message) {
@@ -26,9 +28,16 @@ function findBinary() {
 const binary = findBinary();
 const child = spawn(binary, process.argv.slice(2), { stdio: "inherit" });
 
-const SIGNALS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM"];
-for (const signal of SIGNALS) {
+for (const signal of ["SIGHUP", "SIGTERM"]) {
   process.on(signal, () => child.kill(signal));
+}
+for (const signal of ["SIGINT", "SIGQUIT"]) {
+  process.on(signal, () => {
+    // A terminal has sent it to the binary too.
+    if (!isatty(0)) {
+      child.kill(signal);
+    }
+  });
 }
 child.on("error", (error) => fail(`cannot run ${binary}: ${error.message}`));
 child.on("exit", (code, signal) => {
@@ -36,7 +45,7 @@ child.on("exit", (code, signal) => {
     process.exit(code);
   }
   // End as the binary did. Node ignores some signals, and then the status has to say it.
-  process.exitCode = 128 + require("node:os").constants.signals[signal];
+  process.exitCode = 128 + constants.signals[signal];
   process.removeAllListeners(signal);
   process.kill(process.pid, signal);
 });

@@ -6,9 +6,13 @@ mod support;
 mod client;
 mod completions;
 mod confine;
+mod doctor;
 mod install;
 mod launcher;
+mod macos;
 mod shims;
+mod upgrade;
+mod versions;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

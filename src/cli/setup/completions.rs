@@ -15,9 +15,10 @@ pub struct Args {
     shell: Shell,
 }
 
+// The bash of macOS cannot `source` a pipe.
 const EXAMPLES: &str = "\
 Examples:
-  source <(sdc completions bash)    In ~/.bashrc
+  eval \"$(sdc completions bash)\"    In ~/.bashrc
   source <(sdc completions zsh)     In ~/.zshrc, after compinit
   sdc completions fish | source     In ~/.config/fish/config.fish";
 
