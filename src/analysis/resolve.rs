@@ -36,6 +36,21 @@ pub fn resolve(path: &Path) -> PathBuf {
 pub fn resolve_from(folder: &Path, path: &Path) -> PathBuf {
     let mut real = folder.to_owned();
     walk(&mut real, path, &mut { LINKS_FOLLOWED });
+    if cfg!(target_os = "macos") && !is_device(&real) {
+        return as_spelt_on_disk(real);
+    }
+    real
+}
+
+/// On a disk that ignores case, `SRC/pay.py` is `src/pay.py`. The `realpath` of macOS gives the part
+/// that exists in the disk's own spelling.
+fn as_spelt_on_disk(real: PathBuf) -> PathBuf {
+    for existing in real.ancestors() {
+        if let Ok(mut spelt) = existing.canonicalize() {
+            spelt.extend(real.components().skip(existing.components().count()));
+            return spelt;
+        }
+    }
     real
 }
 
@@ -70,6 +85,16 @@ pub fn is_device(path: &Path) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn respelling_keeps_the_part_that_does_not_exist() {
+        let folder = tempfile::tempdir().unwrap();
+        let real = folder.path().canonicalize().unwrap();
+        std::fs::create_dir(real.join("src")).unwrap();
+        let typed = if real.join("SRC").exists() { "SRC" } else { "src" };
+        assert_eq!(as_spelt_on_disk(real.join(typed).join("New/A.py")), real.join("src/New/A.py"));
+        assert_eq!(as_spelt_on_disk(real.join(typed)).as_os_str(), real.join("src").as_os_str());
+    }
 
     #[test]
     fn inside_agrees_with_strip_prefix() {

@@ -48,24 +48,26 @@ fn both_spellings_of_a_linked_project_have_one_scope() {
     }
 }
 
-/// Its disks ignore case, so each of these is the file that it looks like.
+/// Its disks ignore case. These hold on any disk, even for a file that is not there yet.
 #[test]
-fn another_case_does_not_open_what_is_closed() {
+fn another_case_opens_neither_a_forbidden_file_nor_settings_nor_the_key() {
     let sandbox = Sandbox::with_fixture();
-    let session =
-        Session::new(&sandbox).with_agent("a", "write = ['**', '!src/billing/**']\nforbid = ['.env']");
-    let in_project = [
-        ".ENV",
-        "SRC/Billing/pay.py",
-        ".Claude/Settings.json",
-        ".claude/SDC.toml",
-        ".GIT/hooks/pre-commit",
-        ".git/Hooks/pre-commit",
-        ".git/CONFIG",
-    ];
-    let open: Vec<_> = (in_project.iter())
-        .filter(|path| session.ask("a", "Write", json!({"file_path": sandbox.path(path)})).denial().is_none())
-        .collect();
-    assert!(open.is_empty(), "{open:?}");
-    session.ask("a", "Read", json!({"file_path": sandbox.root.join("State/KEY")})).denied("key");
+    let session = Session::new(&sandbox).with_agent("a", "write = ['**']\nforbid = ['.env']");
+    let ask = |tool, path| session.ask("a", tool, json!({"file_path": sandbox.root.join(path)}));
+    ask("Read", "project/.ENV").denied("FORBIDDEN");
+    ask("Write", "project/.Claude/Settings.json").denied("PROTECTED");
+    ask("Write", "project/.claude/SDC.toml").denied("PROTECTED");
+    ask("Read", "state/KEY").denied("key");
+}
+
+/// These rest on the disk's own spelling, which only such a disk can give.
+#[test]
+#[cfg(target_os = "macos")]
+fn another_case_of_a_folder_is_the_same_folder() {
+    let sandbox = Sandbox::with_fixture();
+    let session = Session::new(&sandbox).with_agent("a", "write = ['src/**', '!src/billing/**']");
+    let write = |path| session.ask("a", "Write", json!({"file_path": sandbox.path(path)}));
+    write("SRC/Auth/new.py").passed();
+    write("src/Billing/pay.py").denied("OUT_OF_SCOPE_WRITE");
+    write(".GIT/Config").denied("PROTECTED");
 }
