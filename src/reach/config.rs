@@ -2,19 +2,22 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, bail};
 use globset::{Glob, GlobSet, GlobSetBuilder};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::contract::Policy;
 use crate::limits::TERMS_BYTES;
 use crate::text;
 
-/// Each file and the table in it. A later one wins.
-const SOURCES: [(&str, &str); 3] = [
-    ("pyproject.toml", "/tool/rulereach-delegate"),
-    (".rulereach-delegate.toml", ""),
-    (Policy::FILE, "/check"),
+const TOOL_TABLE: &str = "/tool/rulereach-delegate";
+
+/// Each file, and the places in it where the settings may stand. A later file wins.
+const SOURCES: [(&str, &[&str]); 3] = [
+    ("pyproject.toml", &[TOOL_TABLE]),
+    (".rulereach-delegate.toml", &[TOOL_TABLE, ""]),
+    (Policy::FILE, &["/check"]),
 ];
 
 #[derive(Default)]
@@ -28,17 +31,17 @@ pub struct Config {
 impl Config {
     pub fn read(root: &Path) -> Self {
         let mut config = Self::default();
-        for (name, table) in SOURCES.into_iter().filter(|(name, _)| root.join(name).exists()) {
-            let parsed = text::read_file(&root.join(name), TERMS_BYTES).map_err(|error| error.to_string());
-            match parsed
-                .and_then(|text| toml::from_str::<Value>(&text).map_err(|error| error.message().to_owned()))
-            {
-                Ok(all) => all
-                    .pointer(SOURCES[0].1)
-                    .filter(|_| table.is_empty())
-                    .or(all.pointer(table))
-                    .into_iter()
-                    .for_each(|table| config.take(name, table)),
+        for (name, places) in SOURCES {
+            let file = root.join(name);
+            if !file.exists() {
+                continue;
+            }
+            match parse(&file) {
+                Ok(all) => {
+                    if let Some(table) = places.iter().find_map(|place| all.pointer(place)) {
+                        config.take(name, table);
+                    }
+                }
                 Err(cause) => config.problems.push(format!("cannot read {name}: {cause}")),
             }
         }
@@ -47,19 +50,25 @@ impl Config {
 
     fn take(&mut self, file: &str, table: &Value) {
         let Some(table) = table.as_object() else {
-            return self.problems.push(format!("{file}: the settings of `check` must be a table"));
+            self.problems.push(format!("{file}: the settings of `check` must be a table"));
+            return;
         };
         for (key, value) in table {
-            match (key.as_str(), value, serde_json::from_value(value.clone())) {
-                ("strict", Value::Bool(strict), _) => self.strict = *strict,
-                ("exclude", _, Ok(globs)) => self.exclude = globs,
-                ("strict", ..) => self.problems.push(format!("{file}: `strict` must be true or false")),
-                ("exclude", ..) => self.problems.push(format!("{file}: `exclude` must be a list of strings")),
-                _ => self
-                    .problems
-                    .push(format!("{file}: unknown key `{key}`; the keys are exclude and strict")),
+            if let Err(problem) = self.set(key, value) {
+                self.problems.push(format!("{file}: {problem}"));
             }
         }
+    }
+
+    fn set(&mut self, key: &str, value: &Value) -> Result<()> {
+        match key {
+            "strict" => self.strict = value.as_bool().context("`strict` must be true or false")?,
+            "exclude" => {
+                self.exclude = Vec::deserialize(value).context("`exclude` must be a list of strings")?
+            }
+            _ => bail!("unknown key `{key}`; the keys are exclude and strict"),
+        }
+        Ok(())
     }
 
     /// The paths to leave out: the flags', or if there are none the files'. A folder stands for all beneath it.
@@ -73,4 +82,9 @@ impl Config {
         }
         Ok(set.build()?)
     }
+}
+
+fn parse(file: &Path) -> Result<Value> {
+    let text = text::read_file(file, TERMS_BYTES)?;
+    toml::from_str(&text).map_err(|error| anyhow!("{}", error.message()))
 }

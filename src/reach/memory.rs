@@ -1,31 +1,21 @@
 //! The instruction files that a session loads, and how much they say.
 
 use std::collections::{HashSet, VecDeque};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use super::Repository;
 use super::discover::markdown;
+use super::prose::{forbids, says};
 use crate::analysis::resolve::fold;
 use crate::hosts::claude::definition::{Document, facts};
 
+const FILES: [&str; 3] = ["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"];
 const ORDERS: &[&str] =
     &["always", "must", "should", "use", "run", "prefer", "ensure", "keep", "follow", "only"];
-const BANS: &[&str] = &[
-    "never",
-    "do not",
-    "don't",
-    "don’t",
-    "must not",
-    "mustn't",
-    "should not",
-    "avoid",
-    "forbidden",
-    "prohibited",
-];
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Memory {
     pub path: String,
     /// Lines that are list items, or give an order or a ban.
@@ -36,58 +26,71 @@ pub struct Memory {
     pub folder: PathBuf,
 }
 
-/// Whether any of the phrases stands in the text as whole words.
-pub fn says(text: &str, phrases: &[&str]) -> bool {
-    let text = text.to_lowercase();
-    let is_whole = |at: usize, phrase: &str| {
-        !text[..at].ends_with(char::is_alphanumeric)
-            && !text[at + phrase.len()..].starts_with(char::is_alphanumeric)
-    };
-    phrases.iter().any(|phrase| text.match_indices(phrase).any(|(at, _)| is_whole(at, phrase)))
-}
-
-pub fn forbids(text: &str) -> bool {
-    says(text, BANS)
+/// A file that is still to be read.
+struct Pending<'a> {
+    file: PathBuf,
+    folder: &'a Path,
+    /// The imports that led to it.
+    hops: usize,
 }
 
 pub fn read(repository: &Repository, folders: &[PathBuf]) -> Vec<Memory> {
-    let mut open = VecDeque::new();
+    let mut pending = VecDeque::new();
     for folder in folders.iter().filter(|folder| !folder.ends_with(".claude")) {
-        let named = ["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"].map(|name| folder.join(name));
-        open.extend(
-            named.into_iter().chain(markdown(&folder.join(".claude/rules"))).map(|file| (file, folder, 0)),
-        );
+        let files = FILES.iter().map(|name| folder.join(name)).chain(markdown(&folder.join(".claude/rules")));
+        pending.extend(files.map(|file| Pending { file, folder, hops: 0 }));
     }
-    let (mut seen, mut found) = (HashSet::new(), Vec::new());
-    while let Some((file, folder, hops)) = open.pop_front() {
-        if !file.is_file() || !file.canonicalize().is_ok_and(|real| seen.insert(real)) {
+    let mut seen = HashSet::new();
+    let mut found = Vec::new();
+    while let Some(Pending { file, folder, hops }) = pending.pop_front() {
+        if !file.is_file() {
             continue;
         }
-        let document = Document::read(&file);
-        let mut memory = Memory {
-            path: repository.relative(&file),
-            directives: 0,
-            prohibitions: 0,
-            folder: folder.clone(),
-        };
-        for line in document.prose().map(|(_, line)| line.trim()).filter(|line| !line.starts_with('#')) {
-            let is_item = line.starts_with("- ")
-                || line.starts_with("* ")
-                || line.split_once(". ").is_some_and(|(number, _)| number.parse::<u32>().is_ok());
-            memory.prohibitions += usize::from(forbids(line));
-            memory.directives += usize::from(is_item || forbids(line) || says(line, ORDERS));
-            let words = line.split('`').step_by(2).flat_map(str::split_whitespace);
-            let imports =
-                words.filter_map(|word| word.strip_prefix('@')).filter(|_| hops < facts::IMPORT_HOPS);
-            let paths = imports.map(|path| {
-                fold(&file.with_file_name("").join(path.trim_end_matches(['.', ',', ';', ':', ')'])))
-            });
-            open.extend(
-                paths.filter(|path| path.starts_with(&repository.root)).map(|path| (path, folder, hops + 1)),
-            );
+        let Ok(real) = file.canonicalize() else { continue };
+        if !seen.insert(real) {
+            continue;
+        }
+        let mut memory =
+            Memory { path: repository.relative(&file), folder: folder.into(), ..Memory::default() };
+        for line in Document::read(&file).prose() {
+            let text = line.text.trim();
+            if text.is_empty() || text.starts_with('#') {
+                continue;
+            }
+            memory.count(text);
+            for import in imports(text) {
+                let imported = fold(&file.with_file_name("").join(import));
+                if hops < facts::IMPORT_HOPS && imported.starts_with(&repository.root) {
+                    pending.push_back(Pending { file: imported, folder, hops: hops + 1 });
+                }
+            }
         }
         found.push(memory);
     }
     found.sort_by(|a, b| a.path.cmp(&b.path));
     found
+}
+
+impl Memory {
+    fn count(&mut self, line: &str) {
+        if forbids(line) {
+            self.prohibitions += 1;
+            self.directives += 1;
+        } else if is_list_item(line) || says(line, ORDERS) {
+            self.directives += 1;
+        }
+    }
+}
+
+fn is_list_item(line: &str) -> bool {
+    let is_numbered = line.split_once(". ").is_some_and(|(number, _)| number.parse::<u32>().is_ok());
+    line.starts_with("- ") || line.starts_with("* ") || is_numbered
+}
+
+/// The paths that a line imports with `@path`, outside code.
+fn imports(line: &str) -> impl Iterator<Item = &str> {
+    let words = line.split('`').step_by(2).flat_map(str::split_whitespace);
+    words
+        .filter_map(|word| word.strip_prefix('@'))
+        .map(|path| path.trim_end_matches(['.', ',', ';', ':', ')']))
 }

@@ -6,12 +6,23 @@ use std::path::Path;
 
 /// Reads a text file of at most `limit` bytes. The error does not name the path.
 pub fn read_file(path: &Path, limit: usize) -> Result<String> {
+    decode(read_bytes(path, limit)?)
+}
+
+/// Reads a file as Claude Code does: as UTF-8, whatever it holds. A byte-order mark is dropped.
+pub fn read_as_utf8(path: &Path, limit: usize) -> Result<String> {
+    let bytes = read_bytes(path, limit)?;
+    let (text, _malformed) = encoding_rs::UTF_8.decode_with_bom_removal(&bytes);
+    Ok(text.into_owned())
+}
+
+fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(4096);
     File::open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > limit {
         return Err(Error::new(ErrorKind::FileTooLarge, format!("larger than the limit of {limit} bytes")));
     }
-    decode(bytes)
+    Ok(bytes)
 }
 
 /// Decodes UTF-8, or UTF-16 that starts with a byte-order mark. The mark is dropped.

@@ -2,23 +2,7 @@ use serde_json::{Value, json};
 
 use crate::support::Sandbox;
 use crate::support::hook::each;
-
-fn agent(name: &str, rest: &str) -> String {
-    format!("---\nname: {name}\ndescription: d\n{rest}")
-}
-
-fn found(sandbox: &Sandbox, flags: &[&str]) -> Vec<String> {
-    let report = sandbox.sdc(&[&["check", "--json"], flags].concat()).json();
-    let line = |finding: &Value| {
-        format!(
-            "{} {} {}",
-            finding["check"].as_str().unwrap(),
-            finding["severity"].as_str().unwrap(),
-            finding["line"]
-        )
-    };
-    report["findings"].as_array().unwrap().iter().map(line).collect()
-}
+use crate::{agent, found};
 
 #[test]
 fn the_recorded_cases_are_predicted() {
@@ -59,6 +43,9 @@ fn each_check_fires_on_its_line_and_only_there() {
         (AGENT, "version: 1\ntool: Read\nallowed-tools: Read\n---", &["unknown-field note 4", "unknown-field warning 5", "unknown-field warning 6"]),
         (AGENT, "tools:\n- Read\n- AskUserQuestion\n- ListAgents\n- Raed\n- LS\n---",
             &["tools-removed warning 6", "tools-background-removed warning 7", "tools-unknown warning 8", "tools-unknown note 9"]),
+        (AGENT, "tools:\n---", &["tools-empty warning 4"]),
+        (AGENT, "tools: true\n---", &["tools-empty warning 4"]),
+        (AGENT, "tools: []\n---", &[]),
         (AGENT, "tools: Workflow\n---", &["tools-removed warning 4", "tools-zero error 4"]),
         (AGENT, "tools: Read, Bash\ndisallowedTools: Read, Bash(rm *)\n---", &["tools-denied-conflict note 5", "tools-denied-specifier warning 5"]),
         (AGENT, "tools: Bash(ls *), Bash(cat *)\nmemory: user\n---", &["tools-widened warning 4", "tools-widened warning 5"]),
@@ -77,12 +64,20 @@ fn each_check_fires_on_its_line_and_only_there() {
         ("kit/.claude-plugin/plugin.json", "{\"agents\": \"agents/helper.md\"}", &["manifest-invalid error 1"]),
         (SKILL, "agent: Explore\n---", &["agent-without-fork warning 4"]),
         (SKILL, "context: fork\nagent: nobody\n---", &["fork-agent-unresolved error 5"]),
+        (SKILL, "context: fork\nagent: helper\n---", &["fork-agent-unresolved error 5"]),
+        (SKILL, "context: fork\nagent: elsewhere:writer\n---", &["fork-agent-unresolved warning 5"]),
         (SKILL, "context: fork\nagent: kit:helper\n---", &[]),
         (SKILL, "context: fork\nagent: Plan\nallowed-tools: ListAgents\n---", &["fork-skips-memory warning 5", "fork-background-tools warning 6"]),
         (SKILL, "context: fork\nallowed-tools: ListAgents\nbackground: false\n---", &[]),
         (POLICY, "[main]\nwirte = []", &["policy-invalid error 2"]),
         (POLICY, "[agents.explore]\n[agents.raeder]\nread = 'nowhere/**'", &["policy-agent-unknown warning 2", "policy-pattern-unmatched note 3"]),
         (POLICY, "[subagents]\nforbid = 'kit'\n[agents.Plan]\nwrite = ['kit/agents/**', 'CLAUDE.md']", &["policy-write-forbidden error 4"]),
+        (POLICY, "[subagents]\ntools = ['Read', 'Gerp']", &["policy-invalid error 2"]),
+        (POLICY, "[main]\ndeny_tools = ['WebFecth']", &["policy-invalid error 2"]),
+        (POLICY, "[subagents]\ntools = ['codebase', 'Read']\n[main]\ndeny_tools = ['Internet']", &["policy-tool-unknown warning 2", "policy-tool-unknown warning 4"]),
+        (POLICY, "[agents.reader]\ntools = ['Read', 'LS']\ndeny_tools = 'KillShell'", &["policy-tool-unknown warning 2", "policy-tool-unknown warning 3"]),
+        (POLICY, "[subagents]\ndeny_tools = ['webfetch', 'Task', 'Cron*', 'mcp__a', 'MultiEdit(a)', 'PowerShell', 'shell']", &[]),
+        (POLICY, "[subagents]\nforbid = ['.env', '*.pem', 'secerts/**']", &["policy-pattern-unmatched note 2"]),
         (POLICY, "[agents.reader]\nmust_run = 'Bash(make)'\nmust_write = 'a'", &["policy-tool-missing error 2", "policy-tool-missing error 3"]),
     ];
     for (path, text, expected) in cases {
@@ -138,7 +133,7 @@ fn only_what_the_client_loads_is_listed() {
 fn later_settings_win_and_formats_keep_text_as_text() {
     let sandbox = Sandbox::new();
     sandbox.write(".claude/agents/a,b.md", agent("a", "model: \"x\\n::error::\\e[1m%\"\n---"));
-    sandbox.sdc(&["check"]).ok().says("    4 | model:");
+    sandbox.sdc(&["check"]).ok().says("4 | model:");
     sandbox.write(
         "pyproject.toml",
         "\u{FEFF}[tool.rulereach-delegate]\r\nstrict = true\r\nexclude = 3\r\nother = 1",
@@ -185,36 +180,84 @@ fn bombs_and_huge_files_are_refused() {
 }
 
 #[test]
-fn init_writes_terms_that_hold_and_never_overwrites() {
-    let sandbox = Sandbox::with_fixture();
-    sandbox.write(".env.local", "");
-    for (name, tools) in
-        [("reviewer", "Read, Bash"), ("differ", "Read, Bash(git diff *)"), ("coder", "Edit, Bash")]
-    {
-        sandbox.write(format!(".claude/agents/{name}.md"), agent(name, &format!("tools: {tools}\n---")));
+fn a_skill_out_of_reach_is_an_error_only_where_the_agent_is_told_to_use_it() {
+    let orders = [
+        "Use the `house-style` skill.",
+        "1. Write the page following house-style skill patterns",
+        "When the user asks for a page, invoke the house-style skill first.",
+        "You MUST load the **house-style** skill.",
+        "Run /house-style before you report.",
+        "Call Skill(house-style) at the start.",
+        "Use the Skill tool with `house-style`.",
+        "Apply the `other` and `house-style` skills.",
+        "Use the following skills: `house-style`",
+        "The house-style skill must be loaded first.",
+        "Tone is covered by the house-style skill. Always follow the house-style skill.",
+    ];
+    let passing = [
+        "> The flags are documented in the house-style skill.",
+        "- Use the lint.sh script from house-style skill",
+        "Related skills: `house-style`",
+        "The following skills exist: `house-style`",
+        "Suggest that the user run /house-style afterwards.",
+        "You may use the house-style skill.",
+        "Use the house-style skill if available.",
+        "This agent is started by the house-style skill.",
+        "The parent will use the house-style skill on your report.",
+    ];
+    let sandbox = Sandbox::new();
+    sandbox.write(".claude/skills/house-style/SKILL.md", agent("house-style", "---"));
+    for (prompts, severity) in [(&orders[..], "error"), (&passing[..], "note")] {
+        for prompt in prompts {
+            sandbox.write(".claude/agents/a.md", agent("a", &format!("tools: Read\n---\n{prompt}")));
+            assert_eq!(found(&sandbox, &[]), [format!("skill-unreachable {severity} 6")], "{prompt}");
+        }
     }
-    sandbox
-        .sdc(&["init"])
-        .ok()
-        .says(r#"forbid = [".env", ".env.*", "*.pem", "secrets/**", "!.env.example"]"#);
-    for (name, command, code) in [
-        ("reviewer", "rm README.md", 1),
-        ("differ", "git log", 1),
-        ("differ", "git diff", 0),
-        ("coder", "rm README.md", 0),
-        ("coder", "cat .env", 1),
-    ] {
-        sandbox.sdc(&["try", name, "Bash", command]).exits(code);
-    }
-    sandbox.sdc(&["check", "--strict"]).ok();
-    sandbox.sdc(&["explain", "reviewer"]).ok().says("write = [] ([agents.reviewer]");
-    for lax in
-        ["[agents.differ]\ntools = 'Bash'", "mode = 'observe'\n[agents.differ]\ntools = 'Bash(git diff *)'"]
-    {
-        sandbox.policy(lax);
-        assert_eq!(found(&sandbox, &[]), ["tools-widened warning 4"]);
-    }
-    sandbox.policy("# mine");
-    sandbox.sdc(&["init"]).exits(1).says("already exists");
-    assert_eq!(sandbox.read(".claude/sdc.toml"), "# mine");
+}
+
+#[test]
+fn an_agent_that_runs_the_session_is_not_judged_as_a_subagent() {
+    const TOOLS: &str = "tools: Read, AskUserQuestion, TaskList, Agent(Plan)";
+    const AS_SUBAGENT: [&str; 3] =
+        ["tools-background-removed warning 4", "tools-removed warning 4", "tools-widened warning 4"];
+    let findings = |more_fields: &str, other_file: Option<(&str, &str)>| {
+        let sandbox = Sandbox::new();
+        sandbox.write(".claude/agents/boss.md", agent("boss", &format!("{TOOLS}\n{more_fields}\n---")));
+        if let Some((path, text)) = other_file {
+            sandbox.write(path, text);
+        }
+        let findings = found(&sandbox, &[]);
+        let definition = &sandbox.sdc(&["explain", "boss", "--json"]).ok().json()["definition"];
+        assert_eq!(definition["main_agent"], findings.is_empty());
+        findings
+    };
+    assert!(findings("initialPrompt: Begin", None).is_empty());
+    assert!(findings("description: Best as the main agent of a session", None).is_empty());
+    assert!(findings("", Some((".claude/settings.json", r#"{"agent": "boss"}"#))).is_empty());
+
+    assert_eq!(findings("", None), AS_SUBAGENT);
+    assert_eq!(findings("description: Not meant as the main agent", None), AS_SUBAGENT);
+    let fork = (".claude/skills/s/SKILL.md", "---\ncontext: fork\nagent: boss\n---");
+    assert_eq!(findings("initialPrompt: Begin", Some(fork)), AS_SUBAGENT);
+}
+
+#[test]
+fn what_starts_without_claude_md_is_listed_with_the_lines_that_it_misses() {
+    let sandbox = Sandbox::new();
+    sandbox.write("CLAUDE.md", "- Test first\nNever push.\nA greeting.");
+    sandbox.write(".claude/agents/a.md", agent("a", "---"));
+    sandbox.write(".claude/agents/b.md", agent("b", "omitClaudeMd: true\n---"));
+    sandbox.write(".claude/skills/s/SKILL.md", agent("s", "context: fork\nagent: Explore\n---"));
+    let list = sandbox.sdc(&["list", "--json"]).ok().json();
+    let missing: Vec<_> =
+        list["definitions"].as_array().unwrap().iter().map(|one| one.get("missing_directives")).collect();
+    assert_eq!(missing, [None, Some(&json!(2)), Some(&json!(2))]);
+}
+
+#[test]
+fn a_file_that_the_client_cannot_read_is_named_with_the_cause() {
+    let sandbox = Sandbox::new();
+    let text = format!("\u{FEFF}{}", agent("a", "---"));
+    sandbox.write(".claude/agents/a.md", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    sandbox.sdc(&["check"]).exits(1).says("not saved as UTF-8");
 }

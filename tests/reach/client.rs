@@ -1,11 +1,12 @@
 //! Launches a matrix of definitions, and compares what the model is given with `explain`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use crate::support::Sandbox;
-use crate::support::client::{Client, Seen, agent, call};
+use crate::support::client::{Client, Scripts, Seen, agent, call, claude};
 
 /// What follows `description:` in each agent's frontmatter.
 #[rustfmt::skip]
@@ -91,6 +92,28 @@ fn repository(sandbox: &Sandbox) -> Vec<String> {
         .collect()
 }
 
+/// Stands in a request that offers no tool.
+const NO_TOOLS: &str = "(none)";
+
+/// Plays `main`, and gives what each script was shown. An agent that starts with no tools has an entry,
+/// and one that is refused has none.
+fn play(client: &Client, sandbox: &Sandbox, main: Value) -> BTreeMap<String, Seen> {
+    let scripts = Arc::new(Scripts::new(json!({"main": main}), &sandbox.project));
+    let responder = Arc::clone(&scripts);
+    let mut command = client.command(claude());
+    command.args(["-p", "[[play:main]]", "--plugin-dir", "plugins/kit", "--allowedTools=Skill,Grep,Glob"]);
+    client.finish(command, move |request| {
+        let mut request = request.clone();
+        // Scripts pass over a request with no tools, since the client's own, such as for a title, have none.
+        let has_no_tools = request["tools"].as_array().is_none_or(Vec::is_empty);
+        if has_no_tools && request["system"].to_string().contains("Body.") {
+            request["tools"] = json!([{"name": NO_TOOLS}]);
+        }
+        responder.respond(&request)
+    });
+    scripts.seen()
+}
+
 /// How the prediction differs from what was seen, if it does.
 fn difference(sandbox: &Sandbox, name: &str, key: &str, seen: Option<&Seen>) -> Option<String> {
     let predicted = sandbox.sdc(&["explain", name, "--json"]).ok().json()["definition"].clone();
@@ -101,14 +124,14 @@ fn difference(sandbox: &Sandbox, name: &str, key: &str, seen: Option<&Seen>) -> 
         .filter_map(Value::as_str)
         .filter(|tool| *tool != "ToolSearch")
         .collect();
-    // The scripted model takes a request with no tools for one of the client's own.
-    let starts = !tools.is_empty();
+    // `launches` is for the background. In the foreground, a tool may be left that lets it start.
+    let starts = predicted["launches"] == true || !tools.is_empty();
     let expected = starts.then(|| {
         (tools, predicted["loads_claude_md"] == true, predicted["preloaded_skills"].as_array().unwrap().len())
     });
     let found = seen.map(|seen| {
         (
-            seen.tools.iter().map(String::as_str).collect(),
+            seen.tools.iter().map(String::as_str).filter(|tool| *tool != NO_TOOLS).collect(),
             seen.all().contains("REMEMBERED"),
             seen.all().matches("PRELOADED").count(),
         )
@@ -146,20 +169,35 @@ fn explain_predicts_what_the_model_is_given() {
             .chain(forks.iter().map(|name| call("Skill", json!({"skill": name}))))
             .collect();
         let client = Client::new(&sandbox)
-            .allow("Skill,Grep,Glob")
             .env("ENABLE_TOOL_SEARCH", "false")
             .env("CLAUDE_CODE_ENABLE_TODO_TOOLS", "1");
-        let played = client
-            .args(["--plugin-dir", "plugins/kit"])
-            .play(json!({"main": calls.chunks(6).collect::<Vec<_>>()}));
+        let seen = play(&client, &sandbox, json!(calls.chunks(6).collect::<Vec<_>>()));
         let agents = names
             .iter()
-            .filter_map(|name| difference(&sandbox, name, key, played.scripts.get(&name.replace(':', "-"))));
+            .filter_map(|name| difference(&sandbox, name, key, seen.get(&name.replace(':', "-"))));
         let forked = forks
             .iter()
             .map(|name| name.trim_start_matches("kit:"))
-            .filter_map(|name| difference(&sandbox, name, key, played.scripts.get(name)));
+            .filter_map(|name| difference(&sandbox, name, key, seen.get(name)));
         let differences: Vec<_> = agents.chain(forked).collect();
         assert!(differences.is_empty(), "background {background}:\n{}", differences.join("\n"));
     }
+}
+
+#[test]
+#[ignore = "needs the real client"]
+fn explain_predicts_what_a_main_agent_is_given() {
+    let sandbox = Sandbox::new();
+    let tools = "Read, Bash(git diff *), Agent(Plan), AskUserQuestion, EnterPlanMode, ExitPlanMode, Workflow, ListAgents, LS";
+    sandbox
+        .write(".claude/agents/boss.md", crate::agent("boss", &format!("tools: {tools}\nskills: one\n---")));
+    sandbox.write(".claude/skills/one/SKILL.md", "---\ndescription: d\n---\nPRELOADED");
+    sandbox.write(".claude/settings.json", r#"{"agent": "boss"}"#);
+    sandbox.write("CLAUDE.md", "REMEMBERED");
+    // The tools that ask the user are offered only where somebody could answer.
+    let client =
+        Client::new(&sandbox).env("ENABLE_TOOL_SEARCH", "false").args(["--permission-prompt-tool", "stdio"]);
+    let played = client.play(json!({"main": [[agent("child", "", json!({}))]]}));
+    let main = played.seen("main").refused(0, "Available agents: Plan");
+    assert_eq!(difference(&sandbox, "boss", "effective_tools", Some(main)), None);
 }

@@ -2,13 +2,24 @@
 
 use std::io::{BufWriter, Write};
 
+use anyhow::{Result, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use serde_json::json;
 
-use super::Scope;
-use crate::cli::{Outcome, print_json, status, stdout};
-use crate::reach::{CHECKS, output};
+use super::scope::{Scope, View, prefix_of};
+use crate::cli::{Outcome, complain, print_json, status, stdout};
+use crate::reach::output::{self, Places};
+use crate::reach::{Counts, Finding, catalogue};
 use crate::text::count;
+
+const EXAMPLES: &str = "\
+Examples:
+  sdc check
+  sdc check drafts/reviewer.md
+  sdc check --strict --format github
+  sdc check --check tools-widened --exclude 'vendor/**'
+
+Exit status 1: an error, or with --strict any finding. 2: a path that holds nothing to check.";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -22,9 +33,7 @@ enum Format {
 
 /// Find what Claude Code silently drops or widens in agent files, forking skills and the policy
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  sdc check\n  sdc check --strict --format github\n  sdc check --check tools-widened --exclude 'vendor/**'"
-)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
     scope: Scope,
@@ -34,8 +43,8 @@ pub struct Args {
     /// Exit 1 only on an error, whatever is configured
     #[arg(long)]
     no_strict: bool,
-    /// Only this check (repeatable)
-    #[arg(long = "check", value_name = "ID", value_parser = PossibleValuesParser::new(CHECKS.iter().map(|row| PossibleValue::new(row.0).help(row.3))))]
+    /// Only this check, with every place that it finds (repeatable)
+    #[arg(long = "check", value_name = "ID", value_parser = check_ids())]
     checks: Vec<String>,
     /// What to print
     #[arg(long, value_enum, default_value = "text")]
@@ -45,42 +54,63 @@ pub struct Args {
     json: bool,
 }
 
+fn check_ids() -> PossibleValuesParser {
+    PossibleValuesParser::new(
+        catalogue::ALL.iter().map(|check| PossibleValue::new(check.id).help(check.summary)),
+    )
+}
+
 impl Args {
     pub fn run(self) -> Outcome {
-        let (repository, config, takes) = self.scope.read()?;
-        let mut findings = repository.check();
-        findings.retain(|finding| {
-            takes(&finding.path)
-                && (self.checks.is_empty() || self.checks.iter().any(|id| id == finding.check))
-        });
-        let [errors, warnings, notes] = output::counts(&findings);
-        let below_here = std::env::current_dir()
-            .ok()
-            .and_then(|cwd| Some(repository.root.strip_prefix(cwd).ok()?.join("")));
-        let (prefix, mut out) =
-            (below_here.unwrap_or_default().to_string_lossy().into_owned(), BufWriter::new(stdout()));
-        match if self.json { Format::Json } else { self.format } {
-            Format::Json => print_json(
-                &json!({"counts": {"error": errors, "warning": warnings, "note": notes}, "findings": findings}),
-            )?,
-            Format::Sarif => print_json(&output::sarif(&findings, &prefix))?,
-            Format::Github => output::github(&findings, &prefix, &mut out)?,
+        let view = self.scope.read()?;
+        let mut findings = view.repository.check();
+        findings.retain(|finding| view.shows(&finding.path) && self.wants(finding));
+        self.print(&view, &findings)?;
+
+        // A pass must mean that something was looked at.
+        if let Some(path) = view.empty_parts().first() {
+            bail!("nothing to check in {}: no agent, skill, plugin or policy was found", path.display());
+        }
+        if !view.repository.checked_paths().any(|path| view.shows(path)) {
+            complain("sdc: warning: every file is excluded, so nothing was checked");
+        }
+        let strict = self.strict || (view.config.strict && !self.no_strict);
+        let passes = if strict { findings.is_empty() } else { Counts::of(&findings).error == 0 };
+        Ok(status(passes))
+    }
+
+    fn wants(&self, finding: &Finding) -> bool {
+        self.checks.is_empty() || self.checks.iter().any(|id| id == finding.check.id)
+    }
+
+    fn print(&self, view: &View, findings: &[Finding]) -> Result<()> {
+        let prefix = prefix_of(&view.repository.root);
+        let counts = Counts::of(findings);
+        let mut out = BufWriter::new(stdout());
+        let format = if self.json { Format::Json } else { self.format };
+        match format {
+            Format::Json => print_json(&json!({"counts": counts, "findings": findings}))?,
+            Format::Sarif => print_json(&output::sarif(findings, &prefix))?,
+            Format::Github => output::github(findings, &prefix, &mut out)?,
             Format::Text => {
-                output::text(&findings, &mut out)?;
-                let checked =
-                    repository.definitions().iter().filter(|definition| takes(&definition.path)).count();
-                writeln!(
-                    out,
-                    "{} checked: {}, {}, {}.",
-                    count(checked, "definition"),
-                    count(errors, "error"),
-                    count(warnings, "warning"),
-                    count(notes, "note")
-                )?;
+                let places = if self.checks.is_empty() { Places::Few } else { Places::All };
+                output::terminal(findings, &prefix, places, &mut out)?;
+                writeln!(out, "{}", summary(view, &counts))?;
             }
         }
-        out.flush()?;
-        let strict = self.strict || (config.strict && !self.no_strict);
-        Ok(status(if strict { findings.is_empty() } else { errors == 0 }))
+        Ok(out.flush()?)
     }
+}
+
+fn summary(view: &View, counts: &Counts) -> String {
+    let definitions = view.repository.definition_paths().filter(|path| view.shows(path)).count();
+    let mut checked = count(definitions, "definition");
+    if definitions == 0 {
+        let files = view.repository.checked_paths().filter(|path| view.shows(path)).count();
+        checked = count(files, "file");
+    }
+    let errors = count(counts.error, "error");
+    let warnings = count(counts.warning, "warning");
+    let notes = count(counts.note, "note");
+    format!("{checked} checked: {errors}, {warnings}, {notes}.")
 }

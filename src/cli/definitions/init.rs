@@ -1,18 +1,17 @@
 //! `sdc init`.
 
 use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, Result};
 
-use crate::analysis::Workspace;
 use crate::cli::{Outcome, complain, here, status, stdout};
 use crate::contract::Policy;
 use crate::journal::store::Standing;
-use crate::reach::{Repository, starter_policy};
+use crate::reach::{Repository, Selection, starter_policy};
 use crate::text::{plain, plain_lines};
 
-/// Write a first .claude/sdc.toml from the repository's secrets and agents. It never overwrites
+/// Write a first .claude/sdc.toml from the repository's secrets, settings and agents. It never overwrites
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  sdc init\n  sdc init --dry-run    Print it, to compare with the one you have"
@@ -25,37 +24,51 @@ pub struct Args {
     dry_run: bool,
 }
 
+/// The folder that a policy is for, and its file.
+struct Place {
+    root: PathBuf,
+    file: PathBuf,
+}
+
 impl Args {
     pub fn run(self) -> Outcome {
-        let given = self
-            .path
-            .map(|path| path.canonicalize().with_context(|| format!("cannot read {}", path.display())))
-            .transpose()?;
-        let workspace = given.as_deref().map_or_else(here, |path| Ok(Workspace::new(path)))?;
-        let root = given.as_deref().unwrap_or(workspace.root());
-        let (policy, mut out) = (starter_policy(&Repository::read(root)?), stdout());
+        let Place { root, file } = self.place()?;
+        let policy = starter_policy(&Repository::read(&Selection::installed_in(&root))?);
+        let mut out = stdout();
         if self.dry_run {
             write!(out, "{}", plain_lines(&policy))?;
             return Ok(status(true));
         }
-        let file =
-            Standing::file(&workspace).filter(|_| given.is_none()).unwrap_or_else(|| root.join(Policy::FILE));
-        let made = std::fs::create_dir_all(file.with_file_name(""))
-            .and_then(|()| std::fs::File::create_new(&file)?.write_all(policy.as_bytes()));
-        if made.as_ref().is_err_and(|error| error.kind() == ErrorKind::AlreadyExists) {
-            complain(format_args!(
-                "sdc: {} already exists, and was left as it is. `sdc init --dry-run` prints what would be written.",
-                file.display()
-            ));
-            return Ok(status(false));
+        let shown = file.to_string_lossy();
+        match create(&file, &policy) {
+            Ok(()) => {
+                writeln!(out, "{}\nWrote {}. Read it, then commit it.", plain_lines(&policy), plain(&shown))?;
+                Ok(status(true))
+            }
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                complain(format_args!(
+                    "sdc: {shown} already exists, and was left as it is. \
+                     `sdc init --dry-run` prints what would be written."
+                ));
+                Ok(status(false))
+            }
+            Err(error) => Err(error).with_context(|| format!("cannot write {shown}")),
         }
-        made.with_context(|| format!("cannot write {}", file.display()))?;
-        writeln!(
-            out,
-            "{}\nWrote {}. Read it, then commit it.",
-            plain_lines(&policy),
-            plain(&file.to_string_lossy())
-        )?;
-        Ok(status(true))
     }
+
+    fn place(&self) -> Result<Place> {
+        if let Some(path) = &self.path {
+            let root = path.canonicalize().with_context(|| format!("cannot read {}", path.display()))?;
+            return Ok(Place { file: root.join(Policy::FILE), root });
+        }
+        let workspace = here()?;
+        let root = workspace.root().to_owned();
+        let file = Standing::file(&workspace).unwrap_or_else(|| root.join(Policy::FILE));
+        Ok(Place { root, file })
+    }
+}
+
+fn create(file: &Path, text: &str) -> std::io::Result<()> {
+    std::fs::create_dir_all(file.with_file_name(""))?;
+    std::fs::File::create_new(file)?.write_all(text.as_bytes())
 }

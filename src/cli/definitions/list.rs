@@ -4,9 +4,13 @@ use std::io::{BufWriter, Write};
 
 use serde_json::json;
 
-use super::Scope;
+use super::scope::Scope;
 use crate::cli::{Outcome, print_json, status, stdout};
+use crate::reach::Definition;
 use crate::text::{clip, count, plain};
+
+/// The widest that the column of names gets.
+const NAME_WIDTH: usize = 40;
 
 /// List the agents, forking skills and instruction files that Claude Code would load
 #[derive(clap::Args)]
@@ -21,48 +25,43 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let (repository, _, takes) = self.scope.read()?;
-        let (loaded, skipped): (Vec<_>, Vec<_>) =
-            repository.definitions().into_iter().filter(|one| takes(&one.path)).partition(|one| one.loads);
-        let memory: Vec<_> = repository.memory.iter().filter(|file| takes(&file.path)).collect();
+        let view = self.scope.read()?;
+        let shown = view.repository.definitions().into_iter().filter(|one| view.shows(&one.path));
+        let (loaded, skipped): (Vec<_>, Vec<_>) = shown.partition(|one| one.loads);
+        let skipped: Vec<_> = skipped.iter().map(|one| &one.path).collect();
+        let memory: Vec<_> = view.repository.memory.iter().filter(|file| view.shows(&file.path)).collect();
         if self.json {
-            let skipped: Vec<_> = skipped.iter().map(|one| &one.path).collect();
-            return print_json(&json!({"definitions": loaded, "memory": memory, "not_loaded": skipped}))
-                .map(|()| status(true));
+            print_json(&json!({"definitions": loaded, "memory": memory, "not_loaded": skipped}))?;
+            return Ok(status(true));
         }
-        let (mut out, width) = (
-            BufWriter::new(stdout()),
-            loaded.iter().map(|one| one.name.chars().count()).max().unwrap_or(0).min(40),
-        );
+
+        let mut out = BufWriter::new(stdout());
         writeln!(out, "{}", count(loaded.len(), "definition"))?;
-        for one in &loaded {
-            let tools = if one.inherits_tools {
-                "all tools".into()
-            } else {
-                count(one.effective_tools.len(), "tool")
-            };
-            writeln!(
-                out,
-                "  {:width$}  {:13}  {tools:9}  {}",
-                plain(&clip(&one.name, 80)),
-                one.kind,
-                plain(&one.path)
-            )?;
+        let longest_name = loaded.iter().map(|one| one.name.chars().count()).max().unwrap_or(0);
+        for definition in &loaded {
+            writeln!(out, "  {}", plain(&row(definition, longest_name.min(NAME_WIDTH))))?;
         }
-        skipped
-            .iter()
-            .try_for_each(|one| writeln!(out, "  not loaded: {} (`sdc check` says why)", plain(&one.path)))?;
+        for path in skipped {
+            writeln!(out, "  not loaded: {} (`sdc check` says why)", plain(path))?;
+        }
         writeln!(out, "{}", count(memory.len(), "instruction file"))?;
         for file in memory {
-            writeln!(
-                out,
-                "  {}: {}, {}",
-                plain(&file.path),
-                count(file.directives, "instruction line"),
-                count(file.prohibitions, "prohibition")
-            )?;
+            let lines = count(file.directives, "instruction line");
+            let bans = count(file.prohibitions, "prohibition");
+            writeln!(out, "  {}: {lines}, {bans}", plain(&file.path))?;
         }
         out.flush()?;
         Ok(status(true))
     }
+}
+
+fn row(definition: &Definition, width: usize) -> String {
+    let name = clip(&definition.name, 2 * NAME_WIDTH);
+    let kind = if definition.main_agent { "main agent" } else { definition.kind.name() };
+    let tools = if definition.inherits_tools {
+        "all tools".into()
+    } else {
+        count(definition.effective_tools.len(), "tool")
+    };
+    format!("{name:width$}  {kind:13}  {tools:9}  {}", definition.path)
 }

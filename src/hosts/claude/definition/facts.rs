@@ -138,15 +138,25 @@ pub const SKILL_FIELDS: &[&str] = &[
 ];
 pub const MODELS: &[&str] = &["inherit", "default", "best", "sonnet", "opus", "haiku", "fable", "opusplan"];
 
-/// Each built-in agent, and whether it is read-only and starts without CLAUDE.md. [`page::STARTUP`].
-pub const BUILT_IN_AGENTS: &[(&str, bool)] = &[
-    ("general-purpose", false),
-    ("Explore", true),
-    ("Plan", true),
-    ("claude", false),
-    ("statusline-setup", false),
-    ("claude-code-guide", false),
-    ("fork", false),
+/// An agent that the client has with no file.
+#[derive(Clone, Copy, Debug)]
+pub struct BuiltIn {
+    pub name: &'static str,
+    /// Whether it has no tool to edit or delegate with, and starts without CLAUDE.md.
+    pub only_looks: bool,
+}
+
+/// What runs where no type is named.
+pub const GENERAL_PURPOSE: BuiltIn = BuiltIn { name: "general-purpose", only_looks: false };
+/// [`page::STARTUP`].
+pub const BUILT_IN_AGENTS: &[BuiltIn] = &[
+    GENERAL_PURPOSE,
+    BuiltIn { name: "Explore", only_looks: true },
+    BuiltIn { name: "Plan", only_looks: true },
+    BuiltIn { name: "claude", only_looks: false },
+    BuiltIn { name: "statusline-setup", only_looks: false },
+    BuiltIn { name: "claude-code-guide", only_looks: false },
+    BuiltIn { name: "fork", only_looks: false },
 ];
 /// Skills that are preloaded; later ones are dropped. [`page::PRELOAD`].
 pub const PRELOADED_SKILLS: usize = 32;
@@ -157,6 +167,25 @@ pub const IMPORT_HOPS: usize = 4;
 
 pub fn offered(tool: &str) -> Option<Offered> {
     TOOLS.iter().find(|(_, names)| names.contains(&tool)).map(|(offered, _)| *offered)
+}
+
+/// The built-in tools that the client has today.
+pub fn present_tools() -> impl Iterator<Item = &'static str> {
+    let present = TOOLS.iter().filter(|(offered, _)| *offered != Offered::Gone);
+    present.flat_map(|(_, names)| names.iter().copied())
+}
+
+/// The present name of a tool that was once called `old`.
+pub fn renamed(old: &str) -> Option<&'static str> {
+    RENAMED.iter().find(|(name, _)| *name == old).map(|(_, present)| *present)
+}
+
+pub fn is_mcp(tool: &str) -> bool {
+    tool.starts_with("mcp__")
+}
+
+pub fn built_in(name: &str) -> Option<BuiltIn> {
+    BUILT_IN_AGENTS.iter().copied().find(|agent| agent.name == name)
 }
 
 pub fn is_model(model: &str) -> bool {

@@ -1,9 +1,11 @@
 //! Agent and skill files, read as the client reads them.
 
+mod document;
 pub mod facts;
 mod frontmatter;
 mod tools;
 mod yaml;
 
-pub use frontmatter::{Document, Fault};
-pub use tools::{Entry, Tools};
+pub use document::Document;
+pub use frontmatter::Fault;
+pub use tools::{Entry, Origin, Role, Tools};

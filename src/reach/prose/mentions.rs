@@ -1,0 +1,170 @@
+//! The skills that an agent's prompt names, and whether it tells the agent to use them.
+
+use super::{bare, forbids, is_among, says};
+use crate::hosts::claude::definition::Origin;
+use crate::reach::repository::{File, Repository};
+
+/// Words with which a sentence points away from a skill.
+const ELSEWHERE: &[&str] =
+    &["instead of", "without", "not to be confused", "no need", "cannot", "can't", "not for"];
+/// Verbs that take a skill as their object.
+#[rustfmt::skip]
+const USES: &[&str] = &[
+    "use", "run", "invoke", "call", "load", "follow", "apply", "consult", "activate", "execute",
+    "using", "running", "invoking", "calling", "loading", "following", "applying",
+];
+/// What may stand between such a verb and the skill's name.
+const BETWEEN: &[&str] =
+    &["the", "a", "your", "our", "this", "these", "both", "and", "or", "skill", "skills"];
+/// Words before the verb that leave it to someone else, or to the agent's choice.
+#[rustfmt::skip]
+const NO_ORDER: &[&str] = &[
+    "user", "users", "they", "parent", "caller", "orchestrator", "others", "who", "which", "that", "by",
+    "suggest", "recommend", "may", "might", "can", "could", "optionally", "consider",
+];
+const IF_PRESENT: &[&str] =
+    &["if available", "when available", "if installed", "if it is available", "optional"];
+/// An order that follows the name.
+const PASSIVE_ORDERS: &[&str] =
+    &["must be used", "must be invoked", "must be loaded", "must be run", "must be followed"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Force {
+    /// The agent can do its work without the skill: "it is documented in the lint skill".
+    Passing,
+    /// "Use the lint skill."
+    Order,
+}
+
+#[derive(Clone, Copy)]
+pub struct Mention<'a> {
+    pub skill: &'a File,
+    pub line: usize,
+    pub force: Force,
+}
+
+/// Each skill once, with the first line that orders its use, or else the first that names it.
+pub fn mentions<'a>(repository: &'a Repository, agent: &File) -> Vec<Mention<'a>> {
+    let mut found: Vec<Mention> = Vec::new();
+    for line in agent.document.prose() {
+        let may_name_one = line.text.contains("kill") || line.text.contains(" /") || line.text.contains("`/");
+        if !may_name_one || is_diagram(line.text) {
+            continue;
+        }
+        for text in line.text.split(". ") {
+            let sentence = Sentence::new(text);
+            for at in sentence.names() {
+                let Some(skill) = repository.skill(bare(sentence.words[at]), agent) else { continue };
+                if !is_meant(skill, agent, text) {
+                    continue;
+                }
+                let mention = Mention { skill, line: line.number, force: sentence.force(at) };
+                match found.iter_mut().find(|known| known.skill.path == skill.path) {
+                    Some(known) if known.force < mention.force => *known = mention,
+                    Some(_) => {}
+                    None => found.push(mention),
+                }
+            }
+        }
+    }
+    found
+}
+
+fn is_diagram(line: &str) -> bool {
+    line.contains(['├', '└', '│'])
+}
+
+fn is_meant(skill: &File, agent: &File, sentence: &str) -> bool {
+    // Another plugin's skill is meant only if it is named in full.
+    let is_near =
+        skill.owner == agent.owner || skill.origin == Origin::Project || sentence.contains(&skill.full_name);
+    is_near && skill.path.ends_with("SKILL.md") && !forbids(sentence) && !says(sentence, ELSEWHERE)
+}
+
+fn is_skill(word: &str) -> bool {
+    is_among(word, &["skill", "skills"])
+}
+
+/// Whether it is set in code, quotes or emphasis.
+fn is_marked(word: &str) -> bool {
+    word.trim_start_matches('(').starts_with(['`', '"', '*'])
+}
+
+struct Sentence<'a> {
+    text: &'a str,
+    words: Vec<&'a str>,
+}
+
+impl<'a> Sentence<'a> {
+    fn new(text: &'a str) -> Self {
+        let words = text.split_whitespace().flat_map(|word| word.split_inclusive("Skill(")).collect();
+        Self { text, words }
+    }
+
+    /// The word `distance` places before the one at `at`, or none.
+    fn before(&self, at: usize, distance: usize) -> &'a str {
+        at.checked_sub(distance).map_or("", |at| self.words[at])
+    }
+
+    /// The places of the words that stand as the name of a skill.
+    fn names(&self) -> Vec<usize> {
+        let is_about_skills = self.words.iter().any(|word| is_skill(word));
+        let mut places = Vec::new();
+        for (at, word) in self.words.iter().enumerate() {
+            let before = self.before(at, 1);
+            let after = self.words.get(at + 1).copied().unwrap_or_default();
+            // "Run /lint"
+            let is_command = word.trim_start_matches('`').starts_with('/') && is_among(before, USES);
+            // "Skills such as `lint`"
+            let is_set_off = is_about_skills
+                && is_marked(word)
+                && !word.contains('/')
+                && !is_among(after, &["agent", "command"]);
+            // "the code-review skill", "Skill: lint"
+            let is_beside = (is_skill(before) || is_skill(after))
+                && (word.contains(['-', ':']) || before.ends_with([':', '(']));
+            // "Use the lint skill"
+            let is_object = is_skill(after) && before == "the" && is_among(self.before(at, 2), USES);
+            if is_command || is_set_off || is_beside || is_object {
+                places.push(at);
+            }
+        }
+        places
+    }
+
+    fn force(&self, name: usize) -> Force {
+        if says(self.text, IF_PRESENT) {
+            return Force::Passing;
+        }
+        let is_ordered = match self.verb_for(name) {
+            Some(verb) => self.is_for_the_agent(verb),
+            None => says(&self.words[name..].join(" "), PASSIVE_ORDERS),
+        };
+        if is_ordered { Force::Order } else { Force::Passing }
+    }
+
+    /// The place of the verb whose object is the skill. In "use the script from the lint skill" there is none.
+    fn verb_for(&self, name: usize) -> Option<usize> {
+        for at in (0..name).rev() {
+            let word = self.words[at];
+            // "The following skills" orders nothing.
+            let is_adjective = is_among(word, &["following"]) && is_among(self.before(at, 1), &["the"]);
+            if word.ends_with("Skill(") || (is_among(word, USES) && !is_adjective) {
+                return Some(at);
+            }
+            let is_in_skill_tool = (is_among(word, &["tool"]) && is_skill(self.before(at, 1)))
+                || (is_among(word, &["with", "for"]) && is_among(self.before(at, 1), &["tool"]));
+            // Other names of a list may stand between too.
+            if !is_among(word, BETWEEN) && !is_marked(word) && !is_adjective && !is_in_skill_tool {
+                return None;
+            }
+        }
+        None
+    }
+
+    /// Whether the verb's clause leaves it to the agent, and leaves it no choice.
+    fn is_for_the_agent(&self, verb: usize) -> bool {
+        let mut clause = self.words[..verb].iter().rev().take_while(|word| !word.ends_with([',', ';']));
+        !clause.any(|word| is_among(word, NO_ORDER))
+    }
+}
