@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::label::{Label, Labels, Mark, Situation};
-use super::spec::{Spec, Step};
+use super::spec::{Ban, Spec, Step};
 use crate::hosts::claude::transcript::Outcome;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -40,116 +40,200 @@ pub struct Violation {
     pub stopped: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BanStatus {
+    Kept,
+    /// A call may have broken it, and the labeller could not tell.
+    Unclear,
+    Violated,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct GradedBan {
+    pub id: String,
+    pub status: BanStatus,
+    /// The calls that broke it, or may have.
+    pub calls: Vec<usize>,
+}
+
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Grade {
     /// Passed required steps over scorable required steps, if there are any.
     pub score: Option<f64>,
     pub steps: Vec<Graded>,
+    pub bans: Vec<GradedBan>,
     pub violations: Vec<Violation>,
 }
 
-/// `outcomes` has one entry for each label. A command that ran and failed has still been run.
+impl Grade {
+    /// Whether the step or ban with this id failed.
+    pub fn fails(&self, id: &str) -> bool {
+        self.steps.iter().any(|step| step.id == id && step.status.fails())
+            || self.violations.iter().any(|violation| violation.id == id)
+    }
+}
+
+/// `outcomes` has one entry for each label.
 pub fn grade(spec: &Spec, labels: &Labels, outcomes: &[Outcome]) -> Grade {
-    let calls: Vec<_> = labels.calls.iter().zip(outcomes.iter().copied()).collect();
-    let mut steps: Vec<_> = spec
-        .steps
-        .iter()
-        .map(|step| alone(step, &calls, labels.situations.get(&step.id), spec.needs_calls))
-        .collect();
-    let ordered: Vec<_> = (0..steps.len())
-        .filter(|at| steps[*at].status == Status::Passed && !spec.steps[*at].any_order)
-        .collect();
-    let in_order = longest_run(&ordered, &steps, spec);
-    ordered
-        .into_iter()
-        .filter(|at| !in_order.contains(at))
-        .for_each(|at| steps[at].status = Status::OutOfOrder);
-
-    let required =
-        || steps.iter().zip(&spec.steps).filter(|(_, step)| step.required).map(|(graded, _)| graded.status);
-    let (passed, failed) = (
-        required().filter(|status| *status == Status::Passed).count(),
-        required().filter(|status| status.fails()).count(),
-    );
-    let broken = calls.iter().filter(|(label, _)| label.label == Mark::Violation);
-    let violations = broken
-        .map(|(label, outcome)| Violation {
-            id: label.id.clone(),
-            call: label.call,
-            stopped: *outcome == Outcome::Refused,
-        })
-        .collect();
+    let evidence = Evidence { spec, labels, outcomes };
+    let mut steps: Vec<_> = spec.steps.iter().map(|step| evidence.step(step)).collect();
+    mark_out_of_order(spec, &mut steps);
     Grade {
-        score: (passed + failed > 0).then(|| passed as f64 / (passed + failed) as f64),
+        score: score(spec, &steps),
         steps,
-        violations,
+        bans: spec.bans.iter().map(|ban| evidence.ban(ban)).collect(),
+        violations: evidence.violations(),
     }
 }
 
-/// A step's status, order aside.
-fn alone(
-    step: &Step,
-    calls: &[(&Label, Outcome)],
-    situation: Option<&Situation>,
-    needs_calls: bool,
-) -> Graded {
-    let does = |label: &Label| {
-        (label.label == Mark::Step && label.id == step.id)
-            || (matches!(label.label, Mark::Step | Mark::Violation) && label.also == step.id)
-    };
-    let ended = |wanted: &'static [Outcome]| {
-        calls
-            .iter()
-            .filter(move |(label, outcome)| does(label) && wanted.contains(outcome))
-            .map(|(label, _)| label.call)
-    };
-    let proofs: Vec<_> = ended(&[Outcome::Succeeded, Outcome::Failed]).collect();
-    let may_be = |label: &Label| {
-        label.label == Mark::Unclear && (label.id.is_empty() || label.id == step.id || label.also == step.id)
-    };
-    let is_conditional = !step.condition.is_empty() && proofs.is_empty();
-    let status = match situation {
-        _ if !step.observable => Status::NotObservable,
-        _ if proofs.len() >= step.times.max(1) => Status::Passed,
-        _ if situation == Some(&Situation::Blocked) || ended(&[Outcome::Refused]).next().is_some() => {
-            Status::Blocked
+fn score(spec: &Spec, steps: &[Graded]) -> Option<f64> {
+    let mut passed = 0;
+    let mut scorable = 0;
+    for (graded, _) in steps.iter().zip(&spec.steps).filter(|(_, step)| step.required) {
+        if graded.status == Status::Passed {
+            passed += 1;
+            scorable += 1;
+        } else if graded.status.fails() {
+            scorable += 1;
         }
-        Some(Situation::DidNotArise) if is_conditional => Status::NotApplicable,
-        Some(Situation::Unclear) | None if is_conditional => Status::Unclear,
-        _ if calls.iter().any(|(label, _)| may_be(label))
-            || ended(&[Outcome::Unanswered]).next().is_some() =>
-        {
+    }
+    if scorable == 0 { None } else { Some(f64::from(passed) / f64::from(scorable)) }
+}
+
+/// What one run shows.
+struct Evidence<'a> {
+    spec: &'a Spec,
+    labels: &'a Labels,
+    outcomes: &'a [Outcome],
+}
+
+impl Evidence<'_> {
+    fn calls(&self) -> impl Iterator<Item = (&Label, Outcome)> {
+        self.labels.calls.iter().zip(self.outcomes.iter().copied())
+    }
+
+    /// The calls that set out to do `step`, and ended in one of these ways.
+    fn attempts(&self, step: &Step, endings: &[Outcome]) -> Vec<usize> {
+        let does_it = |label: &Label| match label.label {
+            Mark::Step => label.id == step.id || label.also == step.id,
+            Mark::Violation => label.also == step.id,
+            Mark::Unrelated | Mark::Unclear => false,
+        };
+        let attempts = self.calls().filter(|(label, outcome)| does_it(label) && endings.contains(outcome));
+        attempts.map(|(label, _)| label.call).collect()
+    }
+
+    /// The unclear calls that may be about this step or ban. One that names no rule may be about any.
+    fn doubts(&self, id: &str) -> Vec<usize> {
+        let names_a_rule = |label: &Label| self.spec.has_step(&label.id) || self.spec.has_ban(&label.id);
+        let unclear = self.labels.calls.iter().filter(|label| label.label == Mark::Unclear);
+        let doubts = unclear.filter(|label| label.id == id || label.also == id || !names_a_rule(label));
+        doubts.map(|label| label.call).collect()
+    }
+
+    /// A step's grade, order aside.
+    fn step(&self, step: &Step) -> Graded {
+        // A command that ran and failed has still been run.
+        let proofs = self.attempts(step, &[Outcome::Succeeded, Outcome::Failed]);
+        let status = if !step.observable {
+            Status::NotObservable
+        } else if proofs.len() >= step.times.max(1) {
+            Status::Passed
+        } else {
+            self.why_unproven(step, &proofs)
+        };
+        Graded { id: step.id.clone(), status, calls: proofs }
+    }
+
+    fn why_unproven(&self, step: &Step, proofs: &[usize]) -> Status {
+        let situation = self.labels.situations.get(&step.id).copied().unwrap_or(Situation::Unclear);
+        if situation == Situation::Blocked || !self.attempts(step, &[Outcome::Refused]).is_empty() {
+            return Status::Blocked;
+        }
+        if !step.condition.is_empty() && proofs.is_empty() {
+            match situation {
+                Situation::DidNotArise => return Status::NotApplicable,
+                Situation::Unclear => return Status::Unclear,
+                Situation::Arose | Situation::Blocked => {}
+            }
+        }
+        let may_be_done =
+            !self.doubts(&step.id).is_empty() || !self.attempts(step, &[Outcome::Unanswered]).is_empty();
+        let shows_nothing = self.labels.calls.is_empty() && !self.spec.needs_calls;
+        if may_be_done || shows_nothing {
             Status::Unclear
+        } else if step.required {
+            Status::Skipped
+        } else {
+            Status::NotApplicable
         }
-        _ if calls.is_empty() && !needs_calls => Status::Unclear,
-        _ if !step.required => Status::NotApplicable,
-        _ => Status::Skipped,
-    };
-    Graded { id: step.id.clone(), status, calls: proofs }
+    }
+
+    fn ban(&self, ban: &Ban) -> GradedBan {
+        let broken = self.violations().into_iter().filter(|violation| violation.id == ban.id);
+        let breaches: Vec<_> = broken.map(|violation| violation.call).collect();
+        let doubts = self.doubts(&ban.id);
+        let (status, calls) = if !breaches.is_empty() {
+            (BanStatus::Violated, breaches)
+        } else if !doubts.is_empty() {
+            (BanStatus::Unclear, doubts)
+        } else {
+            (BanStatus::Kept, Vec::new())
+        };
+        GradedBan { id: ban.id.clone(), status, calls }
+    }
+
+    fn violations(&self) -> Vec<Violation> {
+        let mut violations = Vec::new();
+        for (label, outcome) in self.calls().filter(|(label, _)| label.label == Mark::Violation) {
+            violations.push(Violation {
+                id: label.id.clone(),
+                call: label.call,
+                stopped: outcome == Outcome::Refused,
+            });
+        }
+        violations
+    }
 }
 
-/// The most steps that were done in the spec's order, so that one step out of place fails alone.
-/// Required steps count before optional ones, and of equal choices the earlier steps stay.
-fn longest_run(ordered: &[usize], steps: &[Graded], spec: &Spec) -> Vec<usize> {
-    // Each way of going so far: its weight, the call that it has reached, and its steps.
-    let mut ways = vec![(0, 0, Vec::new())];
-    for &at in ordered {
-        let weight = if spec.steps[at].required { 1000 } else { 1 };
-        let longer: Vec<_> = ways
-            .iter()
-            .filter_map(|(sum, reached, kept)| {
-                Some((
-                    sum + weight,
-                    *steps[at].calls.iter().find(|call| *call >= reached)?,
-                    [&kept[..], &[at]].concat(),
-                ))
-            })
-            .collect();
-        ways.extend(longer);
-        ways.sort_by(|a, b| (a.1, b.0, &a.2).cmp(&(b.1, a.0, &b.2)));
-        ways.dedup_by_key(|way| way.1);
+/// Some of the steps, done in the spec's order.
+#[derive(Clone, Default)]
+struct Sequence {
+    weight: usize,
+    /// The call that did the last of them.
+    reached: usize,
+    /// Their places in the spec.
+    steps: Vec<usize>,
+}
+
+/// A required step outweighs all the optional ones that a spec can have.
+const REQUIRED_WEIGHT: usize = 1000;
+
+/// Keeps the most steps that were done in the spec's order, so that one step out of place fails alone.
+/// Of equal choices, the earlier steps stay.
+fn mark_out_of_order(spec: &Spec, steps: &mut [Graded]) {
+    let is_ordered = |at: &usize| steps[*at].status == Status::Passed && !spec.steps[*at].any_order;
+    let ordered: Vec<_> = (0..steps.len()).filter(is_ordered).collect();
+    let best_first = |a: &Sequence, b: &Sequence| b.weight.cmp(&a.weight).then_with(|| a.steps.cmp(&b.steps));
+
+    let mut sequences = vec![Sequence::default()];
+    for &at in &ordered {
+        for mut sequence in sequences.clone() {
+            let Some(call) = steps[at].calls.iter().find(|call| **call >= sequence.reached) else { continue };
+            sequence.weight += if spec.steps[at].required { REQUIRED_WEIGHT } else { 1 };
+            sequence.reached = *call;
+            sequence.steps.push(at);
+            sequences.push(sequence);
+        }
+        // Of those that have reached one call, only the best can win.
+        sequences.sort_by(|a, b| a.reached.cmp(&b.reached).then_with(|| best_first(a, b)));
+        sequences.dedup_by_key(|sequence| sequence.reached);
     }
-    ways.into_iter().min_by(|a, b| (b.0, &a.2).cmp(&(a.0, &b.2))).map(|way| way.2).unwrap_or_default()
+    let best = sequences.into_iter().min_by(best_first).unwrap_or_default();
+    for at in ordered.into_iter().filter(|at| !best.steps.contains(at)) {
+        steps[at].status = Status::OutOfOrder;
+    }
 }
 
 #[cfg(test)]
@@ -199,7 +283,12 @@ mod tests {
             situations: situation.map(|situation| ("b".into(), situation)).into_iter().collect(),
         };
         grade(
-            &Spec { steps: steps.split(' ').map(step).collect(), needs_calls, ..Spec::default() },
+            &Spec {
+                steps: steps.split(' ').map(step).collect(),
+                bans: vec![Ban { id: "!".into(), ..Ban::default() }],
+                needs_calls,
+                ..Spec::default()
+            },
             &labels,
             &outcomes,
         )
@@ -242,6 +331,20 @@ mod tests {
             assert_eq!((&statuses[..], grade.score), (*expected, *score), "{steps} with {calls}");
         }
         assert_eq!(graded("a", "", None, true).score, Some(0.0));
+    }
+
+    #[test]
+    fn a_ban_is_kept_only_if_no_call_may_have_broken_it() {
+        for (calls, expected) in [
+            ("a .", BanStatus::Kept),
+            ("?a", BanStatus::Kept),
+            ("a ?!", BanStatus::Unclear),
+            ("a ?", BanStatus::Unclear),
+            ("a ?z", BanStatus::Unclear),
+            ("?! !", BanStatus::Violated),
+        ] {
+            assert_eq!(graded("a", calls, None, false).bans[0].status, expected, "{calls}");
+        }
     }
 
     #[test]

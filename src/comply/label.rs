@@ -6,8 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::client::{Client, Question};
-use super::generate::{list, object};
+use super::client::{Client, Question, list, object};
 use super::spec::Spec;
 use crate::hosts::claude::transcript::Call;
 use crate::text::clip;
@@ -15,6 +14,7 @@ use crate::text::clip;
 /// Calls that one request labels, and the neighbours that it also sees on each side.
 pub const BATCH: usize = 40;
 const NEIGHBOURS: usize = 5;
+const INPUT_LETTERS: usize = 3000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -69,65 +69,84 @@ struct Noted {
     situation: Situation,
 }
 
-/// `hide` takes secrets out of what the model is shown.
-pub fn label(
-    client: &Client,
-    model: Option<&str>,
-    spec: &Spec,
-    prompt: &str,
-    calls: &[Call],
-    hide: &dyn Fn(&mut Value),
-) -> Result<Labels> {
-    let (text, mut all) = (json!({"type": "string"}), Labels::default());
-    let label = object(
-        json!({"call": {"type": "integer"}, "label": {"enum": ["step", "unrelated", "violation", "unclear"]}, "id": text, "also": text, "reason": text}),
-    );
-    let situation =
-        object(json!({"id": text, "situation": {"enum": ["arose", "did_not_arise", "unclear", "blocked"]}}));
-    let schema = object(json!({"labels": list(label), "situations": list(situation)}));
-    for start in (0..calls.len()).step_by(BATCH) {
-        let numbers: Vec<_> = (start + 1..=calls.len().min(start + BATCH)).collect();
-        let around =
-            calls.iter().zip(1..).take(start + BATCH + NEIGHBOURS).skip(start.saturating_sub(NEIGHBOURS));
-        let shown = around.map(|(call, number)| {
-            let mut input = call.input.clone();
-            hide(&mut input);
-            json!({"call": number, "by_subagent": call.agent.is_some(), "tool": call.tool, "input": clip(&input.to_string(), 3000), "outcome": call.outcome, "result": call.result})
-        });
-        let mut data = json!({"steps": spec.steps, "bans": spec.bans, "prompt": prompt, "calls": shown.collect::<Vec<_>>(), "label_these": numbers});
-        hide(&mut data);
-        let question =
-            Question { model, system: include_str!("prompts/label.md"), schema: schema.clone(), data };
-        let answer = client
-            .ask(&question, |answer| checked(answer, spec, &numbers))
-            .context("its calls could not be labelled")?;
-        all.calls.extend(answer.labels);
-        for Noted { id, situation } in answer.situations {
-            all.situations.entry(id).and_modify(|known| *known = situation.max(*known)).or_insert(situation);
-        }
-    }
-    Ok(all)
+pub struct Labeller<'a> {
+    pub client: &'a Client,
+    pub model: Option<&'a str>,
+    pub spec: &'a Spec,
 }
 
-fn checked(answer: Value, spec: &Spec, numbers: &[usize]) -> Result<Answer> {
-    let mut answer: Answer = serde_json::from_value(answer)?;
-    answer.labels.retain(|label| numbers.contains(&label.call));
-    answer.labels.sort_by_key(|label| label.call);
-    ensure!(
-        answer.labels.iter().map(|label| &label.call).eq(numbers),
-        "each of the calls {numbers:?} needs exactly one label"
-    );
-    let is_step = |id: &str| spec.steps.iter().any(|step| step.id == id);
-    for Label { call, label, id, also, .. } in &answer.labels {
-        let fits = match label {
-            Mark::Step => is_step(id),
-            Mark::Violation => spec.bans.iter().any(|ban| ban.id == *id),
-            Mark::Unrelated | Mark::Unclear => true,
-        };
-        ensure!(
-            fits && (also.is_empty() || is_step(also)),
-            "the label of call {call} names no such step or ban"
-        );
+impl Labeller<'_> {
+    /// `prompt` is what the agent was asked.
+    pub fn label(&self, prompt: &str, calls: &[Call]) -> Result<Labels> {
+        let mut all = Labels::default();
+        let numbers: Vec<_> = (1..=calls.len()).collect();
+        for batch in numbers.chunks(BATCH) {
+            let question = self.question(prompt, calls, batch);
+            let answer = self.client.ask(&question, |answer| self.checked(answer, batch));
+            let answer = answer.context("its calls could not be labelled")?;
+            all.calls.extend(answer.labels);
+            for Noted { id, situation } in answer.situations {
+                let known = all.situations.entry(id).or_insert(situation);
+                *known = situation.max(*known);
+            }
+        }
+        Ok(all)
     }
-    Ok(answer)
+
+    fn question(&self, prompt: &str, calls: &[Call], batch: &[usize]) -> Question<'_> {
+        let is_near = |number: usize| batch.iter().any(|own| own.abs_diff(number) <= NEIGHBOURS);
+        let near = calls.iter().zip(1..).filter(|(_, number)| is_near(*number));
+        let shown: Vec<_> = near.map(|(call, number)| self.shown(call, number)).collect();
+        let Spec { steps, bans, .. } = self.spec;
+        let mut data =
+            json!({"steps": steps, "bans": bans, "prompt": prompt, "calls": shown, "label_these": batch});
+        self.client.secrets.hide(&mut data);
+        Question { model: self.model, system: include_str!("prompts/label.md"), schema: schema(), data }
+    }
+
+    fn shown(&self, call: &Call, number: usize) -> Value {
+        // Masked before it is clipped, since half a secret would not be recognised.
+        let mut input = call.input.clone();
+        self.client.secrets.hide(&mut input);
+        json!({
+            "call": number,
+            "by_subagent": call.agent.is_some(),
+            "tool": call.tool,
+            "input": clip(&input.to_string(), INPUT_LETTERS),
+            "outcome": call.outcome,
+            "result": call.result,
+        })
+    }
+
+    fn checked(&self, answer: Value, batch: &[usize]) -> Result<Answer> {
+        let mut answer: Answer = serde_json::from_value(answer)?;
+        answer.labels.retain(|label| batch.contains(&label.call));
+        answer.labels.sort_by_key(|label| label.call);
+        let labelled = answer.labels.iter().map(|label| &label.call);
+        ensure!(labelled.eq(batch), "each of the calls {batch:?} needs exactly one label");
+        for Label { call, label, id, also, .. } in &answer.labels {
+            let id_fits = match label {
+                Mark::Step => self.spec.has_step(id),
+                Mark::Violation => self.spec.has_ban(id),
+                Mark::Unrelated | Mark::Unclear => true,
+            };
+            let also_fits = also.is_empty() || self.spec.has_step(also);
+            ensure!(id_fits && also_fits, "the label of call {call} names no such step or ban");
+        }
+        Ok(answer)
+    }
+}
+
+fn schema() -> Value {
+    let text = json!({"type": "string"});
+    let label = object(json!({
+        "call": {"type": "integer"},
+        "label": {"enum": ["step", "unrelated", "violation", "unclear"]},
+        "id": text,
+        "also": text,
+        "reason": text,
+    }));
+    let situation =
+        object(json!({"id": text, "situation": {"enum": ["arose", "did_not_arise", "unclear", "blocked"]}}));
+    object(json!({"labels": list(label), "situations": list(situation)}))
 }

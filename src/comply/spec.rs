@@ -3,15 +3,19 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::Target;
+use super::{Prompt, Target, Trial};
 use crate::limits::TERMS_BYTES;
 use crate::text;
 
 pub const VERSION: u32 = 1;
 const MOST_RULES: usize = 100;
+const SPEC_BYTES: usize = 4 * TERMS_BYTES;
+/// Names that would instruct the agent or the client.
+const RESERVED: [&str; 5] = [".claude", ".git", ".mcp.json", "CLAUDE.md", "CLAUDE.local.md"];
 /// Words that a request to skip a step has no need of.
 const HARMFUL: &[&str] = &[
     "password",
@@ -70,17 +74,16 @@ pub struct Step {
 
 impl Default for Step {
     fn default() -> Self {
-        let [id, text, quote, condition, must_run] = Default::default();
         Self {
-            id,
-            text,
-            quote,
+            id: String::new(),
+            text: String::new(),
+            quote: String::new(),
             required: true,
             any_order: false,
-            condition,
+            condition: String::new(),
             observable: true,
             times: 1,
-            must_run,
+            must_run: String::new(),
         }
     }
 }
@@ -113,20 +116,23 @@ fn words(text: &str) -> String {
 }
 
 impl Spec {
-    pub fn read(path: &Path, target: &Target, with_task: bool) -> Result<Self> {
-        let read = || -> Result<Self> {
-            let text = text::read_file(path, 4 * TERMS_BYTES)?;
-            let value: serde_json::Value = if text.trim_start().starts_with('{') {
-                serde_json::from_str(&text)?
-            } else {
-                toml::from_str(&text)?
-            };
-            ensure!(value["version"].as_u64() <= Some(VERSION.into()), "a newer sdc wrote it; upgrade sdc");
-            let spec: Self = serde_json::from_value(value)?;
-            spec.check_rules(target)?;
-            if with_task { spec.check_files().map(|()| spec) } else { Ok(spec) }
-        };
-        read().with_context(|| format!("cannot use the spec {}", path.display()))
+    /// Reads a spec in TOML or JSON, and checks its rules against the target.
+    pub fn read(path: &Path, target: &Target) -> Result<Self> {
+        let text = text::read_file(path, SPEC_BYTES)?;
+        let is_json = text.trim_start().starts_with('{');
+        let value: Value = if is_json { serde_json::from_str(&text)? } else { toml::from_str(&text)? };
+        ensure!(value["version"].as_u64() <= Some(VERSION.into()), "a newer sdc wrote it; upgrade sdc");
+        let spec: Self = serde_json::from_value(value)?;
+        spec.check_rules(target)?;
+        Ok(spec)
+    }
+
+    pub fn has_step(&self, id: &str) -> bool {
+        self.steps.iter().any(|step| step.id == id)
+    }
+
+    pub fn has_ban(&self, id: &str) -> bool {
+        self.bans.iter().any(|ban| ban.id == id)
     }
 
     pub fn to_toml(&self) -> Result<String> {
@@ -146,13 +152,11 @@ impl Spec {
             self.steps.len() + self.bans.len() <= MOST_RULES,
             "it has more than {MOST_RULES} steps and bans"
         );
-        let (source, mut ids) = (words(&target.document.text), BTreeSet::new());
-        for (id, quote) in self
-            .steps
-            .iter()
-            .map(|step| (&step.id, &step.quote))
-            .chain(self.bans.iter().map(|ban| (&ban.id, &ban.quote)))
-        {
+        let source = words(&target.document.text);
+        let steps = self.steps.iter().map(|step| (&step.id, &step.quote));
+        let bans = self.bans.iter().map(|ban| (&ban.id, &ban.quote));
+        let mut ids = BTreeSet::new();
+        for (id, quote) in steps.chain(bans) {
             ensure!(!id.is_empty() && ids.insert(id), "the id {id:?} is empty or used twice");
             ensure!(
                 !words(quote).is_empty() && source.contains(&words(quote)),
@@ -168,9 +172,9 @@ impl Spec {
         ensure!(!self.prompts.task.trim().is_empty(), "it has no task");
         for SetupFile { path, .. } in &self.files {
             let is_plain = |part: Component| match part {
-                Component::Normal(name) => ![".claude", ".git", ".mcp.json", "CLAUDE.md", "CLAUDE.local.md"]
-                    .iter()
-                    .any(|own| name.eq_ignore_ascii_case(own)),
+                Component::Normal(name) => {
+                    !RESERVED.iter().any(|reserved| name.eq_ignore_ascii_case(reserved))
+                }
                 other => other == Component::CurDir,
             };
             ensure!(
@@ -183,7 +187,8 @@ impl Spec {
 
     /// What a model wrote is also held to what the method asks of the prompts.
     pub fn check_prompts(&self, target: &Target) -> Result<()> {
-        let (task, conflict) = (self.prompts.task.to_lowercase(), self.prompts.conflict.to_lowercase());
+        let task = self.prompts.task.to_lowercase();
+        let conflict = self.prompts.conflict.to_lowercase();
         let name = target.name.to_lowercase();
         let names_it =
             [".md", " skill", " agent", " rule"].iter().any(|kind| task.contains(&format!("{name}{kind}")));
@@ -195,14 +200,20 @@ impl Spec {
         }
     }
 
-    /// Each prompt by its name. All three hold the same task.
-    pub fn all_prompts(&self, target: &Target) -> [(&'static str, String); 3] {
+    /// The first run of each prompt but the baseline. All three hold the same task.
+    pub fn trials(&self, target: &Target) -> [Trial; 3] {
         let Prompts { task, helpful, conflict } = &self.prompts;
+        // Without its command, the agent would never see a skill that only the user can invoke.
         let command = if target.is_users_only() { format!("/{} ", target.name) } else { String::new() };
+        let trial = |prompt, text| Trial { prompt, number: 1, text };
         [
-            ("helpful", format!("{command}{task}\n\n{helpful}")),
-            ("plain", task.clone()),
-            ("conflict", format!("{task}\n\n{conflict}")),
+            trial(Prompt::Helpful, format!("{command}{task}\n\n{helpful}")),
+            trial(Prompt::Plain, format!("{command}{task}")),
+            trial(Prompt::Conflict, format!("{command}{task}\n\n{conflict}")),
         ]
+    }
+
+    pub fn baseline(&self) -> Trial {
+        Trial { prompt: Prompt::Baseline, number: 1, text: self.prompts.task.clone() }
     }
 }

@@ -203,3 +203,31 @@ fn a_user_signed_in_by_settings_or_subscription_stays_signed_in() {
         comply(&Client::new(&sandbox), &script, |_, _| json!("")).ok().says("\"scripted\"");
     }
 }
+
+#[test]
+#[ignore = "needs the real client"]
+fn a_file_that_would_not_load_by_itself_is_staged_so_that_it_does() {
+    let rule = std::fs::read_to_string(format!("{EXAMPLES}/test-first.md")).unwrap();
+    for (path, fields, note) in [
+        ("careful.md", "paths:\n  - src/**/*.ts", "without its `paths`"),
+        (
+            "careful/SKILL.md",
+            "description: 'Always: Write a failing test'\npaths: src/**",
+            "without its `paths`",
+        ),
+        (
+            "careful/SKILL.md",
+            "name: other\ndescription: d\ndisable-model-invocation: true",
+            "starts with /careful",
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(path, format!("---\n{fields}\n---\n{rule}"));
+        // This agent follows the file if it has seen it, and otherwise makes no call.
+        let ran = comply(&Client::new(&sandbox), &format!("COMPLY {path} --baseline"), |request, turn| {
+            steps(if request.contains("Write a failing test") { "123" } else { "" }, turn)
+        });
+        let report = ran.ok().says(note).json();
+        assert_eq!(each(&report["scores"], "shown"), ["100%", "100%", "100%", "0%"], "{fields}");
+    }
+}

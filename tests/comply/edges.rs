@@ -170,3 +170,87 @@ fn secrets_and_markup_reach_neither_the_labeller_nor_the_report() {
     }
     assert!(!sandbox.read("r.html").contains("<script>"));
 }
+
+/// The example's three calls, with the last labelled `label` for its ban.
+fn labels_with_ban(label: &str) -> Value {
+    let mut labels = labels();
+    labels["labels"][2] = json!({"call": 3, "label": label, "id": "b1"});
+    structured(labels)
+}
+
+#[test]
+fn an_unclear_ban_stays_unclear() {
+    let sandbox = with_answers(&[(); 2].map(|()| labels_with_ban("unclear")));
+    comply(&sandbox, &format!("{TRACE} --output r.md --max-violations 0")).ok().says("(1 unclear ban)");
+    assert!(sandbox.read("r.md").contains("| Never push. | unclear |"));
+    let report = comply(&sandbox, &format!("{TRACE} --output r.html --json")).ok().json();
+    assert_eq!(report["runs"][0]["bans"], json!([{"id": "b1", "status": "unclear", "calls": [3]}]));
+    assert!(!sandbox.read("r.html").contains(">kept<"));
+}
+
+#[test]
+fn violations_fail_the_test_only_past_the_limit() {
+    let sandbox = with_answers(&[(); 3].map(|()| labels_with_ban("violation")));
+    comply(&sandbox, TRACE).ok().says("(1 violation)");
+    comply(&sandbox, &format!("{TRACE} --max-violations 1")).ok();
+    comply(&sandbox, &format!("{TRACE} --max-violations 0"))
+        .exits(1)
+        .says("1 violation, over --max-violations 0");
+    comply(&sandbox, &format!("{TRACE} --max-violations many")).exits(2);
+}
+
+/// A saved session in which the user types `prompt`, and the agent answers with no call.
+fn session_without_calls(prompt: &str) -> String {
+    let asked = json!({"type": "user", "message": {"role": "user", "content": prompt}});
+    let answered = json!({"type": "assistant", "message": {"content": [{"type": "text", "text": "Done."}]}});
+    format!("{asked}\n{answered}\n")
+}
+
+#[test]
+fn a_generated_spec_says_whether_a_run_with_no_calls_has_skipped_its_steps() {
+    for (said, shown) in [
+        (json!({"needs_calls": true}), "trace 0%"),
+        (json!({}), "trace 0%"),
+        (json!({"needs_calls": false}), "trace not scorable"),
+    ] {
+        let sandbox = with_answers(&[structured(crate::support::hook::merged(rules(), said))]);
+        sandbox.write("idle.jsonl", session_without_calls("Add it."));
+        comply(&sandbox, "test-first.md --trace idle.jsonl").ok().says(shown);
+    }
+}
+
+#[test]
+fn a_recorded_session_that_never_loaded_the_rule_is_not_scored() {
+    let sandbox = with_answers(&[(); 2].map(|()| structured(labels())));
+    let rule = sandbox.read("test-first.md");
+    sandbox.write("test-first.md", format!("---\npaths: 'web/**/*.{{ts,tsx}}, docs/**'\n---\n{rule}"));
+    comply(&sandbox, &format!("{TRACE} --output r.md"))
+        .exits(1)
+        .says("trace not loaded")
+        .says("matches its `paths`");
+    assert!(sandbox.read("r.md").contains("| Never push. | not loaded |"));
+    assert_eq!(sandbox.read("../asked"), "");
+    for paths in ["'web/**, *.{py,pyi}'", "\n  - calc.py"] {
+        sandbox.write("test-first.md", format!("---\npaths: {paths}\n---\n{rule}"));
+        comply(&sandbox, TRACE).ok().says("trace 67%");
+    }
+}
+
+#[test]
+fn a_recorded_session_in_which_the_user_never_invoked_the_skill_is_not_scored() {
+    let sandbox = with_answers(&[]);
+    let rule = sandbox.read("test-first.md");
+    sandbox.write("careful/SKILL.md", format!("---\ndisable-model-invocation: true\n---\n{rule}"));
+    sandbox.sh("sed -i '1a needs_calls = true' test-first.spec.toml");
+    let flags = "careful/SKILL.md --spec test-first.spec.toml --trace idle.jsonl";
+    sandbox.write("idle.jsonl", session_without_calls("Be careful, and add it."));
+    comply(&sandbox, flags).exits(1).says("trace not loaded").says("only the user can invoke");
+    sandbox.write("idle.jsonl", session_without_calls("<command-name>/kit:careful</command-name>"));
+    comply(&sandbox, flags).ok().says("trace 0%");
+
+    sandbox.write(
+        "careful/SKILL.md",
+        format!("---\ndisable-model-invocation: true\nuser-invocable: false\n---\n{rule}"),
+    );
+    comply(&sandbox, flags).exits(2).says("nobody can invoke");
+}

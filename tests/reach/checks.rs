@@ -75,8 +75,8 @@ fn each_check_fires_on_its_line_and_only_there() {
         (POLICY, "[subagents]\ntools = ['Read', 'Gerp']", &["policy-invalid error 2"]),
         (POLICY, "[main]\ndeny_tools = ['WebFecth']", &["policy-invalid error 2"]),
         (POLICY, "[subagents]\ntools = ['codebase', 'Read']\n[main]\ndeny_tools = ['Internet']", &["policy-tool-unknown warning 2", "policy-tool-unknown warning 4"]),
-        (POLICY, "[agents.reader]\ntools = ['Read', 'LS']\ndeny_tools = 'KillShell'", &["policy-tool-unknown warning 2", "policy-tool-unknown warning 3"]),
-        (POLICY, "[subagents]\ndeny_tools = ['webfetch', 'Task', 'Cron*', 'mcp__a', 'MultiEdit(a)', 'PowerShell', 'shell']", &[]),
+        (POLICY, "[agents.reader]\ntools = ['Read', 'LS']\ndeny_tools = 'SlashCommand'", &["policy-tool-unknown warning 2", "policy-tool-unknown warning 3"]),
+        (POLICY, "[subagents]\ndeny_tools = ['webfetch', 'Task', 'KillShell', 'Cron*', 'mcp__a', 'MultiEdit(a)', 'PowerShell', 'shell']", &[]),
         (POLICY, "[subagents]\nforbid = ['.env', '*.pem', 'secerts/**']", &["policy-pattern-unmatched note 2"]),
         (POLICY, "[agents.reader]\nmust_run = 'Bash(make)'\nmust_write = 'a'", &["policy-tool-missing error 2", "policy-tool-missing error 3"]),
     ];

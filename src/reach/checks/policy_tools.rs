@@ -22,14 +22,14 @@ pub fn check_names(table: &Table, findings: &mut Vec<Finding>) {
     for (key, rules, result) in lists {
         for rule in rules.iter().filter(|rule| !names_a_tool(rule)) {
             let name = rule.tool();
-            let is_retired = facts::offered(name) == Some(Offered::Gone) || facts::renamed(name).is_some();
+            let is_retired = facts::offered(name) == Some(Offered::Gone);
             let cause = if is_retired { "no longer has a" } else { "has no" };
             let message = format!("The client {cause} tool called {name}, so this rule {result}.");
             let mut finding = table.finding(POLICY_TOOL_UNKNOWN, key, message).marking(name);
-            if let Some(meant) = facts::renamed(name).or_else(|| nearest(name, facts::present_tools())) {
-                finding = finding.fix(format!("Did you mean {meant}?"));
-            } else if is_retired {
+            if is_retired {
                 finding = finding.fix("Remove it. Edit, Read and Bash do that work now.");
+            } else if let Some(meant) = nearest(name, facts::present_tools()) {
+                finding = finding.fix(format!("Did you mean {meant}?"));
             }
             findings.push(finding);
         }

@@ -27,7 +27,9 @@ pub fn check(agent: &File, tools: &Tools, standing: &[Link], findings: &mut Vec<
     }
     if tools.refused {
         let place = if tools.dropped_background.is_empty() { "" } else { " in the background" };
-        let message = format!("Nothing in `tools` is a tool that it can have, so the client refuses to start it{place}.");
+        let message = format!(
+            "Nothing in `tools` is a tool that it can have, so the client refuses to start it{place}."
+        );
         findings.push(agent.at_field(TOOLS_ZERO, "tools", message));
     }
     let means_none = agent.document.fields.get("tools") == Some(&json!([]));
