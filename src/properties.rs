@@ -10,7 +10,7 @@ use crate::contract::{
     Anchor, Block, Draft, Holder, Link, Patterns, Policy, Reach, Secret, Source, Terms, UnverifiedContract,
 };
 use crate::effect::{Action, Effect};
-use crate::hosts::claude::definition::{Document, Tools};
+use crate::hosts::claude::definition::{Document, Origin, Role, Tools};
 use crate::judge::{Spent, Verdict, judge};
 
 /// `SDC_TEST_ROUNDS` makes a longer search.
@@ -268,7 +268,7 @@ fn no_text_makes_a_parser_panic() {
             );
             let document = Document::parse(text.clone());
             drop((
-                Tools::of(&document, false, true),
+                Tools::of(&document, Origin::Project, Role::Background),
                 document.prose().count(),
                 document.line_of("tools", None),
                 crate::judge::check_answer(&text, &held),

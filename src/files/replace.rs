@@ -57,7 +57,9 @@ impl<'a> Staged<'a> {
 
     /// Puts the file in its place, whatever is there.
     pub fn put_in_place(self) -> Result<()> {
-        naming(self.place, self.file.persist(self.place).map(drop).map_err(io::Error::from))
+        // It is closed first: a program that is still open for writing cannot be started.
+        let closed = self.file.into_temp_path();
+        naming(self.place, closed.persist(self.place).map_err(io::Error::from))
     }
 
     /// Puts the file in its place, unless one is there already.

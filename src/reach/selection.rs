@@ -30,7 +30,7 @@ impl Selection {
         }
         let root = real_paths.iter().map(|path| root_for(path)).reduce(common_folder);
         let root = root.context("no path was given")?;
-        let parts = real_paths.iter().filter_map(|path| path.strip_prefix(&root).ok()).map(PathBuf::from);
+        let parts = real_paths.iter().filter_map(|path| path.strip_prefix(root).ok()).map(PathBuf::from);
         Ok(Self { parts: parts.collect(), root: root.into() })
     }
 
