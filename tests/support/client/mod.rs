@@ -8,9 +8,11 @@
 //! played.seen("child").ran(0).refused(1, "OUT_OF_SCOPE_WRITE");
 //! ```
 
+mod interactive;
 mod model;
 mod network;
 mod script;
+mod terminal;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -24,9 +26,11 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value;
 
+pub use interactive::Live;
 pub use model::Model;
 pub use network::offline;
 pub use script::{Scripts, Seen, ToolResult, agent, bash, call, write};
+pub use terminal::Terminal;
 
 use super::{Ran, SDC, Sandbox, run};
 

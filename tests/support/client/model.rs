@@ -15,6 +15,9 @@ pub struct Model {
 }
 
 impl Model {
+    /// The made-up key that clients are given.
+    pub const KEY: &str = "made-up";
+
     /// Answers each streamed request with the turn that `respond` returns for its JSON body.
     ///
     /// A turn is a string (a final answer), or a list of strings and `{"name", "input"}` calls sent
@@ -41,7 +44,7 @@ impl Model {
     pub fn env(&self) -> [(&'static str, String); 3] {
         [
             ("ANTHROPIC_BASE_URL", self.url()),
-            ("ANTHROPIC_API_KEY", "made-up".into()),
+            ("ANTHROPIC_API_KEY", Self::KEY.into()),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into()),
         ]
     }
