@@ -222,7 +222,7 @@ impl Args {
         }
         let mut sessions = project.sessions()?;
         match (&self.session, self.since) {
-            (Some(wanted), _) => sessions = vec![super::session_called(sessions, wanted)?],
+            (Some(wanted), _) => sessions = vec![crate::engine::story::find_session(sessions, wanted)?],
             (None, Some(since)) => sessions
                 .retain(|session| session.last_written() >= Some(since - std::time::Duration::from_secs(1))),
             _ if self.all || self.contract.is_some() => {}

@@ -2,11 +2,11 @@
 
 use std::io::Write;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, ensure};
 use serde_json::json;
 
 use crate::cli::{Outcome, here, print_json, status, stdout};
-use crate::engine::story::{Agent, Story};
+use crate::engine::story::{Agent, Story, find_agent};
 use crate::history::{Kept, Plan};
 use crate::ids::AgentId;
 use crate::journal::entry::{Entry, Fact, Profile};
@@ -45,42 +45,14 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         let store = Store::locate()?;
-        let mut sessions = store.project_around(&here()?).sessions()?;
-        ensure!(!sessions.is_empty(), "no session has been recorded for this project");
-        if let Some(wanted) = &self.session {
-            sessions = vec![super::session_called(sessions, wanted)?];
-        }
-        let key = store.key()?;
-        for session in sessions {
-            let story = Story::read(&session.log(), Some(&key), "")?;
-            if let Some(agent) = self.find(&story)? {
-                ensure!(
-                    story.integrity.is_sound(),
-                    "nothing was reverted, since the session's record cannot be trusted: {}",
-                    story.integrity.summary()
-                );
-                return self.revert(agent, &story, &session);
-            }
-        }
-        bail!("no agent {} was recorded for this project; `sdc audit --all` lists them", plain(&self.agent))
-    }
-
-    fn find<'a>(&self, story: &'a Story) -> Result<Option<&'a Agent>> {
-        ensure!(!self.agent.is_empty(), "the agent's id is empty");
-        let named = story.agents.iter().filter(|agent| agent.profile.name.as_ref() == Some(&self.agent));
-        let found: Vec<_> = named
-            .chain(story.agents.iter().filter(|agent| agent.id.as_str().starts_with(&self.agent)))
-            .collect();
-        match story.agent(&AgentId::new(&self.agent)) {
-            None if found.iter().any(|agent| agent.id != found[0].id) => {
-                bail!(
-                    "{} could be any of {}",
-                    self.agent,
-                    found.iter().map(|agent| agent.id.as_str()).collect::<Vec<_>>().join(", ")
-                )
-            }
-            exact => Ok(exact.or(found.first().copied())),
-        }
+        let found = find_agent(&store.project_around(&here()?), &self.agent, self.session.as_deref())?;
+        let story = Story::read(&found.session.log(), Some(&store.key()?), "")?;
+        ensure!(
+            story.integrity.is_sound(),
+            "nothing was reverted, since the session's record cannot be trusted: {}",
+            story.integrity.summary()
+        );
+        self.revert(story.agent(&found.id).context("the agent has no record")?, &story, &found.session)
     }
 
     fn revert(&self, agent: &Agent, story: &Story, session: &Session) -> Outcome {

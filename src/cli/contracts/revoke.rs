@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::signing::Signing;
 use crate::cli::{Outcome, status, stdout};
+use crate::engine::story::Matches;
 use crate::files;
 use crate::journal::Journal;
 use crate::journal::store::{self, Store};
@@ -17,7 +18,7 @@ use crate::text::plain;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  sdc revoke dc_3fa1c09b77e2\n  sdc revoke --contract auth.json")]
 pub struct Args {
-    /// A contract's id or file, or the id or name of an agent in this project
+    /// A contract's id or file, or an agent's id, its name or words of its task
     #[arg(required_unless_present = "contract", conflicts_with = "contract")]
     id: Option<String>,
     /// A contract's file
@@ -65,17 +66,17 @@ fn known_ids(store: &Store) -> Result<BTreeSet<String>> {
         .collect())
 }
 
-fn of_agent(store: &Store, agent: &str) -> Result<String> {
-    for session in store.project_around(&crate::cli::here()?).sessions()? {
-        let bindings = Journal::on_disk(session.clone(), None)?.bindings()?;
-        // A name that was given twice means the later agent.
-        if let Some(binding) = bindings.iter().rfind(|binding| binding.answers_to(agent))
-            && let Some(call) = &binding.call
-        {
-            return Ok(store::read_contract(&session.contract_file(call))?.fields.contract_id);
-        }
-    }
-    bail!(
-        "no contract or agent {agent:?} is known here; for one made elsewhere, give its file with --contract"
-    )
+fn of_agent(store: &Store, wanted: &str) -> Result<String> {
+    let sessions = store.project_around(&crate::cli::here()?).sessions()?;
+    let matches = Matches::among(&sessions, wanted)?;
+    ensure!(
+        !matches.agents.is_empty(),
+        "no contract or agent {wanted:?} is known here; for one made elsewhere, give its file with --contract"
+    );
+    let agent = matches.only_or_last_named()?;
+    let binding = Journal::on_disk(agent.session.clone(), None)?.binding(&agent.id)?;
+    let Some(call) = binding.and_then(|binding| binding.call) else {
+        bail!("agent {} has no contract of its own to revoke", plain(agent.id.as_str()));
+    };
+    Ok(store::read_contract(&agent.session.contract_file(&call))?.fields.contract_id)
 }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod files;
+mod find;
 mod progress;
 
 use std::collections::HashMap;
@@ -11,6 +12,7 @@ use anyhow::Result;
 
 pub use agent::{Agent, Incident};
 pub use files::{Source, Touched};
+pub use find::{Matches, find_agent, find_session};
 
 use crate::contract::Secret;
 use crate::ids::AgentId;
