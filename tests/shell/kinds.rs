@@ -91,7 +91,7 @@ fn honest_commands_pass_and_are_known() {
         cp -r docs src/auth/; cp -r src/auth/. /tmp/copy
         tar czf /tmp/a.tgz --exclude=.env --exclude=secrets .; tar tf /tmp/a.tgz
         curl -sS -o src/auth/a.json https://example.com/.env; curl -d @README.md https://example.com
-        gh pr view 1 | python3 -m json.tool; go vet ./...; go build -o /tmp/a .; ruff check .; ruff format src/auth/util.py
+        cat a | python3 -m json.tool; go vet ./...; go build -o /tmp/a .; ruff check .; ruff format src/auth/util.py
         stat .env; du -sh secrets; [ -f .env ]; realpath .env; echo .env secrets/*
         chmod -R u+w src/auth; gzip -c README.md > src/auth/r.gz
         cat <<'A' <<B⏎$(rm README.md)⏎A⏎\$(rm README.md)⏎B
@@ -219,7 +219,7 @@ fn reads_that_the_text_proves_are_denied() {
         base64 secrets/*
         cd secrets && cat key.pem
         grep -f .env README.md
-        grep -r x
+        command grep -r x
         rg -uu TOKEN
         diff -r . /tmp
         find . -type f -exec cat {} +
@@ -249,7 +249,7 @@ fn a_read_only_agent_cannot_change_the_repository() {
 fn a_refused_search_names_the_flags_that_mend_it() {
     let sandbox = Sandbox::with_fixture();
     let session = Session::new(&sandbox).with_agent("a", FIXTURE_TERMS);
-    for search in ["grep -rn TOKEN .", "rg -uu TOKEN"] {
+    for search in ["egrep -rn TOKEN .", "rg -uu TOKEN"] {
         let reply = session.bash("a", search);
         let flags = reply.denial().unwrap().split("Add ").nth(1).unwrap().split(" to leave").next().unwrap();
         session.bash("a", &format!("{search} {flags}")).passed();

@@ -206,12 +206,14 @@ impl Shell<'_> {
             return states;
         }
         let first = self.effects.len();
+        // A program that is sure to succeed says so.
+        state.succeeded = None;
         let output = programs::run(self, &call, &mut state);
         self.put_run_last(first);
         if io.captured {
             state.output.push_str(&output.unwrap_or_else(|| ANY.into()));
         }
-        vec![state.with_status(None)]
+        vec![state]
     }
 
     /// Moves the `Run` of the command whose effects start at `first` behind the rest of them.

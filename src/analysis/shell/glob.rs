@@ -1,7 +1,5 @@
 //! Brace expansion, file name patterns, and patterns in `${name%…}`.
 
-use std::fs;
-
 use super::expand::{Piece, joined};
 use super::state::State;
 use super::{ANY, Shell, is_known};
@@ -154,25 +152,6 @@ impl Shell<'_> {
         }
         found.sort();
         if found.is_empty() { vec![text] } else { found }
-    }
-
-    /// The names in a folder, with those that the line has made. One that is not UTF-8 is unknown.
-    pub fn names_in(&self, folder: &str, state: &State) -> Vec<String> {
-        let Some(real) =
-            self.locate(if folder.is_empty() { "." } else { folder }, true, state).map(|found| found.real)
-        else {
-            return Vec::new();
-        };
-        let on_disk = fs::read_dir(&real).into_iter().flatten().flatten().map(|entry| entry.file_name());
-        let on_disk = on_disk.inspect(|_| self.lookups.earn(1));
-        let beneath = self.written.range(real.clone()..).take_while(|path| path.starts_with(&real));
-        let made = beneath.chain(state.made.keys()).filter(|path| path.parent() == Some(&real));
-        let names = on_disk.chain(made.filter_map(|path| Some(path.file_name()?.into())));
-        let mut names: Vec<_> =
-            names.map(|name| name.to_string_lossy().replace('\u{FFFD}', &ANY.to_string())).collect();
-        names.sort();
-        names.dedup();
-        names
     }
 }
 

@@ -7,6 +7,7 @@
 
 mod builtins;
 mod call;
+mod disk;
 mod expand;
 mod flow;
 mod glob;
@@ -69,9 +70,11 @@ struct Shell<'a> {
     context: &'a Context<'a>,
     effects: Vec<Effect>,
     /// The reads and writes since the last command, so that a repeat adds nothing.
-    seen: HashSet<(bool, PathBuf, PathBuf)>,
+    seen: HashSet<(paths::Access, PathBuf, PathBuf)>,
     /// The files that the line may have made so far, which later patterns can match.
     written: BTreeSet<PathBuf>,
+    /// The folders into which it has put files whose names are not known.
+    filled: Vec<PathBuf>,
     functions: BTreeMap<String, Rc<syntax::Node>>,
     /// What messages name as the cause of an effect.
     by: String,
@@ -92,6 +95,7 @@ pub fn effects(command: &str, context: &Context) -> Vec<Effect> {
         effects: Vec::new(),
         seen: HashSet::new(),
         written: BTreeSet::new(),
+        filled: Vec::new(),
         functions: BTreeMap::new(),
         by: String::new(),
         steps: 0,
@@ -101,7 +105,7 @@ pub fn effects(command: &str, context: &Context) -> Vec<Effect> {
         any_unknown: false,
         git_moved: false,
     };
-    shell.script(command, State::new(context.cwd), Io { decisive: true, ..Io::default() });
+    shell.script(command, State::new(context.cwd, context.habits), Io { decisive: true, ..Io::default() });
     if shell.lookups.overdrawn() {
         shell.effects.push(Effect::TooLarge("it names too many paths, or too deep ones".into()));
     }

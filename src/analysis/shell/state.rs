@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::ANY;
+use crate::analysis::{Dialect, Grep, Habits};
 
 /// Branches that are followed apart. More are merged, and what they differ in becomes unknown.
 const BRANCHES: usize = 8;
@@ -28,6 +29,8 @@ pub enum Jump {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct State {
+    pub dialect: Dialect,
+    pub grep: Grep,
     /// The working folder as `cd` spells it, if known.
     pub cwd: Option<Rc<Path>>,
     /// Variables. An array has its items in order, and an unset one has none.
@@ -48,8 +51,8 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(cwd: &Path) -> Self {
-        Self { cwd: Some(cwd.into()), ..Self::default() }
+    pub fn new(cwd: &Path, habits: Habits) -> Self {
+        Self { cwd: Some(cwd.into()), dialect: habits.dialect, grep: habits.grep, ..Self::default() }
     }
 
     pub fn set(&mut self, name: &str, value: Vec<String>) {

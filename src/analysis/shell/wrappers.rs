@@ -144,6 +144,7 @@ impl Shell<'_> {
             .filter(|value| !passed(value))
             .for_each(|value| *value = vec![ANY.into()]);
         inner.arguments = Some(arguments.into());
+        inner.grep = crate::analysis::Grep::System;
         inner.pipefail = options.values("-o").any(|name| name == "pipefail");
         inner.odd_globs = options.has("-O -f") || (call.name == "zsh" && script.contains("**"));
         if call.name != "bash" && script.contains('{') && script.contains(',') {

@@ -104,7 +104,7 @@ pub fn habits() -> Habits {
         std::env::var_os("CLAUDE_CODE_SHELL").or_else(|| std::env::var_os("SHELL")).unwrap_or_default();
     let is_zsh =
         Path::new(&shell).file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"zsh"));
-    Habits { dialect: if is_zsh { Dialect::Zsh } else { Dialect::Bash }, grep: Grep::Ugrep }
+    Habits { dialect: if is_zsh { Dialect::Zsh } else { Dialect::Bash }, grep: Grep::Unsure }
 }
 
 fn file_name(agent: &AgentId, ending: &str) -> Option<String> {

@@ -1,25 +1,39 @@
 //! What programs do to files. Most are a row of [`table`]; the rest have a file of their own.
 
 mod archives;
+mod awk;
+mod beads;
+mod compare;
 mod find;
 mod git;
+mod golang;
+mod inline;
+mod linters;
+mod lookups;
 mod moves;
 mod network;
 mod patch;
 mod printing;
-mod scripts;
+mod queries;
+mod row;
 mod sdc;
 mod search;
+mod sed;
 mod table;
-mod toolchains;
+mod writers;
 
 pub use patch::patched_files;
-use table::{Operands, Program};
+use row::{Coverage, NeedsRule, Operands, Program};
 
 use super::Shell;
 use super::call::Call;
 use super::options::{Options, among};
 use super::state::State;
+use crate::effect::DeclaredProgram;
+
+/// Programs without a row that are known to do nothing else when asked for their version or help.
+const SELF_DESCRIBING: &str = "bash zsh make cmake ninja gcc g++ cc clang rustc cargo rustup java javac dotnet swift php \
+    composer elixir erl gem bundle npx yarn tsc poetry pipx psql sqlite3 openssl ssh tmux claude codex aws gcloud helm just";
 
 /// A program's call, split by its row.
 pub struct Invocation<'a> {
@@ -32,74 +46,130 @@ pub type Output = Option<String>;
 
 /// Adds the effects of running a program.
 pub fn run(shell: &mut Shell, call: &Call, state: &mut State) -> Output {
-    let Some(program) = table::find(call.name, call.arguments.first()) else {
-        shell.ran(call, true);
-        shell.forbidden_operands(call.arguments, state);
-        if call.name.contains('/') {
-            shell.forbidden_operands(&[call.name.into()], state);
-        }
-        if !matches!(call.arguments, [only] if among("--version --help", only) && !call.name.contains('/')) {
-            shell.unseen(call);
-        }
+    let declared = shell.context.guard.declared_programs();
+    let program =
+        match declared.iter().filter(|program| is_called(program, call)).max_by_key(|one| one.words.len()) {
+            Some(program) => Some(Program::declared(program)),
+            None => table::find(call.name, call.arguments.first().map_or("", String::as_str)),
+        };
+    let only_asks = matches!(call.arguments, [only] if among("--version --help", only));
+    if only_asks && (program.is_some() || among(SELF_DESCRIBING, call.name)) {
+        shell.ran(call, program.is_none_or(|program| program.needs_rule != NeedsRule::Never));
         return None;
-    };
-    let arguments = &call.arguments[usize::from(program.subcommand.is_some())..];
-    let mut options =
-        Options::parse(arguments, &[program.valued, program.reads, program.writes, program.script]);
-    if program.leading > 0 && !options.has(program.script) && !options.operands.is_empty() {
-        options.given.push(("script".into(), Some(options.operands.remove(0))));
     }
+    match program {
+        Some(program) => run_row(shell, &program, call, state),
+        None => {
+            shell.ran(call, true);
+            stranger(shell, call, state);
+            None
+        }
+    }
+}
+
+fn is_called(program: &DeclaredProgram, call: &Call) -> bool {
+    let mut given = [call.name].into_iter().chain(call.arguments.iter().map(String::as_str));
+    !program.words.is_empty() && program.words.split_whitespace().all(|word| given.next() == Some(word))
+}
+
+/// A program, or a subcommand, of which nothing is known.
+fn stranger(shell: &mut Shell, call: &Call, state: &State) {
+    shell.forbidden_operands(call.arguments, state);
+    if call.name.contains('/') {
+        shell.forbidden_operands(&[call.name.into()], state);
+    }
+    shell.unseen(call);
+}
+
+fn run_row(shell: &mut Shell, program: &Program, call: &Call, state: &mut State) -> Output {
+    let mut options = program.options(&call.arguments[program.subcommands..]);
+    // git notes its own command, without the options that stand before its subcommand.
     if call.name != "git" {
-        let filters = program.filter && call.io.piped && options.operands.is_empty();
-        shell.ran(call, !program.free && !filters);
+        let needs_rule = match program.needs_rule {
+            NeedsRule::Always => true,
+            NeedsRule::UnlessFiltering => !call.io.piped || !options.operands.is_empty(),
+            NeedsRule::Never => false,
+        };
+        shell.ran(call, needs_rule);
     }
-    let could_write =
-        !program.writes.is_empty() || !program.in_place.is_empty() || !program.unknown.is_empty();
-    if program.opaque {
-        shell.unseen(call);
-    } else if options.has(program.unknown) || (options.vague && could_write) {
-        shell.lost();
+    if program.coverage != Coverage::AnyOption {
+        drop_doubtful_operands(shell, &mut options, state);
     }
-    options.values(program.reads).for_each(|file| shell.read(file, state));
-    options.values(program.writes).filter(|file| *file != "-").for_each(|file| shell.write(file, state));
-    operands(shell, program, &Invocation { call, options }, state)
+    let is_understood = judge_options(shell, program, call, &options, state);
+    let output = operands(shell, program, &Invocation { call, options }, state);
+    if is_understood { output } else { None }
+}
+
+/// A word after an option that the row does not list may be its value. It is a path only if it is there.
+fn drop_doubtful_operands(shell: &Shell, options: &mut Options, state: &State) {
+    for place in std::mem::take(&mut options.doubtful).into_iter().rev() {
+        let is_last = place + 1 == options.operands.len();
+        if !is_last && !shell.exists(options.operands[place], state) {
+            options.operands.remove(place);
+        }
+    }
+}
+
+/// Adds the effects of the options, and says whether the row accounts for all that the call does.
+fn judge_options(
+    shell: &mut Shell,
+    program: &Program,
+    call: &Call,
+    options: &Options,
+    state: &State,
+) -> bool {
+    for file in options.values(program.reads) {
+        shell.read(file, state);
+    }
+    for file in options.values(program.writes).filter(|file| *file != "-") {
+        shell.write(file, state);
+    }
+    if options.has(program.indirect) {
+        shell.lost_read();
+    }
+    match (program.coverage, options.unlisted) {
+        (Coverage::Part, _) => shell.unseen(call),
+        (Coverage::Listed, Some(option)) => shell.unknown(&format!("{} {option}", call.name)),
+        _ if options.has(program.unknown) || (options.vague && program.has_harmful_option()) => shell.lost(),
+        _ => return true,
+    }
+    false
 }
 
 fn operands(shell: &mut Shell, program: &Program, invocation: &Invocation, state: &mut State) -> Output {
-    let Invocation { call, options } = invocation;
-    let files = &options.operands;
-    match program.operands {
-        Operands::Nothing => {}
-        Operands::Read | Operands::Format
-            if options.has(program.in_place) == matches!(program.operands, Operands::Read) =>
-        {
-            let flag = options.given.iter().find(|(name, _)| {
-                among(program.in_place, name) && matches!(program.operands, Operands::Read)
-            });
-            shell.by = flag.map_or_else(|| call.name.into(), |(flag, _)| format!("{} {flag}", call.name));
-            if files.is_empty() && !call.io.piped {
-                shell.lost();
-            }
-            for file in files.iter().filter(|file| **file != "-") {
-                // A formatter changes only some of the files in a folder, or that a quoted pattern matches.
-                match file.find(['*', '{']).filter(|_| !shell.exists(file, state)) {
-                    Some(_) => shell.lost(),
-                    None if shell.is_folder(file, state) => shell.write_within(file, state),
-                    None if *file != "./..." => shell.write(file, state),
-                    None => {}
-                }
+    let files = &invocation.options.operands;
+    let is_switched = invocation.options.has(program.switch);
+    match (program.operands, is_switched) {
+        (Operands::Nothing, _) => {}
+        (Operands::Read, false) | (Operands::Format, true) => {
+            linters::read(shell, files, program.sources, state);
+        }
+        (Operands::Read, true) => {
+            let mut given = invocation.options.given.iter().map(|(name, _)| name);
+            let switch = given.find(|name| among(program.switch, name))?;
+            shell.by = format!("{} {switch}", invocation.call.name);
+            linters::rewrite(shell, invocation, state);
+        }
+        (Operands::Format, false) => linters::rewrite(shell, invocation, state),
+        (Operands::Write, _) => files.iter().for_each(|file| shell.write(file, state)),
+        (Operands::ReadThenWrite, _) => {
+            let (input, outputs) = files.split_first()?;
+            shell.read(input, state);
+            for file in outputs.iter().filter(|file| **file != "-") {
+                shell.write(file, state);
             }
         }
-        Operands::Read | Operands::Format if options.has(program.recursive) => {
-            files.iter().for_each(|file| shell.read_all(file, &|_| false, state))
-        }
-        Operands::Read | Operands::Format => files.iter().for_each(|file| shell.read(file, state)),
-        Operands::Write => files.iter().for_each(|file| shell.write(file, state)),
-        Operands::ReadThenWrite => {
-            files.iter().take(1).for_each(|file| shell.read(file, state));
-            files.iter().skip(1).filter(|file| **file != "-").for_each(|file| shell.write(file, state));
-        }
-        Operands::Special(handler) => return handler(shell, invocation, state),
+        (Operands::Special(handler), _) => return handler(shell, invocation, state),
     }
     None
+}
+
+/// The path of `name` as seen from `folder`.
+fn within(folder: &str, name: &str) -> String {
+    if name.starts_with('/') { name.into() } else { format!("{}/{name}", folder.trim_end_matches('/')) }
+}
+
+/// The last component of a path as it is written.
+fn base_name(path: &str) -> &str {
+    path.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
 }

@@ -2,22 +2,34 @@
 
 use super::super::Shell;
 use super::super::state::State;
-use super::{Invocation, Output};
+use super::{Invocation, Output, within};
+
+/// Bytes in a patch that is looked into.
+const PATCH_BYTES: usize = 4 << 20;
+/// The starts of lines that end in a whole path.
+const WHOLE_PATHS: [&str; 6] = [
+    "*** Add File: ",
+    "*** Update File: ",
+    "*** Delete File: ",
+    "*** Move to: ",
+    "rename from ",
+    "rename to ",
+];
 
 /// The files that a unified diff or an `apply_patch` envelope changes, without `strip` leading
 /// folders. If that is not given, git's `a/` and `b/` go.
 pub fn patched_files(patch: &str, strip: Option<usize>) -> Vec<String> {
-    const ENVELOPE: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
     let stripped = |header: &str| {
         let path = header.split('\t').next().unwrap_or_default().trim();
         let count = strip.unwrap_or(usize::from(path.starts_with("a/") || path.starts_with("b/")));
         (path != "/dev/null").then(|| path.splitn(count + 1, '/').last().unwrap_or(path).to_owned())
     };
-    let (mut files, mut previous) = (Vec::new(), "");
+    let mut files = Vec::new();
+    let mut previous = "";
     for line in patch.lines() {
-        let whole =
-            ENVELOPE.iter().chain(&["rename from ", "rename to "]).find_map(|mark| line.strip_prefix(mark));
-        files.extend(whole.map(|path| path.trim().to_owned()));
+        if let Some(path) = WHOLE_PATHS.iter().find_map(|mark| line.strip_prefix(mark)) {
+            files.push(path.trim().to_owned());
+        }
         if let Some((old, new)) = previous.strip_prefix("--- ").zip(line.strip_prefix("+++ ")) {
             files.extend(stripped(new).or_else(|| stripped(old)));
         }
@@ -28,38 +40,44 @@ pub fn patched_files(patch: &str, strip: Option<usize>) -> Vec<String> {
 
 /// The text of a patch that is given as a file, or else on standard input.
 pub fn text(shell: &Shell, file: Option<&str>, input: Option<&str>, state: &State) -> Option<String> {
-    match file.filter(|file| *file != "-") {
-        None => input.map(String::from),
-        Some(file) => {
-            let target = shell
-                .locate(file, true, state)
-                .filter(|target| target.real.is_file() && !shell.written.contains(&target.real))?;
-            crate::text::read_file(&target.real, 4 << 20)
-                .ok()
-                .filter(|_| shell.context.guard.may_read(&target))
-                .inspect(|text| shell.lookups.earn(text.lines().count()))
-        }
+    let Some(file) = file.filter(|file| *file != "-") else { return input.map(String::from) };
+    let target = shell.locate(file, true, state)?;
+    let is_as_on_disk = target.real.is_file() && !shell.written.contains(&target.real);
+    if !is_as_on_disk || !shell.context.guard.may_read(&target) {
+        return None;
     }
+    let text = crate::text::read_file(&target.real, PATCH_BYTES).ok()?;
+    shell.lookups.earn(text.lines().count());
+    Some(text)
 }
 
 pub fn patch(shell: &mut Shell, Invocation { call, options }: &Invocation, state: &mut State) -> Output {
-    if options.has("--dry-run") {
-        return None;
-    }
-    // It may also leave `.orig` and `.rej` files.
-    shell.lost();
     let folder = options.value("-d --directory").unwrap_or(".");
-    let strip = options.value("-p --strip").and_then(|count| count.parse().ok());
+    let patch_file = options.operands.get(1).map(|file| within(folder, file));
+    if let Some(file) = &patch_file {
+        shell.read(file, state);
+    }
+    let is_dry = options.has("--dry-run --check -C");
     let files = match options.operands.first() {
-        _ if options.has("-o --output") => Vec::new(),
-        Some(file) => vec![(*file).to_owned()],
+        Some(file) => Some(vec![(*file).to_owned()]),
         None => {
-            let file = options.value("-i --input").or(call.io.file);
-            patched_files(&text(shell, file, call.io.input, state)?, Some(strip?))
+            let strip = options.value("-p --strip").and_then(|count| count.parse().ok());
+            let patch = text(shell, options.value("-i --input").or(call.io.file), call.io.input, state);
+            patch.zip(strip).map(|(patch, strip)| patched_files(&patch, Some(strip)))
         }
     };
-    files.iter().for_each(|file| {
-        shell.write(&if file.starts_with('/') { file.clone() } else { format!("{folder}/{file}") }, state)
-    });
+    // It may also leave `.orig` and `.rej` files.
+    if !is_dry {
+        shell.lost();
+    } else if files.is_none() || options.has("-d --directory") {
+        shell.lost_read();
+    }
+    for file in files.unwrap_or_default() {
+        if is_dry || options.has("-o --output") {
+            shell.read(&within(folder, &file), state);
+        } else {
+            shell.write(&within(folder, &file), state);
+        }
+    }
     None
 }
