@@ -49,6 +49,9 @@ impl Engine<'_> {
         let spent = if is_settled { self.nothing_spent(&held)? } else { self.spent(&held, caller.time)? };
         let mut decision = judge(&action, &held.chain, &spent);
 
+        if earlier.is_none() {
+            self.note_new_call(&held)?;
+        }
         let mut context = Vec::new();
         let mut warnings = Vec::new();
         if decision.lets_through() && !is_settled {
@@ -60,7 +63,7 @@ impl Engine<'_> {
         let mut tagged = None;
         if decision.lets_through() {
             if !is_settled {
-                warnings.extend(self.keep_before(&action, &held, &mut judged)?);
+                warnings.extend(self.keep_before(call, &action, &held, &mut judged)?);
                 self.charge(&action, &held, caller.time)?;
             }
             tagged = self.tag(call, &action, &held, &mut judged)?;

@@ -1,7 +1,7 @@
 //! What a host tells the engine, and what the engine answers, in no host's words.
 
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -85,6 +85,8 @@ pub struct CallResult<'a> {
     pub outcome: Outcome,
     /// What the agent is about to be shown, in the host's own shape.
     pub output: Option<&'a RawValue>,
+    /// How long it ran, without the wait for the user's consent, if the host says.
+    pub took: Option<Duration>,
     /// For a call that starts or resumes an agent.
     pub launched: Option<Launched>,
 }

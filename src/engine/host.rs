@@ -7,6 +7,8 @@ use serde_json::value::RawValue;
 
 use super::Readable;
 use crate::analysis::Habits;
+use crate::analysis::call::Call;
+use crate::history::Asked;
 use crate::ids::{AgentId, CallId};
 
 /// A host's adapter, for one session. Each default is that of a host that cannot say.
@@ -34,6 +36,21 @@ pub trait Host {
     /// What a file held before a tool changed it, going by the tool's result.
     fn original(&self, _output: &RawValue) -> Original {
         Original::Unknown
+    }
+
+    /// The change that a file tool's call asked for, if it spells that out.
+    fn asked(&self, _call: &Call, _output: Option<&RawValue>) -> Option<Asked> {
+        None
+    }
+
+    /// Whether an agent's call that may change files is over before its next one is judged.
+    fn runs_calls_in_turn(&self) -> bool {
+        false
+    }
+
+    /// The id of the host's process. Once that is gone, none of its calls is running.
+    fn process(&self) -> Option<u32> {
+        None
     }
 
     /// Whether a result's member of this name says what kind of result it is, and must stay as it is.

@@ -29,6 +29,7 @@ use std::cell::OnceCell;
 use anyhow::{Context, Result};
 
 pub use before::Judgement;
+pub use changes::catch_up;
 pub use event::{Answer, CallResult, Caller, Event, Happening, Launched, Response, Start, Stop, ToolCall};
 pub use failure::give_up;
 pub use host::{Host, NoHost, Origin, Original};

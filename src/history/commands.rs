@@ -13,6 +13,7 @@ use anyhow::{Context, Result};
 use rustix::process::{Pid, test_kill_process};
 use serde::{Deserialize, Serialize};
 
+use super::scope::Scope;
 use super::step::{Author, Moment};
 use super::store::{History, absolute};
 use crate::files;
@@ -21,6 +22,8 @@ use crate::limits::LOCK_WAIT;
 
 /// How long after its last [`Running::beat`] a prefix that died may still have been alive.
 const AFTER_LAST_BEAT: Duration = Duration::from_millis(1200);
+/// How long after a call has ended the hook may get to hear of it.
+const HOOK_DELAY: Duration = Duration::from_secs(2);
 /// How long the record of a command that is over is kept for an event that may still come.
 const KEPT_FOR: Duration = Duration::from_secs(24 * 3600);
 
@@ -42,15 +45,20 @@ pub enum Lifetime {
     Background,
     /// It leaves processes behind, as with `&`, and nobody says when those end.
     Detached,
+    /// No event marks its end, and it is over by its agent's next one.
+    Inline,
 }
 
 /// A command whose text does not show all that it changes.
 pub struct Announced {
     pub author: Author,
+    /// The earliest that it can have started.
+    pub at: Moment,
+    pub scope: Scope,
     /// Whether it runs git in a way that can move HEAD.
     pub moves_head: bool,
     /// The process of the host, whose death shows that the call will never return.
-    pub host: Option<Pid>,
+    pub host: Option<u32>,
 }
 
 /// What the host has said of a command.
@@ -58,12 +66,16 @@ pub struct Announced {
 struct Call {
     author: Author,
     checkout: RepoPath,
+    scope: Scope,
     announced: Moment,
     moves_head: bool,
     host: Option<i32>,
     returned: Option<Return>,
     /// When the host said that it, its agent or its session was over.
     closed: Option<(Moment, Closing)>,
+    /// Whether its log has been told that a comparison failed.
+    #[serde(default)]
+    is_reported: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -122,6 +134,15 @@ pub struct Returned {
     pub began: Option<Moment>,
     /// Whether the witness saw all that it changed.
     pub was_witnessed: bool,
+    /// Whether only a comparison can show what it changed.
+    pub needs_comparing: bool,
+}
+
+impl Returned {
+    /// The earliest that a call began, if the host has just said that it `took` so long.
+    pub fn began_before(took: Duration) -> Moment {
+        Moment::now().minus(took + HOOK_DELAY)
+    }
 }
 
 /// The time in which an unwatched command can have changed files.
@@ -129,6 +150,8 @@ pub struct Returned {
 pub struct Span {
     pub author: Author,
     pub checkout: RepoPath,
+    /// None if the hook took the command for a known one.
+    pub scope: Option<Scope>,
     pub start: Moment,
     /// None while it goes on.
     pub end: Option<Moment>,
@@ -148,6 +171,13 @@ pub enum Standing {
     Unconfirmed,
     /// It will never have another event, so whether it ran is not known.
     Lost,
+}
+
+impl Span {
+    /// Whether it ended before a comparison that began at `compared`.
+    fn is_over_by(&self, compared: Option<Moment>) -> bool {
+        self.end.is_some_and(|end| Some(end) < compared)
+    }
 }
 
 impl Running {
@@ -197,11 +227,13 @@ impl History<'_> {
         let call = Call {
             author: command.author,
             checkout: absolute(self.workspace.checkout()),
-            announced: Moment::now(),
+            scope: command.scope,
+            announced: command.at,
             moves_head: command.moves_head,
-            host: command.host.map(|pid| pid.as_raw_nonzero().get()),
+            host: command.host.and_then(|pid| pid.try_into().ok()),
             returned: None,
             closed: None,
+            is_reported: false,
         };
         call.write(&name)
     }
@@ -232,8 +264,7 @@ impl History<'_> {
         let Command { name, call, run } = self.command(self.command_name(author))?;
         let began = match &run {
             Some(run) => Some(run.started),
-            // The hook is started some time after the command has ended.
-            None => took.map(|took| now.minus(took + Duration::from_secs(1))),
+            None => took.map(Returned::began_before),
         };
         let was_announced = call.is_some();
         if let Some(mut call) = call {
@@ -246,22 +277,66 @@ impl History<'_> {
         } else if run.as_ref().is_some_and(|run| run.ended.is_some() && !run.is_inferred(false)) {
             files::remove(&name.with_extension("run"))?;
         }
-        Ok(Returned { was_announced, began, was_witnessed: run.is_some_and(|run| !run.is_inferred(true)) })
+        let was_witnessed = run.as_ref().is_some_and(|run| !run.is_inferred(true));
+        let needs_comparing = run.map_or(was_announced, |run| run.is_inferred(was_announced));
+        Ok(Returned { was_announced, began, was_witnessed, needs_comparing })
     }
 
-    /// Says that the commands which `is_over` picks have ended. Returns whether there were any.
-    pub fn close_commands(&self, closing: Closing, is_over: impl Fn(&Author) -> bool) -> Result<bool> {
-        let mut any = false;
-        for Command { name, call, .. } in self.commands()? {
-            let Some(mut call) = call else { continue };
-            let has_ended = call.returned.is_some_and(|returned| returned.lifetime == Lifetime::Call);
-            if call.closed.is_none() && !has_ended && is_over(&call.author) {
-                call.closed = Some((Moment::now(), closing));
-                call.write(&name)?;
-                any = true;
+    /// Says that a call was refused, and never ran.
+    pub fn call_refused(&self, author: &Author) -> Result<()> {
+        // That ends its claims on the files that it named.
+        self.agent_moved_on(&author.session, &author.agent)?;
+        files::remove(&self.command_name(author).with_extension("call"))
+    }
+
+    /// Records, once for each command that has run in `checkout`, that its changes were not looked for.
+    pub fn comparison_failed(&self, checkout: &Path, cause: &str) -> Result<()> {
+        let last = self.last_comparisons()?.remove(&absolute(checkout));
+        for command in self.commands()? {
+            let Some(span) = self.span(&command) else { continue };
+            if span.checkout != absolute(checkout)
+                || span.standing == Standing::Unconfirmed
+                || span.is_over_by(last)
+            {
+                continue;
+            }
+            if command.call.as_ref().is_some_and(|call| call.is_reported) {
+                continue;
+            }
+            self.not_seen(&span.author, &format!("the checkout could not be compared: {cause}"))?;
+            if let Some(call) = command.call {
+                Call { is_reported: true, ..call }.write(&command.name)?;
             }
         }
-        Ok(any)
+        Ok(())
+    }
+
+    /// The checkouts in which commands of a session have run since they were last compared.
+    pub fn uncompared_checkouts(&self, session: &SessionId) -> Result<BTreeSet<PathBuf>> {
+        let compared = self.last_comparisons()?;
+        let mut spans = self.spans()?;
+        spans.retain(|span| span.author.session == *session && span.standing != Standing::Unconfirmed);
+        spans.retain(|span| !span.is_over_by(compared.get(&span.checkout).copied()));
+        Ok(spans.iter().map(|span| span.checkout.real(Path::new(""))).collect())
+    }
+
+    /// Says that the commands which `is_over` picks have ended. It is given the lifetime of one whose
+    /// call has returned.
+    pub fn close_commands(
+        &self,
+        closing: Closing,
+        is_over: impl Fn(&Author, Option<Lifetime>) -> bool,
+    ) -> Result<()> {
+        for Command { name, call, .. } in self.commands()? {
+            if let Some(mut call) = call
+                && call.is_open()
+                && is_over(&call.author, call.returned.map(|returned| returned.lifetime))
+            {
+                call.closed = Some((Moment::now(), closing));
+                call.write(&name)?;
+            }
+        }
+        Ok(())
     }
 
     /// Says that an agent has gone on to something else. A call of its own that has not returned by now
@@ -270,14 +345,24 @@ impl History<'_> {
         touch(&self.marks(session).join(&*files::name(agent.as_str())))
     }
 
-    /// Says that an agent was killed, or with none that its session is over. Its open calls will not
-    /// return, and may have run.
-    pub fn stopped(&self, session: &SessionId, agent: Option<&AgentId>) -> Result<()> {
+    /// Says that an agent has ended, perhaps by being killed. Its open calls will not return, and may
+    /// have run. The host says for itself when background commands end.
+    pub fn agent_ended(&self, session: &SessionId, agent: &AgentId) -> Result<()> {
         touch(&self.stop_mark(session, agent))?;
-        let is_over =
-            |author: &Author| author.session == *session && agent.is_none_or(|agent| author.agent == *agent);
-        self.close_commands(Closing::Killed, is_over)?;
-        Ok(())
+        self.close_commands(Closing::Killed, |author, lifetime| {
+            author.session == *session && author.agent == *agent && lifetime != Some(Lifetime::Background)
+        })
+    }
+
+    /// The commands that may have changed the workspace's checkout since it was last compared.
+    pub fn uncompared(&self) -> Result<Vec<Author>> {
+        let mut spans = self.spans()?;
+        if !spans.is_empty() {
+            let checkout = absolute(self.workspace.checkout());
+            let last = self.last_compared()?;
+            spans.retain(|span| span.checkout == checkout && !span.is_over_by(last));
+        }
+        Ok(spans.into_iter().map(|span| span.author).collect())
     }
 
     pub(super) fn has_moved_on(&self, author: &Author, since: Moment) -> bool {
@@ -285,8 +370,7 @@ impl History<'_> {
     }
 
     pub(super) fn was_stopped(&self, author: &Author, since: Moment) -> bool {
-        is_touched(&self.stop_mark(&author.session, Some(&author.agent)), since)
-            || is_touched(&self.stop_mark(&author.session, None), since)
+        is_touched(&self.stop_mark(&author.session, &author.agent), since)
     }
 
     /// The folder of empty files whose times say when a session's agents last moved on or were stopped.
@@ -294,9 +378,8 @@ impl History<'_> {
         self.folder.join("agents").join(session.as_str())
     }
 
-    fn stop_mark(&self, session: &SessionId, agent: Option<&AgentId>) -> PathBuf {
-        let name = agent.map(|agent| files::name(agent.as_str())).unwrap_or_default();
-        self.marks(session).join(format!("{name}+stopped"))
+    fn stop_mark(&self, session: &SessionId, agent: &AgentId) -> PathBuf {
+        self.marks(session).join(format!("{}+stopped", files::name(agent.as_str())))
     }
 
     pub(super) fn has_commands(&self) -> Result<bool> {
@@ -367,13 +450,14 @@ impl History<'_> {
             _ if !has_run && self.has_moved_on(author, start) => return None,
             (_, None) if !has_run => Standing::Unconfirmed,
             (_, Some(_)) if !has_run => Standing::Lost,
-            (Lifetime::Call, _) => Standing::Foreground,
-            (Lifetime::Background, Some((_, Closing::Finished))) => Standing::Job,
+            (Lifetime::Call | Lifetime::Inline, _) => Standing::Foreground,
+            (Lifetime::Background, _) if matches!(closed, Some((_, Closing::Finished))) => Standing::Job,
             (Lifetime::Background | Lifetime::Detached, _) => Standing::Lasting,
         };
         Some(Span {
             author: author.clone(),
             checkout: checkout.clone(),
+            scope: call.as_ref().map(|call| call.scope.clone()),
             start,
             end: ended.map(|(at, _)| at),
             standing,
@@ -381,12 +465,9 @@ impl History<'_> {
         })
     }
 
-    /// A call's two events can fall in different sessions. Hosts make the ids of calls unique, so the
-    /// session is needed only to tell main agents apart.
     fn command_name(&self, author: &Author) -> PathBuf {
-        let session = if author.agent.is_main() { author.session.as_str() } else { "" };
         let call = author.call.as_ref().map_or("", |call| call.as_str());
-        let digest = files::digest(format!("{session}\0{}\0{call}", author.agent).as_bytes());
+        let digest = files::digest(format!("{}\0{}\0{call}", author.session, author.agent).as_bytes());
         self.folder.join("commands").join(&digest[..32])
     }
 
@@ -401,13 +482,26 @@ impl History<'_> {
         let stored = files::read(&name.with_extension("call"))?;
         let mut call: Option<Call> = stored.and_then(|bytes| serde_json::from_slice(&bytes).ok());
         if let Some(call) = &mut call
-            && call.has_lost_its_host()
+            && let Some(closing) = self.unreported_end(call)
         {
-            call.closed = Some((Moment::now(), Closing::Killed));
+            call.closed = Some((Moment::now(), closing));
             call.write(&name)?;
         }
         let run = self.run(&name)?;
         Ok(Command { name, call, run })
+    }
+
+    /// How an open command has ended, if no event says so.
+    fn unreported_end(&self, call: &Call) -> Option<Closing> {
+        if !call.is_open() {
+            return None;
+        }
+        let is_inline = call.returned.is_some_and(|returned| returned.lifetime == Lifetime::Inline);
+        if is_inline && self.has_moved_on(&call.author, call.announced) {
+            return Some(Closing::Finished);
+        }
+        let host = Pid::from_raw(call.host?)?;
+        (test_kill_process(host) == Err(rustix::io::Errno::SRCH)).then_some(Closing::Killed)
     }
 
     fn run(&self, name: &Path) -> Result<Option<Run>> {
@@ -452,10 +546,8 @@ impl Call {
         files::replace(&name.with_extension("call"), &serde_json::to_vec(self)?)
     }
 
-    fn has_lost_its_host(&self) -> bool {
-        let is_open = self.closed.is_none() && self.returned.is_none_or(|it| it.lifetime != Lifetime::Call);
-        let host = self.host.and_then(Pid::from_raw);
-        is_open && host.is_some_and(|host| test_kill_process(host) == Err(rustix::io::Errno::SRCH))
+    fn is_open(&self) -> bool {
+        self.closed.is_none() && self.returned.is_none_or(|returned| returned.lifetime != Lifetime::Call)
     }
 }
 

@@ -149,8 +149,10 @@ impl FileLog {
 
     /// A number that no step of this file has.
     pub fn next_id(&mut self) -> StepId {
-        self.tip.seen = Moment::now().max(Moment(self.tip.seen.0 + 1));
-        StepId(self.tip.seen.0)
+        // Microseconds fit the numbers of every JSON reader.
+        const MICROSECOND: u64 = 1000;
+        self.tip.seen = Moment::now().max(Moment(self.tip.seen.0 + MICROSECOND));
+        StepId(self.tip.seen.0 / MICROSECOND)
     }
 
     /// Whether some step has yet to reach a session's log.

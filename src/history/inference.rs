@@ -2,30 +2,15 @@
 //!
 //! There is no I/O here. docs/changes.md gives the rules in words.
 
-use std::path::Path;
 use std::time::Duration;
 
 use super::commands::{Span, Standing};
 use super::file_log::Evidence;
+use super::scope::Permission;
 use super::step::{Author, Moment, Source, Step};
 
 /// A command that has run in the background for longer than this is taken for a server or a watcher.
 const LONG_LIVED: Duration = Duration::from_secs(10);
-
-/// What an agent's contract says to a change of one file.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Permission {
-    /// It has no write scope, so this says nothing about what it is working on.
-    Unlimited,
-    InScope,
-    /// The code of the term that the change would break.
-    Breach(String),
-}
-
-/// The contracts of agents, in any session of the project.
-pub trait Scopes {
-    fn permission(&self, author: &Author, real: &Path) -> Permission;
-}
 
 /// Whose a change is.
 #[derive(Debug, PartialEq)]

@@ -66,6 +66,11 @@ impl FileState {
         self.mode & TYPE == LINK
     }
 
+    /// The mode of the file at `path`, or that of a new file if there is none.
+    pub fn mode_at(path: &Path) -> u32 {
+        look(path).map_or(REGULAR | 0o644, |found| mode_of(&found))
+    }
+
     /// The state of a file whose content is not kept.
     pub fn stamped(found: &Metadata) -> Self {
         Self::unkept(mode_of(found), found.len(), found.mtime(), found.mtime_nsec())

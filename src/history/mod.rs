@@ -5,10 +5,7 @@
 //! the witness saw it (`witnessed`), or it is inferred from the commands that were running (`compare`,
 //! `commands`, `inference`). [`History::conclude`] hands settled steps to the sessions' logs.
 
-#![allow(dead_code, unused_imports)]
-
 mod asked;
-mod attribution;
 mod baseline;
 mod blobs;
 mod commands;
@@ -16,29 +13,27 @@ mod compare;
 mod diff;
 mod file_log;
 mod head;
-mod index;
 mod inference;
 mod kept;
 mod merge;
 mod named;
 mod news;
 mod revert;
+mod scope;
 mod snapshot;
 mod step;
 mod store;
 mod survey;
-mod tree;
 mod witnessed;
 
-pub use crate::journal::entry::FileState;
+pub use crate::journal::entry::{FileState, Source, StepId};
 pub use asked::{Asked, Replacement};
-pub use attribution::{Finding, Watch};
 pub use commands::{Announced, Closing, Lifetime, Returned, Running, Watching};
 pub use diff::Diff;
-pub use inference::{Permission, Scopes};
 pub use kept::Kept;
 pub use named::{Deed, Finished, Writer};
 pub use news::{News, Unseen};
 pub use revert::Plan;
-pub use step::{Author, FileId, Moment, Source, Step, StepId};
+pub use scope::Scope;
+pub use step::{Author, FileId, Moment, Step};
 pub use store::{History, LockedFile};

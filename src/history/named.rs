@@ -44,6 +44,8 @@ pub enum Deed<'a> {
 pub struct Finished<'a> {
     pub author: &'a Author,
     pub deed: Deed<'a>,
+    /// What the file held before the call. It counts only if the history did not see the call start.
+    pub before: Option<FileState>,
     /// When it really began, if that is known.
     pub began: Option<Moment>,
     /// The code of the term that a change to the file breaks.
@@ -73,29 +75,20 @@ impl History<'_> {
         Ok(log.tip.version)
     }
 
-    /// Like [`Self::announce_write`] after the fact, for a call whose start this history did not see.
-    /// `before` is what the file held. If the history knows better, that stands.
-    pub fn announce_late(&self, real: &Path, author: &Author, before: Option<FileState>) -> Result<()> {
-        let mut log = self.open(real)?;
-        if log.tip.claims.iter().any(|claim| claim.is_announced_by(author)) {
-            return Ok(());
-        }
-        if log.tip.seen == Moment::default() {
-            log.tip.version = before;
-            log.next_id();
-        }
-        log.tip.claims.push(Claim { author: author.clone(), at: Moment::now(), by: Claimant::FileTool });
-        self.save(&mut log)
-    }
-
     /// Ends a call's claim on a file, and returns the steps that are settled as its own. The caller logs
     /// those. Any others reach a log through [`Self::conclude`].
     pub fn finish_write(&self, real: &Path, call: &Finished) -> Result<Vec<Step>> {
         let mut log = self.open(real)?;
-        let Some(at) = log.tip.claims.iter().position(|claim| claim.is_announced_by(call.author)) else {
-            return Ok(Vec::new());
+        let announced = match log.tip.claims.iter().position(|claim| claim.is_announced_by(call.author)) {
+            Some(at) => log.tip.claims.remove(at).at,
+            None => {
+                if log.tip.seen == Moment::default() {
+                    log.tip.version.clone_from(&call.before);
+                    log.tip.seen = Moment::LONG_AGO;
+                }
+                log.tip.seen
+            }
         };
-        let announced = log.tip.claims.remove(at).at;
         self.catch_up(&mut log, real, Keeping::UnlessSecret)?;
         let proof = match call.deed {
             Deed::Exactly { asked, original } => self.prove(&log, announced, asked, original),
@@ -129,12 +122,17 @@ impl History<'_> {
                 continue;
             };
             let before = match original {
+                Some("") if start.is_none() => None,
                 Some(text) => Some(as_on_disk(text, start.as_deref())),
                 None => start.clone(),
             };
             let results = asked.results(before.as_deref().unwrap_or_default());
             if let Some(after) = end.as_ref().filter(|end| results.contains(end)) {
                 return Some(Proof { within, before, after: after.clone() });
+            }
+            // A tool writes in the encoding that it finds, so its text says nothing of these bytes.
+            if [&start, &end].into_iter().flatten().any(|bytes| str::from_utf8(bytes).is_err()) {
+                continue;
             }
             // Others have changed the file in the same step, before the tool or after it.
             let origin =
@@ -228,11 +226,8 @@ impl Claim {
     /// A call can wait for approval over a weekend, but hardly for longer.
     const LONGEST_WAIT: Duration = Duration::from_secs(7 * 24 * 3600);
 
-    /// A call's two events can fall in different sessions, so the session is not compared.
     fn is_announced_by(&self, author: &Author) -> bool {
-        !matches!(self.by, Claimant::Process { .. })
-            && self.author.agent == author.agent
-            && self.author.call == author.call
+        !matches!(self.by, Claimant::Process { .. }) && self.author.is_same_call(author)
     }
 
     /// An agent writes with one call at a time, so its next one shows that this one was refused.

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::commands::{Span, Standing};
 use super::file_log::{Claim, Claimant, Evidence, FileLog, Progress, Recent};
-use super::inference::{self, Candidate, Finding, Scopes};
+use super::inference::{self, Candidate, Finding};
+use super::scope::Scopes;
 use super::step::{Author, Moment, Source, Step};
 use super::store::History;
 use crate::files;
@@ -46,7 +47,7 @@ pub type Urgent<'a> = &'a dyn Fn(&Author) -> bool;
 /// One round of settling.
 struct Round<'r> {
     spans: Vec<Span>,
-    scopes: &'r dyn Scopes,
+    scopes: Scopes<'r>,
     is_urgent: Urgent<'r>,
     now: Moment,
     /// For each command that may have run, the files that it would have changed against its terms.
@@ -62,17 +63,17 @@ impl History<'_> {
         files::replace(&self.news().join(format!("{UNSEEN}{}", &files::digest(&unseen)[..32])), &unseen)
     }
 
+    /// Whether anything waits for [`Self::conclude`].
+    pub fn has_news(&self) -> Result<bool> {
+        Ok(!files::list(&self.news())?.is_empty())
+    }
+
     /// Settles every step that can be, and gives what no log has yet to `publish`. If that fails or the
     /// process dies, the next call gives it again.
-    pub fn conclude(
-        &self,
-        scopes: &dyn Scopes,
-        is_urgent: Urgent,
-        publish: impl FnOnce(&News) -> Result<()>,
-    ) -> Result<()> {
+    pub fn conclude(&self, is_urgent: Urgent, publish: impl FnOnce(&News) -> Result<()>) -> Result<()> {
         // Listing the commands also finds the supervisors that have died, which is news.
         let has_commands = self.has_commands()?;
-        if files::list(&self.news())?.is_empty() && !has_commands {
+        if !self.has_news()? && !has_commands {
             return Ok(());
         }
         let path = self.folder.join("news.lock");
@@ -84,8 +85,14 @@ impl History<'_> {
         let compared = self.last_comparisons()?;
         let names = files::list(&self.news())?;
         let now = Moment::now();
-        let mut round =
-            Round { spans: self.spans()?, scopes, is_urgent, now, doubts: Vec::new(), open_since: now };
+        let mut round = Round {
+            spans: self.spans()?,
+            scopes: Scopes::new(self.workspace),
+            is_urgent,
+            now,
+            doubts: Vec::new(),
+            open_since: now,
+        };
         let mut news = News::default();
         let mut settled = BTreeMap::new();
         for name in &names {
@@ -178,7 +185,7 @@ impl Round<'_> {
         let mut unconfirmed = Vec::new();
         let mut lost = Vec::new();
         for span in inference::running(step, evidence, &self.spans) {
-            let candidate = Candidate { span, permission: self.scopes.permission(&span.author, &real) };
+            let candidate = Candidate { span, permission: self.scopes.permission(span, &real) };
             match span.standing {
                 Standing::Unconfirmed if !is_overdue => unconfirmed.push(candidate),
                 Standing::Unconfirmed | Standing::Lost => lost.push(candidate),
@@ -187,8 +194,12 @@ impl Round<'_> {
         }
         let if_none_ran = inference::weigh(&ran, evidence);
         let finding = inference::weigh(&[&ran[..], &unconfirmed[..]].concat(), evidence);
-        // A report cannot wait for other agents' commands, so it takes those to be running.
-        let is_urgent = ran.iter().any(|candidate| (self.is_urgent)(&candidate.span.author));
+        // A report cannot wait for other agents' calls, so it lists them beside its own agent. But a call
+        // that may yet be refused never takes a change off an agent that did run.
+        let is_urgent = match &finding {
+            Finding::Suspects { authors, .. } => authors.iter().any(|author| (self.is_urgent)(author)),
+            Finding::Outside(_) => false,
+        };
         if finding != if_none_ran && !is_urgent {
             return false;
         }

@@ -46,12 +46,7 @@ impl Plan<'_> {
             steps.push(match self.undo(change, *interleaved, &real, dry_run) {
                 Err(error) => Step { path, action: "left", reason: Some(format!("{error:#}")) },
                 Ok(()) => {
-                    made.push(Change {
-                        path: path.clone(),
-                        before: change.after.clone(),
-                        after: change.before.clone(),
-                        breach: None,
-                    });
+                    made.push(Change::new(path.clone(), change.after.clone(), change.before.clone()));
                     Step {
                         path,
                         action: if change.before.is_some() { "restored" } else { "removed" },

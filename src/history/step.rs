@@ -8,7 +8,9 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::FileState;
+pub use super::{Source, StepId};
 use crate::ids::{AgentId, CallId, RepoPath, SessionId};
+use crate::journal::entry::{Change, CodeName};
 
 /// A point in time, as nanoseconds since 1970. Files and commands are placed on this one scale.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -17,6 +19,9 @@ pub struct Moment(pub(super) u64);
 
 impl Moment {
     const NANOS_PER_SECOND: u64 = 1_000_000_000;
+
+    /// Before all else, and unlike the default, a time at which something was seen.
+    pub(super) const LONG_AGO: Self = Self(1);
 
     pub fn now() -> Self {
         SystemTime::now().into()
@@ -34,7 +39,7 @@ impl Moment {
 
     /// The latest that it can really have been when a file was given this time. File systems read a
     /// clock that lags by a tick, and some keep only whole seconds.
-    pub(super) fn at_the_latest(self) -> Self {
+    pub fn at_the_latest(self) -> Self {
         let is_coarse = self.0.is_multiple_of(Self::NANOS_PER_SECOND);
         self.plus(if is_coarse { Duration::from_secs(2) } else { Duration::from_millis(20) })
     }
@@ -106,27 +111,6 @@ impl Author {
     }
 }
 
-/// How a change came to be known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Source {
-    /// Proven: the call named the file, and the change is the one that it asked for.
-    Tool,
-    /// Proven: a process of the agent's command was seen to make it.
-    Kernel,
-    /// Inferred: the file changed while the agent's command ran.
-    Observed,
-    /// No agent's: a person, an editor, a checkout.
-    Outside,
-    /// Made by `sdc revert`.
-    Revert,
-}
-
-/// Names a step among those of its file, for good.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct StepId(pub u64);
-
 /// One change to one file. A version that is left out means that there was no file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
@@ -148,6 +132,26 @@ pub struct Step {
     /// The code of the term that it broke. With `candidates`, none of them may write the file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub breach: Option<String>,
+}
+
+impl Step {
+    /// Its author, or else the commands that could have made it. One from outside has none.
+    pub fn suspects(&self) -> impl Iterator<Item = &Author> {
+        let candidates = if self.source == Source::Outside { &[] } else { &self.candidates[..] };
+        self.author.iter().chain(candidates)
+    }
+
+    /// The step as the log of a session that started in `project` has it.
+    pub fn as_change(&self, project: &Path) -> Change {
+        Change {
+            path: RepoPath::of(&self.file.real(), project),
+            before: self.before.clone(),
+            after: self.after.clone(),
+            breach: self.breach.as_deref().map(CodeName::spelt),
+            source: Some(self.source),
+            step: Some(self.id),
+        }
+    }
 }
 
 /// Makes every step start from the one before it. What happened while nobody looked is from outside.

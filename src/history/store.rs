@@ -131,20 +131,22 @@ impl<'a> History<'a> {
             return Ok(Sighting { version: None, written: Written::NoLaterThan(time) });
         };
         let mode = kept::mode_of(&found);
-        let stamped = FileState::stamped(&found);
-        let may_copy = keeping == Keeping::UnlessSecret && !self.is_secret(real);
-        let is_known_by_content = known.is_some_and(|known| known.sha256.is_some());
-        let content = if may_copy || is_known_by_content { kept::content(real, &found) } else { None };
-        let version = match (content, known) {
-            (Some(bytes), Some(known))
-                if known.mode == mode && known.sha256.as_ref() == Some(&files::digest(&bytes)) =>
-            {
-                known.clone()
+        let sighting =
+            |version| Sighting { version: Some(version), written: Written::At(Moment::of_change(&found)) };
+        let mut content = None;
+        if let Some(known @ FileState { sha256: Some(sha256), .. }) = known {
+            content = kept::content(real, &found);
+            if known.mode == mode && content.as_ref().is_some_and(|bytes| files::digest(bytes) == *sha256) {
+                return Ok(sighting(known.clone()));
             }
-            (Some(bytes), _) if may_copy => self.kept.put_after(known, &bytes, mode)?,
-            _ => stamped,
-        };
-        Ok(Sighting { version: Some(version), written: Written::At(Moment::of_change(&found)) })
+        }
+        if keeping == Keeping::UnlessSecret
+            && !self.is_secret(real)
+            && let Some(bytes) = content.or_else(|| kept::content(real, &found))
+        {
+            return Ok(sighting(self.kept.put_after(known, &bytes, mode)?));
+        }
+        Ok(sighting(FileState::stamped(&found)))
     }
 
     /// Records whatever has happened to a file since its history last saw it.

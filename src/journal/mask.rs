@@ -43,7 +43,7 @@ impl<'a> Mask<'a> {
     pub(in crate::journal) fn apply(&self, mut record: Record) -> Record {
         record.detail = self.text(&record.detail);
         record.flag = record.flag.map(|flag| self.text(&flag));
-        record.command = record.command.map(|command| self.clipped(&command, COMMAND_CHARS));
+        record.command = record.command.map(|command| self.command(&command));
         record.warnings = record.warnings.iter().map(|warning| self.text(warning)).collect();
         record.effects = self.effects(&record.effects);
         if let Some(profile) = &mut record.profile {
@@ -68,6 +68,11 @@ impl<'a> Mask<'a> {
     /// A text as the log will hold it.
     pub fn text(&self, text: &str) -> String {
         self.forbidden(mask_secrets(text).into_owned())
+    }
+
+    /// A shell line as the log will hold it.
+    pub fn command(&self, line: &str) -> String {
+        self.clipped(line, COMMAND_CHARS)
     }
 
     fn clipped(&self, text: &str, most: usize) -> String {

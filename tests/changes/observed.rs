@@ -22,7 +22,7 @@ fn each_hidden_case_is_a_breach_that_revert_undoes_exactly() {
         };
         let (breached, inside) =
             (outside(sandbox.changed_since(&before)), sandbox.changed_since(&before).len());
-        reply.told(&breached[0]).told("sdc revert a --out-of-scope");
+        reply.told(&breached[0]).told("Did your command do that?");
         assert_eq!(sandbox.audited("a")["breaches"], json!(breached), "{command}");
         sandbox.sdc(&["audit", "--strict"]).exits(1);
         sandbox.sdc(&["revert", "a", "--out-of-scope"]).ok();
@@ -53,10 +53,9 @@ fn forbidden_and_protected_files_are_watched_and_secrets_never_copied() {
     let session = Session::new(&sandbox).with_agent("a", FIXTURE_TERMS);
     session.run("a", "sh scripts/bad");
     assert_eq!(sandbox.audited("a")["breaches"], json!([".env", ".git/hooks/pre-push", "secrets/key.pem"]));
-    let copies = sandbox.sh("grep -r made-up- $SDC_HOME || true; git --git-dir $SDC_HOME/projects/*/objects cat-file --batch-all-objects --batch");
-    assert!(
-        copies.contains("# Readme") && !copies.contains("made-up-value") && !copies.contains("made-up-key")
-    );
+    let copies = sandbox.sh("cat $SDC_HOME/projects/*/history/kept/*; grep -r made-up- $SDC_HOME || true");
+    assert!(copies.contains("rm secrets/key.pem"), "an untracked file is copied");
+    assert!(!copies.contains("made-up-value") && !copies.contains("made-up-key"));
     sandbox.sdc(&["revert", "a"]).exits(1).says("was not kept").says("removed  .git/hooks/pre-push");
 }
 
@@ -76,17 +75,14 @@ fn overlapping_commands_leave_candidates_and_known_writes_stay_their_own() {
     sandbox.write("by-either", "");
     assert!(first.finish(json!({})).0.is_null());
     let mains = unknown("main");
-    sandbox.write("by-b-or-main", "");
+    sandbox.write("only-main-may", "");
     mains.finish(json!({}));
     assert!(second.finish(json!({})).0.is_null());
-    let files = ["a", "b", "c"].map(|agent| each(&sandbox.audited(agent)["files"], "path"));
-    assert_eq!(files, [vec!["src/auth/only-a"], vec![], vec!["by-c"]]);
+    let files = ["a", "b", "c", "main"].map(|agent| each(&sandbox.audited(agent)["files"], "path"));
+    assert_eq!(files, [vec!["src/auth/only-a"], vec![], vec!["by-c"], vec!["only-main-may"]]);
     let audit = sandbox.audit();
-    assert_eq!(each(&audit["unattributed"], "path"), ["by-either", "by-b-or-main"]);
-    assert_eq!(
-        [&audit["unattributed"][0]["candidates"], &audit["unattributed"][1]["candidates"]],
-        [&json!(["a", "b"]), &json!(["b", "main"])]
-    );
+    assert_eq!(each(&audit["unattributed"], "path"), ["by-either"]);
+    assert_eq!(audit["unattributed"][0]["candidates"], json!(["a", "b"]));
     sandbox.sdc(&["revert", "b"]).ok().says("no change to undo");
 }
 
@@ -125,7 +121,7 @@ fn a_call_that_got_past_the_verdict_is_flagged() {
         .start("a", "Bash", json!({"command": "rm README.md"}))
         .finish(json!({}))
         .told("a denied call ran anyway");
-    let mut call = session.start("a", "Write", json!({"file_path": "src/auth/a"}));
+    let mut call = session.start("a", "Write", json!({"file_path": "src/auth/a", "content": "rewritten"}));
     call.event["tool_input"]["file_path"] = "README.md".into();
     sandbox.write("README.md", "rewritten");
     call.finish(json!({"type": "update", "originalFile": "# Readme\n"}))

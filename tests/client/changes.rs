@@ -56,6 +56,6 @@ fn an_agent_is_told_of_its_breach_and_can_undo_it() {
         "main": [[agent("a", "write = 'src'", json!({}))]],
         "a": [[bash("./scripts/gen.sh; exit 1")], [bash("sdc --version")]],
     }));
-    played.seen("a").heard("BREACH: your command changed docs/guide.md").ran(1);
+    played.seen("a").heard("docs/guide.md changed while your command ran").ran(1);
     played.seen("main").heard("BREACH");
 }

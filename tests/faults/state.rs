@@ -170,7 +170,7 @@ fn paths_that_are_not_utf8() {
     sandbox.write(std::path::Path::new("docs").join(odd), "before");
     let session = bound(&sandbox);
     session.bash("held", "rm -r docs").denied("OUT_OF_SCOPE_WRITE");
-    session.run("held", "echo after > docs/*").told("BREACH");
+    session.run("held", "echo after > docs/*").told("outside your contract");
     for format in ["text", "json", "html", "otlp", "markdown"] {
         sandbox.sdc(&["audit", "--diff", "--format", format]).ok().says("caf");
     }

@@ -1,6 +1,7 @@
 //! A hook event of Claude Code, as an event for the engine.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -31,6 +32,8 @@ pub struct HookEvent<'a> {
     source: Option<String>,
     tool_name: Option<String>,
     tool_use_id: Option<CallId>,
+    /// How long a tool ran, without hooks and the permission prompt.
+    duration_ms: Option<f64>,
     #[serde(borrow)]
     pub tool_input: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -125,7 +128,8 @@ impl<'a> HookEvent<'a> {
         };
         let launched = if call.work.may_run_an_agent() { Some(launched(&response)) } else { None };
         let call = ToolCall { id: self.tool_use_id.clone(), maker: Maker::Model, call };
-        Happening::After(call, CallResult { ending, outcome, output: self.tool_response, launched })
+        let took = self.duration_ms.and_then(|millis| Duration::try_from_secs_f64(millis / 1000.0).ok());
+        Happening::After(call, CallResult { ending, outcome, took, output: self.tool_response, launched })
     }
 
     /// The client tells the main agent of a finished background task in a prompt.

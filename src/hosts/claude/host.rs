@@ -9,8 +9,10 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::grep;
+use crate::analysis::call::Call;
 use crate::analysis::{Dialect, Grep, Habits};
 use crate::engine::{Host, Origin, Original, Readable};
+use crate::history::Asked;
 use crate::ids::{AgentId, CallId};
 use crate::json::Object;
 use crate::text;
@@ -87,6 +89,18 @@ impl Host for Claude {
             None if result.text("type").as_deref() == Some("create") => Original::Absent,
             None => Original::Unknown,
         }
+    }
+
+    fn asked(&self, call: &Call, output: Option<&RawValue>) -> Option<Asked> {
+        super::asked::asked(call, output)
+    }
+
+    fn runs_calls_in_turn(&self) -> bool {
+        true
+    }
+
+    fn process(&self) -> Option<u32> {
+        std::env::var("CLAUDE_PID").ok()?.parse().ok()
     }
 
     fn is_shape(&self, member: &str) -> bool {

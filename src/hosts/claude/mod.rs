@@ -1,5 +1,6 @@
 //! All that sdc knows of the Claude Code client.
 
+mod asked;
 pub mod definition;
 mod event;
 mod grep;

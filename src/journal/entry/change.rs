@@ -29,10 +29,37 @@ pub struct Change {
     /// The code of the term that the change broke.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub breach: Option<CodeName>,
+    /// How it came to be known. Version 0.2 left this to the kind of entry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
+    /// The step that it is in the file's history.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<StepId>,
 }
+
+/// How a change came to be known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    /// Proven: the call named the file, and the change is the one that it asked for.
+    Tool,
+    /// Proven: a process of the agent's command was seen to make it.
+    Kernel,
+    /// Inferred: the file changed while the agent's command ran.
+    Observed,
+    /// No agent's: a person, an editor, a checkout.
+    Outside,
+    /// Made by `sdc revert`.
+    Revert,
+}
+
+/// Names a step among those of its file, for good.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct StepId(pub u64);
 
 impl Change {
     pub fn new(path: RepoPath, before: Option<FileState>, after: Option<FileState>) -> Self {
-        Self { path, before, after, breach: None }
+        Self { path, before, after, breach: None, source: None, step: None }
     }
 }

@@ -7,7 +7,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use change::{Change, FileState};
+pub use change::{Change, FileState, Source, StepId};
 pub use logged::Logged;
 
 use crate::contract::{Chain, Link, Mode};
@@ -66,6 +66,12 @@ pub enum Fact {
     },
     /// Changes that were found by comparing the tree.
     Observed(Observed),
+    /// Changes that are no agent's.
+    Outside {
+        changes: Vec<Change>,
+    },
+    /// Some changes of the entry's agent may be missing from the log.
+    NotSeen(NotSeen),
     /// The kernel layer took a command on.
     Confined {
         call: CallRef,
@@ -138,6 +144,13 @@ pub struct Observed {
     /// The agents that could have made the changes. If there are any, the changes are not the
     /// entry's agent's.
     pub candidates: Vec<AgentId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct NotSeen {
+    pub call: Option<CallId>,
+    pub command: Option<String>,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug)]
@@ -348,6 +361,10 @@ impl From<&Denial> for Objection {
 }
 
 impl CodeName {
+    pub fn spelt(name: &str) -> Self {
+        Self(name.into())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -5,8 +5,8 @@ use std::mem::take;
 use super::record::{Kind, Record, Verdict};
 use crate::ids::AgentId;
 use crate::journal::entry::{
-    CallRef, Dated, Delivery, Ending, Entry, Fact, Finished, Judged, Maker, Objection, Observed, Outcome,
-    Profile, Ruling, Run,
+    CallRef, Dated, Delivery, Ending, Entry, Fact, Finished, Judged, Maker, NotSeen, Objection, Observed,
+    Outcome, Profile, Ruling, Run,
 };
 use crate::judge::Satisfied;
 
@@ -53,6 +53,12 @@ impl Record {
                 command: self.command.take(),
                 changes: take(&mut self.changes),
                 candidates: take(&mut self.candidates),
+            }),
+            Kind::Outside => Fact::Outside { changes: take(&mut self.changes) },
+            Kind::NotSeen => Fact::NotSeen(NotSeen {
+                call: self.tool_use_id.take(),
+                command: self.command.take(),
+                reason: take(&mut self.detail),
             }),
             Kind::Kernel => self.take_kernel(),
             Kind::Revert => match self.reverts.take() {

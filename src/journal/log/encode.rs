@@ -41,6 +41,17 @@ impl From<Entry> for Record {
                 record.set_ruling(ruling);
             }
             Fact::Observed(observed) => record.set_observed(observed),
+            Fact::Outside { changes } => {
+                record.event = Kind::Outside;
+                record.agent = None;
+                record.changes = changes;
+            }
+            Fact::NotSeen(not_seen) => {
+                record.event = Kind::NotSeen;
+                record.tool_use_id = not_seen.call;
+                record.command = not_seen.command;
+                record.detail = not_seen.reason;
+            }
             Fact::Confined { call, run } => {
                 record.set_call(Kind::Kernel, call);
                 record.outcome = Some(Outcome::Confined);

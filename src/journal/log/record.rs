@@ -24,6 +24,8 @@ pub enum Kind {
     PostToolUseFailure,
     Bind,
     Observed,
+    Outside,
+    NotSeen,
     Kernel,
     Revert,
     /// The Python package's lines have no `event`.

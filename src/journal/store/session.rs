@@ -33,6 +33,12 @@ impl Session {
         file.and_then(|file| file.modified()).ok()
     }
 
+    /// Whether nothing has been written to its log since it was last sealed.
+    pub fn is_sealed(&self) -> bool {
+        let sealed = fs::metadata(self.log().seal().path).and_then(|seal| seal.modified());
+        sealed.is_ok_and(|sealed| Some(sealed) >= self.last_written())
+    }
+
     pub fn binding(&self, agent: &AgentId) -> Sealed {
         self.sealed_named(Self::BINDINGS, &files::name(agent.as_str()))
     }

@@ -1,0 +1,141 @@
+//! The files that a call names: kept before it runs, and looked at again when it has.
+
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::notes::tell_of_breaches;
+use crate::contract::Chain;
+use crate::effect::{Action, Guard, Target};
+use crate::engine::after::Review;
+use crate::engine::binding::Held;
+use crate::engine::{Engine, Original, ToolCall};
+use crate::history::{Asked, Author, Deed, Finished, History, Returned, Writer};
+use crate::ids::RepoPath;
+use crate::journal::entry::{Change, Ending, FileState, Outcome};
+use crate::judge::{counted_files, judge_write};
+
+impl Engine<'_> {
+    /// Claims each file that a call names for writing, and returns them as they are now.
+    pub(super) fn announce_named(
+        &self,
+        call: &ToolCall,
+        action: &Action,
+        held: &Held,
+        author: &Author,
+    ) -> Result<Vec<Change>> {
+        let secrets = LazyCell::new(|| self.secrets(held));
+        let is_secret = |target: &_| secrets.forbids(target);
+        let history = self.history().withholding(&is_secret);
+        let writer = if call.call.shell_line().is_some() { Writer::ShellLine } else { Writer::FileTool };
+        let mut named = BTreeSet::new();
+        let mut kept = Vec::new();
+        for target in counted_files(action) {
+            if !named.insert(&target.real) {
+                continue;
+            }
+            let before =
+                if self.is_on_disk() { history.announce_write(&target.real, author, writer)? } else { None };
+            kept.push(Change::new(RepoPath::of(&target.real, self.workspace.project()), before, None));
+        }
+        Ok(kept)
+    }
+
+    /// Ends a call's claims, and returns the changes that are settled as its own.
+    pub(super) fn finish_named(
+        &self,
+        review: &Review,
+        held: &Held,
+        author: &Author,
+        returned: Returned,
+    ) -> Result<Vec<Change>> {
+        let secrets = LazyCell::new(|| self.secrets(held));
+        let is_secret = |target: &_| secrets.forbids(target);
+        let history = self.history().withholding(&is_secret);
+        let project = self.workspace.project();
+        let judged = review.start.as_ref().map_or(&[][..], |start| &start.kept);
+        let mut unjudged = Vec::new();
+        if let Some(action) = &review.unjudged
+            && review.result.ending == Ending::Result
+        {
+            unjudged.extend(counted_files(action));
+            unjudged.retain(|target| !judged.iter().any(|file| file.path.real(project) == target.real));
+        }
+        if judged.is_empty() && unjudged.is_empty() {
+            return Ok(Vec::new());
+        }
+
+        let original = review.result.output.map_or(Original::Unknown, |output| self.host.original(output));
+        let asked = self.host.asked(&review.call.call, review.result.output);
+        let deed = deed(review, returned, asked.as_ref(), &original);
+        // A tool that was sent to another file has not touched the one that it was judged for.
+        let was_diverted = !unjudged.is_empty() && review.call.call.shell_line().is_none();
+        let mut files = Vec::new();
+        for file in judged {
+            let deed = if was_diverted && asked.is_some() { Deed::Nothing } else { deed };
+            files.push((file.path.real(project), file.before.clone(), deed));
+        }
+        for target in unjudged {
+            files.push((target.real.clone(), as_it_was(&history, target, &original, &secrets)?, deed));
+        }
+
+        // What passed every link, or the user's prompt, is no breach.
+        let may_breach = review.slip.is_some() || held.chain.observes();
+        let began = returned.began.or(review.result.took.map(Returned::began_before));
+        let mut changes = Vec::new();
+        for (real, before, deed) in files {
+            let mut breach = None;
+            if may_breach
+                && let Err(denial) = judge_write(&self.workspace.side_effect(&real), "", &held.chain)
+            {
+                breach = Some(denial.code.to_string());
+            }
+            let steps = history.finish_write(&real, &Finished { author, deed, before, began, breach })?;
+            changes.extend(steps.iter().map(|step| step.as_change(project)));
+        }
+        tell_of_breaches(&self.journal, &self.workspace, &held.agent, &held.chain, &changes)?;
+        Ok(changes)
+    }
+}
+
+/// What a call that has returned can have done to a file that it named.
+fn deed<'a>(
+    review: &Review,
+    returned: Returned,
+    asked: Option<&'a Asked>,
+    original: &'a Original,
+) -> Deed<'a> {
+    let is_command = review.call.call.shell_line().is_some();
+    if returned.was_witnessed || (!is_command && review.result.ending == Ending::Error) {
+        return Deed::Nothing;
+    }
+    let original = match original {
+        Original::Content(text) => Some(text.as_str()),
+        Original::Absent | Original::Unknown => None,
+    };
+    match asked {
+        Some(asked) => Deed::Exactly { asked, original },
+        None if review.result.outcome == Outcome::Failed => Deed::Attempted,
+        None => Deed::Unstated,
+    }
+}
+
+/// What a file held before a call that sdc did not see naming it, as far as the host says.
+fn as_it_was(
+    history: &History,
+    target: &Target,
+    original: &Original,
+    secrets: &Chain,
+) -> Result<Option<FileState>> {
+    let mode = FileState::mode_at(&target.real);
+    Ok(match original {
+        Original::Content(text) if !secrets.forbids(target) => {
+            Some(history.kept().put(text.as_bytes(), mode)?)
+        }
+        Original::Absent => None,
+        Original::Content(_) | Original::Unknown => {
+            Some(FileState { mode, sha256: None, stamp: Some("unknown".into()) })
+        }
+    })
+}
