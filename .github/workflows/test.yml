@@ -17,6 +17,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install 1.95.0 --profile default && rustup default 1.95.0
       - name: Allow the user namespaces that the client's sandbox needs

@@ -16,6 +16,8 @@ pub struct Session<'a> {
     pub sandbox: &'a Sandbox,
     pub id: String,
     pub cwd: PathBuf,
+    /// The `sdc` that answers.
+    pub program: PathBuf,
     env: Vec<(String, String)>,
     calls: AtomicUsize,
 }
@@ -47,6 +49,7 @@ impl<'a> Session<'a> {
             sandbox,
             id: "s1".into(),
             cwd: sandbox.project.clone(),
+            program: SDC.into(),
             env: Vec::new(),
             calls: AtomicUsize::new(0),
         }
@@ -58,7 +61,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn command(&self) -> Command {
-        let mut command = self.sandbox.command(SDC);
+        let mut command = self.sandbox.command(&self.program);
         command.arg("hook").env("CLAUDE_PROJECT_DIR", &self.sandbox.project).envs(self.env.clone());
         command
     }

@@ -1,1 +1,0 @@
-//! The engine in process, over a journal in memory.

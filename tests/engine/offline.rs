@@ -1,0 +1,90 @@
+//! `try`, `replay` and `validate` know what the hook knows.
+
+use serde_json::json;
+
+use crate::support::{SDC, Sandbox, run};
+use crate::transcript::Transcript;
+
+#[test]
+fn try_follows_require_contract_and_the_sessions_contract() {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.policy("require_contract = true");
+    sandbox.sdc(&["try", "main", "Agent", "Explore"]).exits(1).says("requires a contract block");
+
+    sandbox.sdc(&["encode", "--task", "ci", "--scope-write", "docs", "--output", "ci.json"]).ok();
+    let under_contract =
+        |path: &str| run(sandbox.command(SDC).env("SDC_CONTRACT", "ci.json").args(["try", "main", "Write", path]), "");
+    under_contract("src/x").exits(1).says("OUT_OF_SCOPE_WRITE");
+    under_contract("docs/x").ok();
+}
+
+#[test]
+fn try_anchors_a_tasks_patterns_at_the_project() {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.write("terms.toml", "write = 'src/auth'");
+    let from_src = |path: &str| {
+        let args = ["try", "worker", "Write", path, "--terms", "../terms.toml"];
+        run(sandbox.command(SDC).current_dir(sandbox.path("src")).args(args), "")
+    };
+    from_src("auth/x").ok();
+    from_src("src/auth/x").exits(1);
+}
+
+#[test]
+fn try_lists_a_new_folder() {
+    let tried = Sandbox::with_fixture().sdc(&["try", "worker", "Bash", "mkdir new", "--json"]).ok().json();
+    assert_eq!(tried["effects"], json!([{"write": "new"}]));
+}
+
+#[test]
+fn a_tool_that_sdc_does_not_know_is_unknown_unless_it_only_looks() {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.policy("[subagents]\nwrite = []\nopaque = 'deny'");
+    sandbox.sdc(&["try", "worker", "run_shell_command", r#"{"command": "rm README.md"}"#]).exits(1);
+    sandbox.sdc(&["try", "worker", "mcp__ops__frobnicate", "{}"]).exits(1).says("OPAQUE");
+    sandbox.sdc(&["try", "worker", "mcp__ops__list_hosts", "{}"]).ok();
+}
+
+#[test]
+fn replay_follows_use() {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.sdc(&["encode", "--task", "docs", "--scope-write", "docs", "--output", "docs.json"]).ok();
+    let mut transcript = Transcript::new(&sandbox, "s");
+    transcript.launch("main", "a", "use = 'docs.json'");
+    transcript.call("a", "Write", json!({"file_path": sandbox.path("src/x")}));
+    sandbox.sdc(&["replay", &transcript.save()]).exits(1).says("OUT_OF_SCOPE_WRITE");
+}
+
+#[test]
+fn replay_charges_no_report_and_lets_an_agent_revert_its_own_breach() {
+    let sandbox = Sandbox::with_fixture();
+    let mut transcript = Transcript::new(&sandbox, "s");
+    transcript.launch("main", "a1", "write = 'src'\nmax_calls = 1");
+    transcript.call("a1", "ToolSearch", json!({"query": "select:SendMessage"}));
+    transcript.call("a1", "Bash", json!({"command": "sdc revert a1 --out-of-scope"}));
+    sandbox.sdc(&["replay", &transcript.save()]).ok().says("0 of 3");
+}
+
+#[test]
+fn replay_counts_the_calls_that_the_client_rejected() {
+    let sandbox = Sandbox::with_fixture();
+    let mut transcript = Transcript::new(&sandbox, "s");
+    let call = transcript.call("main", "Write", json!({}));
+    transcript.reject("main", &call);
+    let path = transcript.save();
+    sandbox.sdc(&["replay", &path]).ok().says("1 call that the client rejected");
+    assert_eq!(sandbox.sdc(&["replay", &path, "--json"]).ok().json()["rejected"], 1);
+}
+
+/// `sdc validate` is a thin shell round the library's functions.
+#[test]
+fn validate_refuses_a_revoked_contract() {
+    let sandbox = Sandbox::new();
+    sandbox.sdc(&["encode", "--task", "docs", "--output", "c.json"]).ok();
+    let pre = ["validate", "pre", "--contract", "c.json", "--tool", "Read", "--args", r#"{"file_path": "a"}"#];
+    sandbox.sdc(&pre).ok();
+    let contract: serde_json::Value = serde_json::from_str(&sandbox.read("c.json")).unwrap();
+    sandbox.sdc(&["revoke", contract["contract_id"].as_str().unwrap()]).ok();
+    sandbox.sdc(&pre).exits(1).says("REVOKED");
+    sandbox.sdc(&["validate", "post", "--contract", "c.json", "--result", "\"text\""]).exits(1).says("REVOKED");
+}
