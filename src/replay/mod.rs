@@ -1,17 +1,16 @@
-//! Judges a recorded session under a policy, on the disk as it is today.
+//! Judges recorded sessions under a policy, on the disk as it is today.
 //!
 //! The transcript's calls go through the engine that the hook uses, over a journal in memory.
 
 mod recorded;
 mod suggest;
 
-use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::Serialize;
 
 use crate::analysis::Workspace;
-use crate::contract::same_agent_type;
 use crate::engine::{Caller, Engine, Judgement, Knowledge, Setting, ToolCall};
 use crate::hosts::claude::tools;
 use crate::hosts::claude::transcript::{Call, Outcome, Transcript};
@@ -22,14 +21,17 @@ use crate::json::Object;
 use crate::judge::Code;
 use crate::text::clip;
 use recorded::Recorded;
-use suggest::Needs;
+use suggest::Suggestion;
 
 /// Characters of a denied call that are shown.
 const HEADLINE_CHARS: usize = 160;
 
 #[derive(Serialize)]
 pub struct Replay {
+    /// The session's id, if there is only one.
     pub session: Option<String>,
+    /// How many sessions were judged.
+    pub sessions: usize,
     /// The calls that were judged.
     pub calls: usize,
     pub denied: usize,
@@ -43,6 +45,7 @@ pub struct Replay {
 #[derive(Serialize)]
 pub struct AgentReplay {
     pub id: AgentId,
+    pub session: Option<String>,
     pub agent_type: String,
     pub calls: usize,
     pub unknown: usize,
@@ -59,43 +62,75 @@ pub struct Refusal {
     pub detail: String,
 }
 
-/// A replay that is under way.
+/// Judges sessions one after another, each with a journal of its own.
+pub struct Replayer<'a> {
+    /// Where the policy was found. A session may have run in another copy of the project.
+    here: &'a Workspace,
+    standing: Standing,
+    sessions: Vec<Option<String>>,
+    agents: Vec<AgentReplay>,
+    suggestion: Suggestion,
+}
+
+/// The replay of one session.
 struct Run<'a> {
     engine: Engine<'a>,
     recorded: &'a Recorded<'a>,
+    session: Option<String>,
+    /// The folder that the policy's patterns start from.
+    root: PathBuf,
     agents: Vec<AgentReplay>,
-    /// What the agents of each type did.
-    needs: BTreeMap<String, Needs>,
+    suggestion: &'a mut Suggestion,
 }
 
-impl Replay {
-    /// `here` is where the policy was found. The session may have run in another copy of the project.
-    pub fn new(transcript: &Transcript, mut standing: Standing, here: &Workspace) -> Result<Self> {
+impl<'a> Replayer<'a> {
+    pub fn new(standing: Standing, here: &'a Workspace) -> Self {
+        let suggestion = Suggestion::new(&here.places().home);
+        Self { here, standing, sessions: Vec::new(), agents: Vec::new(), suggestion }
+    }
+
+    pub fn judge(&mut self, transcript: &Transcript) -> Result<()> {
         let project = transcript.project.as_deref().filter(|path| path.is_absolute());
-        let workspace = Workspace::new(project.unwrap_or(here.project()));
-        let is_its_own_policy = standing.root.is_absolute()
-            && workspace.project().starts_with(&standing.root)
-            && workspace.root() == here.root();
-        if !is_its_own_policy {
+        let workspace = Workspace::new(project.unwrap_or(self.here.project()));
+        let mut standing = self.standing.clone();
+        if workspace.root() != self.here.root() {
             standing.root = workspace.project().into();
+        } else if !standing.root.is_absolute() || !workspace.project().starts_with(&standing.root) {
+            standing.root = workspace.root().into();
         }
         let root = standing.root.clone();
         let recorded = Recorded::new(transcript, &workspace);
-        let engine =
-            Engine::in_memory(workspace, standing, &recorded, Setting::from_env(Knowledge::Transcript));
-
-        let mut run = Run { engine, recorded: &recorded, agents: Vec::new(), needs: BTreeMap::new() };
+        let setting = Setting::from_env(Knowledge::Transcript);
+        let mut run = Run {
+            engine: Engine::in_memory(workspace, standing, &recorded, setting),
+            recorded: &recorded,
+            session: transcript.session.clone(),
+            root,
+            agents: Vec::new(),
+            suggestion: &mut self.suggestion,
+        };
         for call in &transcript.calls {
             run.take(call)?;
         }
-        Ok(Self {
-            session: transcript.session.clone(),
-            calls: run.agents.iter().map(|agent| agent.calls).sum(),
-            denied: run.agents.iter().map(|agent| agent.denials.len()).sum(),
-            rejected: run.agents.iter().map(|agent| agent.rejected).sum(),
-            agents: run.agents,
-            suggested_policy: suggest::policy(&run.needs, &root),
-        })
+        self.agents.append(&mut run.agents);
+        self.sessions.push(transcript.session.clone());
+        Ok(())
+    }
+
+    pub fn finish(self) -> Replay {
+        let session = match self.sessions.as_slice() {
+            [only] => only.clone(),
+            _ => None,
+        };
+        Replay {
+            session,
+            sessions: self.sessions.len(),
+            calls: self.agents.iter().map(|agent| agent.calls).sum(),
+            denied: self.agents.iter().map(|agent| agent.denials.len()).sum(),
+            rejected: self.agents.iter().map(|agent| agent.rejected).sum(),
+            suggested_policy: self.suggestion.policy(self.sessions.len()),
+            agents: self.agents,
+        }
     }
 }
 
@@ -114,9 +149,7 @@ impl Run<'_> {
         if call.outcome != Outcome::Refused {
             // A child is held to its parents' terms too, so they must take in what it needs.
             for agent_type in self.recorded.types_above(&caller.agent) {
-                let known = self.needs.keys().find(|known| same_agent_type(known, agent_type));
-                let spelling = known.map_or(agent_type, String::as_str).to_owned();
-                self.needs.entry(spelling).or_default().add(&judgement.action);
+                self.suggestion.add(agent_type, &judgement.action, &self.root);
             }
         }
         Ok(())
@@ -131,6 +164,7 @@ impl Run<'_> {
         self.engine.start_clock(&caller.agent, caller.time)?;
         self.agents.push(AgentReplay {
             id: caller.agent.clone(),
+            session: self.session.clone(),
             agent_type: caller.agent_type.clone(),
             calls: 0,
             unknown: 0,

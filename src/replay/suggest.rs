@@ -1,20 +1,30 @@
-//! The narrowest terms, still short enough to read, that take in what agents did.
+//! Terms that take in what agents did, and the like of it: their next task will name other files.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use crate::contract::same_agent_type;
 use crate::effect::{Action, Class, Effect, Role};
 use crate::judge::counted_files;
-use crate::text::{toml_key, toml_list};
+use crate::text::{count, toml_key, toml_list};
 
-/// Files in one folder that are named one by one.
-const NAMED: usize = 3;
-/// Patterns in one list.
-const PATTERNS: usize = 8;
+/// Folders side by side that are named one by one. More are taken for all of their parent.
+const SIBLINGS: usize = 3;
+/// Every agent gets these, whichever of them it happened to use.
+const LOOKING: [&str; 3] = ["Glob", "Grep", "Read"];
+/// An agent that used one of these gets them all.
+const EDITING: [&str; 2] = ["Edit", "Write"];
 
-/// What the agents of one type did.
+/// What the agents of each type did, over any number of sessions.
+pub struct Suggestion {
+    home: PathBuf,
+    needs: BTreeMap<String, Needs>,
+}
+
+/// Paths are as a pattern spells them: from the project, from `~`, or absolute.
 #[derive(Default)]
-pub struct Needs {
+struct Needs {
+    /// Files at the top of the project, the home or the disk, whose folder is too much to grant.
     files: BTreeSet<PathBuf>,
     folders: BTreeSet<PathBuf>,
     tools: BTreeSet<String>,
@@ -22,95 +32,131 @@ pub struct Needs {
     unknown: usize,
 }
 
-impl Needs {
-    pub fn add(&mut self, action: &Action) {
+impl Suggestion {
+    pub fn new(home: &Path) -> Self {
+        Self { home: home.into(), needs: BTreeMap::new() }
+    }
+
+    /// Takes in a call. `root` is where patterns start from in its session.
+    pub fn add(&mut self, agent_type: &str, action: &Action, root: &Path) {
+        let known = self.needs.keys().find(|known| same_agent_type(known, agent_type));
+        let spelling = known.map_or(agent_type, String::as_str).to_owned();
+        let needs = self.needs.entry(spelling).or_default();
+
         if action.role != Role::Report {
-            self.tools.insert(action.tool.clone());
+            needs.tools.insert(action.tool.clone());
         }
-        self.files.extend(counted_files(action).map(|target| target.placed.clone()));
-        self.unknown += usize::from(action.unknown().is_some());
+        if action.unknown().is_some() {
+            needs.unknown += 1;
+        }
+        for file in counted_files(action) {
+            let path = spelt(&file.placed, root, &self.home);
+            match path.parent() {
+                Some(folder) if !is_top(folder) && !root.starts_with(file.placed.with_file_name("")) => {
+                    needs.folders.insert(folder.into())
+                }
+                _ => needs.files.insert(path),
+            };
+        }
         for effect in &action.effects {
             match effect {
-                Effect::MakeDir(target) if target.class == Class::Ordinary => {
-                    _ = self.folders.insert(target.placed.clone())
+                Effect::MakeDir(folder)
+                    if folder.class == Class::Ordinary && !root.starts_with(&folder.placed) =>
+                {
+                    needs.folders.insert(spelt(&folder.placed, root, &self.home));
                 }
-                Effect::Repository(_) => self.changes_repository = true,
+                Effect::Repository(_) => needs.changes_repository = true,
                 _ => {}
             }
         }
     }
 
-    fn patterns(&self, root: &Path) -> Vec<String> {
-        // Each path, and whether all beneath it is meant.
-        let mut entries: BTreeMap<PathBuf, bool> =
-            self.files.iter().map(|file| (file.clone(), false)).collect();
-        entries.extend(
-            self.folders
-                .iter()
-                .filter(|folder| !self.files.iter().any(|file| file.starts_with(folder)))
-                .map(|folder| (folder.clone(), true)),
-        );
-        loop {
-            let mut under: BTreeMap<&Path, usize> = BTreeMap::new();
-            let above = entries
-                .keys()
-                .flat_map(|path| path.ancestors().skip(1))
-                .filter(|folder| !root.starts_with(folder));
-            above.for_each(|folder| *under.entry(folder).or_default() += 1);
-            let crowded =
-                |folder: &Path| entries.keys().filter(|path| path.parent() == Some(folder)).count() > NAMED;
-            let worth_joining = under
-                .into_iter()
-                .filter(|(folder, count)| *count > 1 && (entries.len() > PATTERNS || crowded(folder)));
-            let Some(folder) = worth_joining
-                .max_by_key(|(folder, count)| (folder.iter().count(), *count))
-                .map(|(folder, _)| folder.to_owned())
-            else {
-                break;
-            };
-            entries.retain(|path, _| !path.starts_with(&folder));
-            entries.insert(folder, true);
+    /// TOML for the policy.
+    pub fn policy(&self, sessions: usize) -> String {
+        let source = count(sessions, "session");
+        if self.needs.is_empty() {
+            return format!("# No subagent made a call in {source}, so there is nothing to suggest.\n");
         }
-        let pattern = |(path, all): (&PathBuf, &bool)| {
-            let text = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
-            let escaped: String = text
-                .chars()
-                .map(|c| {
-                    if "[]{},!".contains(c) {
-                        format!("\\{c}")
-                    } else if c.is_control() || c == '\\' {
-                        "?".into()
-                    } else {
-                        c.into()
-                    }
-                })
-                .collect();
-            format!("{}{}", if escaped.is_empty() { "." } else { &escaped }, if *all { "/**" } else { "" })
-        };
-        entries.iter().map(pattern).collect()
+        let mut text =
+            format!("# Terms that fit what subagents did in {source}. Read them before you use them.\n");
+        for (agent_type, needs) in &self.needs {
+            text += &format!("\n[agents.{}]\n", toml_key(agent_type));
+            text += &format!("write = {}\n", toml_list(&needs.write()));
+            text += &format!("tools = {}\n", toml_list(&needs.tools()));
+            if needs.unknown > 0 {
+                let commands = count(needs.unknown, "unknown command");
+                text += &format!("# It also ran {commands}, which may have written more.\n");
+            }
+        }
+        text
     }
 }
 
-pub fn policy(needs: &BTreeMap<String, Needs>, root: &Path) -> String {
-    let mut text = String::from(
-        "# Terms that would have let this session's subagents through. Read them before you use them.\n",
-    );
-    for (agent_type, needs) in needs {
-        let mut write = needs.patterns(root);
-        // Under `write = []`, git may not commit or fetch.
-        write.extend((write.is_empty() && needs.changes_repository).then(|| ".git/**".into()));
-        text += &format!(
-            "\n[agents.{}]\nwrite = {}\ntools = {}\n",
-            toml_key(agent_type),
-            toml_list(&write),
-            toml_list(&Vec::from_iter(needs.tools.iter().cloned()))
-        );
-        if needs.unknown > 0 {
-            text += &format!(
-                "# It also ran {}, which may have written more.\n",
-                crate::text::count(needs.unknown, "unknown command")
-            );
+impl Needs {
+    fn write(&self) -> Vec<String> {
+        let mut patterns: Vec<String> = self.files.iter().map(|file| escaped(file)).collect();
+        patterns.extend(joined(self.folders.clone()).iter().map(|folder| escaped(folder) + "/**"));
+        // Under `write = []`, git may not commit.
+        if patterns.is_empty() && self.changes_repository {
+            patterns.push(".git/**".into());
+        }
+        patterns.sort();
+        patterns
+    }
+
+    fn tools(&self) -> Vec<String> {
+        let mut tools = self.tools.clone();
+        tools.extend(LOOKING.map(String::from));
+        if EDITING.iter().any(|tool| tools.contains(*tool)) {
+            tools.extend(EDITING.map(String::from));
+        }
+        tools.into_iter().collect()
+    }
+}
+
+fn spelt(path: &Path, root: &Path, home: &Path) -> PathBuf {
+    if let Ok(in_project) = path.strip_prefix(root) {
+        return in_project.into();
+    }
+    match path.strip_prefix(home) {
+        Ok(in_home) => Path::new("~").join(in_home),
+        Err(_) => path.into(),
+    }
+}
+
+fn is_top(folder: &Path) -> bool {
+    ["", "~", "/"].iter().any(|top| folder == Path::new(top))
+}
+
+/// The folders without those that lie in another, and with many siblings replaced by their parent.
+fn joined(mut folders: BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+    loop {
+        let all = folders.clone();
+        folders.retain(|folder| !folder.ancestors().skip(1).any(|above| all.contains(above)));
+        let is_crowded = |parent: &&Path| {
+            // Outside the project, a parent may hold all of the user's other work.
+            let in_project = parent.is_relative() && !parent.starts_with("~");
+            let children = folders.iter().filter(|folder| folder.parent() == Some(parent));
+            in_project && !is_top(parent) && children.count() > SIBLINGS
+        };
+        let Some(crowded) = folders.iter().filter_map(|folder| folder.parent()).find(is_crowded) else {
+            return folders;
+        };
+        folders.insert(crowded.to_owned());
+    }
+}
+
+/// A path as a pattern that matches it.
+fn escaped(path: &Path) -> String {
+    let mut pattern = String::new();
+    for letter in path.to_string_lossy().chars() {
+        if letter.is_control() || letter == '\\' {
+            pattern.push('?');
+        } else if "[]{},!".contains(letter) {
+            pattern.extend(['\\', letter]);
+        } else {
+            pattern.push(letter);
         }
     }
-    text
+    pattern
 }

@@ -43,7 +43,7 @@ fn every_layout_is_judged_and_the_suggestion_lets_it_through() {
         let suggested = sandbox
             .sdc(&["replay", &path, "--suggest"])
             .ok()
-            .says(r#"write = ["README.md", "app/\\[id\\]/page", "src/a/**"]"#)
+            .says(r#"write = ["README.md", "app/\\[id\\]/**", "src/a/**"]"#)
             .stdout;
         sandbox.policy(&suggested);
         sandbox.sdc(&["replay", &path]).ok().says("0 of 7");

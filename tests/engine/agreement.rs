@@ -129,7 +129,8 @@ fn encode(sandbox: &Sandbox, name: &str, terms: &str) -> (String, String) {
 fn logged_code(session: &Session, event: &Value, reply: &Value) -> String {
     let observes = session.sandbox.read(".claude/sdc.toml").contains("observe");
     let records = session.records();
-    let is_its_own = |record: &&Value| record["tool_use_id"] == event["tool_use_id"] && record["event"] == "PreToolUse";
+    let is_its_own =
+        |record: &&Value| record["tool_use_id"] == event["tool_use_id"] && record["event"] == "PreToolUse";
     let record = records.iter().find(is_its_own).unwrap();
     let code = record["code"].as_str().unwrap_or_default();
     let reason = reply["hookSpecificOutput"]["permissionDecisionReason"].as_str().unwrap_or_default();
@@ -143,7 +144,11 @@ fn logged_code(session: &Session, event: &Value, reply: &Value) -> String {
 }
 
 /// Plays a session through the hook, and writes its transcript.
-fn play(random: &mut Rng, session: &Session, launches: [(&'static str, &'static str, &str); 2]) -> (Vec<Judged>, String) {
+fn play(
+    random: &mut Rng,
+    session: &Session,
+    launches: [(&'static str, &'static str, &str); 2],
+) -> (Vec<Judged>, String) {
     let mut transcript = Transcript::new(session.sandbox, "saved");
     let mut agents = vec!["main"];
     for (parent, agent, terms) in launches {
@@ -179,19 +184,30 @@ fn the_hook_replay_try_and_validate_agree() {
         let session_contract =
             setup.contract.as_ref().map_or(String::new(), |terms| encode(&sandbox, "session", terms).1);
         let session = Session::new(&sandbox).env("SDC_CONTRACT", &session_contract);
-        let sdc = |args: &[&str]| run(sandbox.command(SDC).env("SDC_CONTRACT", &session_contract).args(args), "").json();
+        let sdc = |args: &[&str]| {
+            run(sandbox.command(SDC).env("SDC_CONTRACT", &session_contract).args(args), "").json()
+        };
 
         let task = if setup.by_use { format!("use = '{task_contract}'") } else { setup.task.clone() };
-        let (calls, transcript) = play(random, &session, [("main", "a", &task), ("a", "b", &setup.nested_task)]);
+        let (calls, transcript) =
+            play(random, &session, [("main", "a", &task), ("a", "b", &setup.nested_task)]);
         let replay = sdc(&["replay", &transcript, "--json"]);
-        let denials: Vec<&Value> =
-            replay["agents"].as_array().unwrap().iter().flat_map(|agent| agent["denials"].as_array().unwrap()).collect();
+        let denials: Vec<&Value> = replay["agents"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .flat_map(|agent| agent["denials"].as_array().unwrap())
+            .collect();
 
         for call in &calls {
             let input = call.input.to_string();
             let mut compare = |way: &'static str, answer: &Value| {
                 let code = answer["code"].as_str().unwrap_or_default();
-                assert_eq!(code, call.code, "seed {seed}, {way}: {} {} {input}\n{setup:#?}", call.agent, call.tool);
+                assert_eq!(
+                    code, call.code,
+                    "seed {seed}, {way}: {} {} {input}\n{setup:#?}",
+                    call.agent, call.tool
+                );
                 compared.entry(way).or_default().insert(code.into());
             };
             let denial = denials.iter().find(|denial| denial["tool_use_id"] == *call.id);
@@ -205,7 +221,10 @@ fn the_hook_replay_try_and_validate_agree() {
             }
             if call.agent == "a" && has_only_a_task {
                 let call = ["--tool", call.tool, "--args", &input, "--json"];
-                compare("validate", &sdc(&[&["validate", "pre", "--contract", &task_contract], &call[..]].concat()));
+                compare(
+                    "validate",
+                    &sdc(&[&["validate", "pre", "--contract", &task_contract], &call[..]].concat()),
+                );
             }
         }
     }

@@ -37,7 +37,8 @@ fn sources() -> Vec<Source> {
             continue;
         }
         let path = entry.path().strip_prefix(src()).unwrap().with_extension("");
-        let module: Module = path.iter().map(|name| name.to_string_lossy().into()).filter(|name| name != "mod").collect();
+        let module: Module =
+            path.iter().map(|name| name.to_string_lossy().into()).filter(|name| name != "mod").collect();
         if module.iter().any(|name| name == "tests") || ["lib", "bin", "properties"].contains(&&*module[0]) {
             continue;
         }
@@ -94,7 +95,8 @@ fn layer(name: &str) -> Option<usize> {
 
 #[test]
 fn paths_are_read_in_every_form() {
-    let code = "use super::{a::B, super::c};\nuse crate::{d::{e, F as G}, h};\nfn f() { crate::i::j() }".into();
+    let code =
+        "use super::{a::B, super::c};\nuse crate::{d::{e, F as G}, h};\nfn f() { crate::i::j() }".into();
     let found = imports(&Source { module: vec!["x".into(), "y".into()], code });
     let found: Vec<_> = found.iter().map(|path| path.join("::")).collect();
     assert_eq!(found, ["x::a::B", "c", "d::e", "d::F", "h", "i::j"]);
@@ -158,8 +160,11 @@ fn plumbing_has_one_home() {
         ("encoding_rs", "text"),
         ("unsafe ", "kernel"),
     ] {
-        let users: BTreeSet<_> =
-            sources().into_iter().filter(|source| source.code.contains(mark)).map(|source| source.module[0].clone()).collect();
+        let users: BTreeSet<_> = sources()
+            .into_iter()
+            .filter(|source| source.code.contains(mark))
+            .map(|source| source.module[0].clone())
+            .collect();
         assert_eq!(users, [home.to_owned()].into(), "{mark}");
     }
 }

@@ -21,8 +21,12 @@ fn when_sdc_fails_an_agent_can_still_tell_its_parent() {
     let session = with_damaged_child(&sandbox);
     session.file("child", "Read", "a").denied("BAD_SIGNATURE");
     session.ask("child", "ToolSearch", json!({"query": "select:SendMessage"})).warned("sdc doctor");
-    session.ask("child", "SendMessage", json!({"to": "parent", "message": "sdc failed"})).warned("sdc doctor");
-    session.ask("child", "SendMessage", json!({"to": "stranger", "message": "Do it"})).denied("BAD_SIGNATURE");
+    session
+        .ask("child", "SendMessage", json!({"to": "parent", "message": "sdc failed"}))
+        .warned("sdc doctor");
+    session
+        .ask("child", "SendMessage", json!({"to": "stranger", "message": "Do it"}))
+        .denied("BAD_SIGNATURE");
 }
 
 #[test]
@@ -45,9 +49,13 @@ fn a_policy_that_observes_does_not_weaken_the_sessions_contract() {
     for agent in ["main", "a"] {
         session.bash(agent, "echo hunter2 > x").denied("FORBID_ARG");
         let grep = session.start(agent, "Grep", json!({"pattern": "A", "output_mode": "content"}));
-        let found = grep.finish(json!({"mode": "content", "content": ".env:1:A=secret\nREADME.md:1:A hunter2"}));
+        let found =
+            grep.finish(json!({"mode": "content", "content": ".env:1:A=secret\nREADME.md:1:A hunter2"}));
         let shown = found.specific("updatedToolOutput").to_string();
-        assert!(shown.contains("README.md") && !shown.contains("secret") && !shown.contains("hunter2"), "{shown}");
+        assert!(
+            shown.contains("README.md") && !shown.contains("secret") && !shown.contains("hunter2"),
+            "{shown}"
+        );
     }
 }
 

@@ -12,8 +12,9 @@ fn try_follows_require_contract_and_the_sessions_contract() {
     sandbox.sdc(&["try", "main", "Agent", "Explore"]).exits(1).says("requires a contract block");
 
     sandbox.sdc(&["encode", "--task", "ci", "--scope-write", "docs", "--output", "ci.json"]).ok();
-    let under_contract =
-        |path: &str| run(sandbox.command(SDC).env("SDC_CONTRACT", "ci.json").args(["try", "main", "Write", path]), "");
+    let under_contract = |path: &str| {
+        run(sandbox.command(SDC).env("SDC_CONTRACT", "ci.json").args(["try", "main", "Write", path]), "")
+    };
     under_contract("src/x").exits(1).says("OUT_OF_SCOPE_WRITE");
     under_contract("docs/x").ok();
 }
@@ -81,10 +82,14 @@ fn replay_counts_the_calls_that_the_client_rejected() {
 fn validate_refuses_a_revoked_contract() {
     let sandbox = Sandbox::new();
     sandbox.sdc(&["encode", "--task", "docs", "--output", "c.json"]).ok();
-    let pre = ["validate", "pre", "--contract", "c.json", "--tool", "Read", "--args", r#"{"file_path": "a"}"#];
+    let pre =
+        ["validate", "pre", "--contract", "c.json", "--tool", "Read", "--args", r#"{"file_path": "a"}"#];
     sandbox.sdc(&pre).ok();
     let contract: serde_json::Value = serde_json::from_str(&sandbox.read("c.json")).unwrap();
     sandbox.sdc(&["revoke", contract["contract_id"].as_str().unwrap()]).ok();
     sandbox.sdc(&pre).exits(1).says("REVOKED");
-    sandbox.sdc(&["validate", "post", "--contract", "c.json", "--result", "\"text\""]).exits(1).says("REVOKED");
+    sandbox
+        .sdc(&["validate", "post", "--contract", "c.json", "--result", "\"text\""])
+        .exits(1)
+        .says("REVOKED");
 }

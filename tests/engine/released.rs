@@ -48,7 +48,8 @@ fn its_stored_session_gives_the_audit_that_it_gave() {
     session.send("SessionStart", "main", json!({})).passed();
     sandbox.sh(&format!("cd {}; rm -r ./*; cp -r {FIXTURE}/session/. .", session.folder().display()));
 
-    let mut old: Value = serde_json::from_slice(&std::fs::read(format!("{FIXTURE}/audit.json")).unwrap()).unwrap();
+    let mut old: Value =
+        serde_json::from_slice(&std::fs::read(format!("{FIXTURE}/audit.json")).unwrap()).unwrap();
     old["sessions"][0]["log"] = json!(session.log());
     assert_keeps(&old, &sandbox.sdc(&["audit", "--json"]).ok().json(), "audit");
 }
@@ -70,7 +71,10 @@ fn a_session_that_it_began_is_read_continued_and_reverted() {
     session.run("done", "sh stray.sh");
     session.file("done", "Read", ".env").denied("FORBID_ARG");
     session.stop("done", "Done");
-    session.launch("main", "running", "write = 'src/auth'\nmax_calls = 4\nmust_run = 'Bash(ls *)'").reply.passed();
+    session
+        .launch("main", "running", "write = 'src/auth'\nmax_calls = 4\nmust_run = 'Bash(ls *)'")
+        .reply
+        .passed();
     session.write("running", "src/auth/login.py", "first\n");
     session.launch("running", "unbound", "write = ['src/auth/new.py', 'docs']").reply.passed();
     // The upgrade comes in the middle of this call.
@@ -91,7 +95,14 @@ fn a_session_that_it_began_is_read_continued_and_reverted() {
     session.send("SessionEnd", "main", json!({}));
     sandbox.sdc(&["audit", "--verify"]).ok().says("sealed");
 
-    let changed = ["README.md", "docs/stray.md", "src/auth/login.py", "src/auth/made.py", "src/auth/new.py", "src/billing/pay.py"];
+    let changed = [
+        "README.md",
+        "docs/stray.md",
+        "src/auth/login.py",
+        "src/auth/made.py",
+        "src/auth/new.py",
+        "src/billing/pay.py",
+    ];
     assert_eq!(sandbox.changed_since(&before), changed);
     for agent in ["unbound", "running", "done"] {
         sandbox.sdc(&["revert", agent]).ok();

@@ -27,7 +27,11 @@ impl<'a> Transcript<'a> {
     /// Adds the result of a call that the client could not run.
     pub fn reject(&mut self, agent: &str, id: &str) {
         let text = "<tool_use_error>InputValidationError: a parameter is missing</tool_use_error>";
-        self.add(agent, "user", json!({"type": "tool_result", "tool_use_id": id, "is_error": true, "content": text}));
+        self.add(
+            agent,
+            "user",
+            json!({"type": "tool_result", "tool_use_id": id, "is_error": true, "content": text}),
+        );
     }
 
     /// `parent` starts `agent`, of the type `worker`, under `terms`. Returns the call's id.

@@ -3,24 +3,29 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use anyhow::{Context, Result, ensure};
+
+use crate::analysis::Workspace;
 use crate::cli::{Outcome, complain, here, print_json, status, stdout};
-use crate::hosts::claude::transcript::Transcript;
+use crate::hosts::claude::transcript::{self, Transcript};
 use crate::journal::store::Standing;
-use crate::replay::Replay;
+use crate::places;
+use crate::replay::{Replay, Replayer};
 use crate::text::{count, plain, plain_lines};
 
-/// Judge a past session under today's policy, running none of its calls
+/// Judge past sessions under today's policy, running none of their calls
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  sdc replay ~/.claude/projects/PROJECT/SESSION.jsonl\n  sdc replay SESSION.jsonl --suggest"
+    after_help = "Examples:\n  sdc replay\n  sdc replay --suggest\n  sdc replay ~/.claude/projects/PROJECT/SESSION.jsonl"
 )]
 pub struct Args {
-    /// A Claude Code transcript. Its subagents' files are found beside it
-    transcript: PathBuf,
+    /// Claude Code transcripts. Their subagents' files are found beside them [default: all of this project's]
+    #[arg(value_name = "TRANSCRIPT")]
+    transcripts: Vec<PathBuf>,
     /// Use this policy rather than the current project's
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
-    /// Print the narrowest readable terms, for each agent type, that would have let it through
+    /// Print terms, for each agent type, that fit what those agents did
     #[arg(long)]
     suggest: bool,
     /// Print the result as JSON
@@ -30,44 +35,88 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let (workspace, transcript) = (here()?, Transcript::read(&self.transcript)?);
+        let workspace = here()?;
         let standing = match &self.policy {
             Some(file) => Standing::from_file(file, &workspace)?,
             None => Standing::read(&workspace)?,
         };
-        let replay = Replay::new(&transcript, standing, &workspace)?;
-        transcript.gaps.iter().for_each(|gap| complain(format_args!("sdc: warning: {gap}")));
-        let mut out = stdout();
+        let mut replayer = Replayer::new(standing, &workspace);
+        if self.transcripts.is_empty() {
+            judge_the_projects(&mut replayer, &workspace)?;
+        }
+        for path in &self.transcripts {
+            judge(&mut replayer, &Transcript::read(path)?)?;
+        }
+        let replay = replayer.finish();
+
         if self.json {
             print_json(&replay)?;
         } else if self.suggest {
-            write!(out, "{}", plain_lines(&replay.suggested_policy))?;
+            write!(stdout(), "{}", plain_lines(&replay.suggested_policy))?;
         } else {
-            for agent in &replay.agents {
-                let (calls, denied) = (count(agent.calls, "call"), agent.denials.len());
-                writeln!(
-                    out,
-                    "{} {}: {calls}, {denied} denied, {} unknown",
-                    plain(agent.id.as_str()),
-                    plain(&agent.agent_type),
-                    agent.unknown
-                )?;
-                for denial in &agent.denials {
-                    writeln!(
-                        out,
-                        "  {}: {}\n    {}({})",
-                        denial.code,
-                        plain(&denial.detail),
-                        plain(&denial.tool),
-                        plain(&denial.call)
-                    )?;
-                }
-            }
-            writeln!(out, "{} of {} would be denied.", replay.denied, count(replay.calls, "call"))?;
-            if replay.rejected > 0 {
-                writeln!(out, "Not judged: {} that the client rejected.", count(replay.rejected, "call"))?;
-            }
+            print(&replay)?;
         }
         Ok(status(self.suggest || replay.denied == 0))
     }
+}
+
+fn judge(replayer: &mut Replayer, transcript: &Transcript) -> Result<()> {
+    for gap in &transcript.gaps {
+        complain(format_args!("sdc: warning: {gap}"));
+    }
+    replayer.judge(transcript)
+}
+
+/// Judges every session that the client has kept of this checkout.
+fn judge_the_projects(replayer: &mut Replayer, workspace: &Workspace) -> Result<()> {
+    let config = places::claude_config().context("HOME is not set, so name a transcript")?;
+    let mut found = false;
+    for path in transcript::sessions_near(workspace.root(), &config) {
+        match Transcript::read(&path) {
+            Ok(transcript) => {
+                if transcript.project.as_ref().is_some_and(|project| project.starts_with(workspace.root())) {
+                    judge(replayer, &transcript)?;
+                    found = true;
+                }
+            }
+            // The client leaves files with no message in them, and one of those must not stop the rest.
+            Err(error) => complain(format_args!("sdc: warning: {error:#}")),
+        }
+    }
+    ensure!(
+        found,
+        "{} has no session of {}; name a transcript",
+        config.join("projects").display(),
+        workspace.root().display()
+    );
+    Ok(())
+}
+
+fn print(replay: &Replay) -> Result<()> {
+    let mut out = stdout();
+    let mut session = None;
+    for agent in &replay.agents {
+        if replay.sessions > 1 && session != Some(&agent.session) {
+            session = Some(&agent.session);
+            writeln!(out, "Session {}", plain(agent.session.as_deref().unwrap_or("without an id")))?;
+        }
+        let who = format!("{} {}", agent.id, agent.agent_type);
+        let calls = count(agent.calls, "call");
+        writeln!(
+            out,
+            "{}: {calls}, {} denied, {} unknown",
+            plain(who.trim_end()),
+            agent.denials.len(),
+            agent.unknown
+        )?;
+        for denial in &agent.denials {
+            writeln!(out, "  {}: {}", denial.code, plain(&denial.detail))?;
+            writeln!(out, "    {}({})", plain(&denial.tool), plain(&denial.call))?;
+        }
+    }
+    writeln!(out, "{} of {} would be denied.", replay.denied, count(replay.calls, "call"))?;
+    if replay.rejected > 0 {
+        writeln!(out, "Not judged: {} that the client rejected.", count(replay.rejected, "call"))?;
+    }
+    Ok(())
 }

@@ -80,7 +80,10 @@ impl Play<'_> {
     /// A call with an id of its own.
     fn call(&mut self, tool: &str, work: Work) -> ToolCall<'static> {
         self.calls += 1;
-        ToolCall::new(CallId::new(format!("call{}", self.calls)), Call { tool: tool.into(), arguments: "{}", work })
+        ToolCall::new(
+            CallId::new(format!("call{}", self.calls)),
+            Call { tool: tool.into(), arguments: "{}", work },
+        )
     }
 
     fn writing(&mut self, path: &str) -> ToolCall<'static> {
@@ -127,7 +130,8 @@ impl Play<'_> {
 
     /// A whole command, which ends as `outcome` says. Nothing is really run.
     fn run(&mut self, agent: &str, command: &str, outcome: Outcome) {
-        let call = self.call("Bash", Work::Shell(ShellLine { command: command.into(), ..ShellLine::default() }));
+        let call =
+            self.call("Bash", Work::Shell(ShellLine { command: command.into(), ..ShellLine::default() }));
         assert_eq!(self.refusal(agent, &call), None);
         self.finish(agent, &call, outcome, None);
     }

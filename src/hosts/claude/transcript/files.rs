@@ -12,6 +12,8 @@ use crate::text;
 
 /// How many lines of a file beside the session are searched for the session's id.
 const OPENING_LINES: usize = 20;
+/// The client cuts the name of a project's folder here, and adds a hash.
+const FOLDER_NAME_CHARS: usize = 200;
 
 /// One subagent's own transcript.
 pub struct AgentFile {
@@ -37,6 +39,27 @@ impl AgentFile {
         let mut records = lines.filter_map(|line| serde_json::from_str::<Value>(&line).ok());
         records.find_map(|record| Some(record["sessionId"].as_str()? == session)).unwrap_or(false)
     }
+}
+
+/// The files of the sessions that may have started in `folder` or beneath it, by name.
+///
+/// The client names a session's folder for its path, with `-` for all but letters and digits. So `app/web`
+/// and `app-web` cannot be told apart here, and the caller looks at [`Transcript::project`](super::Transcript).
+pub fn sessions_near(folder: &Path, config: &Path) -> Vec<PathBuf> {
+    let spelt = |unit: u16| match char::from_u32(unit.into()) {
+        Some(letter) if letter.is_ascii_alphanumeric() => letter,
+        _ => '-',
+    };
+    let stem: String = folder.to_string_lossy().encode_utf16().map(spelt).take(FOLDER_NAME_CHARS).collect();
+    let is_near = |entry: &walkdir::DirEntry| {
+        entry.depth() != 1 || entry.file_name().to_string_lossy().starts_with(&stem)
+    };
+    let is_session = |path: &PathBuf| {
+        path.extension().is_some_and(|extension| extension == "jsonl")
+            && AgentFile::at(path.clone()).is_none()
+    };
+    let entries = WalkDir::new(config.join("projects")).max_depth(2).sort_by_file_name().into_iter();
+    entries.filter_entry(is_near).flatten().map(walkdir::DirEntry::into_path).filter(is_session).collect()
 }
 
 /// The session's own file, given that or its folder.

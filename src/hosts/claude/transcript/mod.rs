@@ -15,6 +15,7 @@ use serde::Serialize;
 use serde_json::Value;
 use time::OffsetDateTime;
 
+pub use files::sessions_near;
 use reader::Reader;
 pub use result::failure;
 

@@ -1,0 +1,57 @@
+//! `replay --suggest` gives terms that serve the next task too.
+
+use serde_json::json;
+
+use crate::support::Sandbox;
+use crate::transcript::Transcript;
+
+/// Saves a session where the client keeps this project's, in which a worker writes `paths`.
+fn save(sandbox: &Sandbox, id: &str, paths: &[&str]) -> String {
+    let folder =
+        sandbox.project.to_string_lossy().replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
+    let mut transcript = Transcript::new(sandbox, &format!("home/.claude/projects/{folder}/{id}"));
+    transcript.launch("main", id, "");
+    transcript.call(id, "Read", json!({"file_path": sandbox.path("README.md")}));
+    for path in paths {
+        transcript.call(id, "Write", json!({"file_path": sandbox.path(path)}));
+    }
+    transcript.save()
+}
+
+#[test]
+fn files_become_their_folders_over_all_of_the_projects_sessions() {
+    let sandbox = Sandbox::with_fixture();
+    let notes = sandbox.home.join("notes/2026-01-01.md");
+    let profile = sandbox.home.join(".profile");
+    let first = save(&sandbox, "one", &["docs/plans/monday.md", "README.md", notes.to_str().unwrap()]);
+    let second =
+        save(&sandbox, "two", &["src/a/x", "src/b/x", "src/c/x", "src/d/x", profile.to_str().unwrap()]);
+
+    let suggested = sandbox.sdc(&["replay", "--suggest"]).ok().stdout;
+    let expected = r#"write = ["README.md", "docs/plans/**", "src/**", "~/.profile", "~/notes/**"]
+tools = ["Edit", "Glob", "Grep", "Read", "Write"]"#;
+    assert!(suggested.contains(expected) && suggested.contains("2 sessions"), "{suggested}");
+    assert_eq!(sandbox.sdc(&["replay", "--suggest", &first, &second]).ok().stdout, suggested);
+
+    sandbox.policy(&suggested);
+    sandbox.sdc(&["replay"]).ok().says("Session one").says("Session two").says("0 of 12 calls");
+    sandbox.sdc(&["try", "worker", "Write", "docs/plans/tuesday.md"]).ok();
+    sandbox.sdc(&["try", "worker", "Write", "docs/index.md"]).exits(1);
+}
+
+#[test]
+fn an_agent_that_only_read_may_search_too() {
+    let sandbox = Sandbox::with_fixture();
+    save(&sandbox, "one", &[]);
+    sandbox.sdc(&["replay", "--suggest"]).ok().says("write = []\ntools = [\"Glob\", \"Grep\", \"Read\"]");
+}
+
+#[test]
+fn a_project_with_a_name_that_starts_the_same_is_left_out() {
+    let mut sandbox = Sandbox::with_fixture();
+    let own = sandbox.project.clone();
+    sandbox.project = sandbox.root.join("project-2");
+    save(&sandbox, "other", &["src/x"]);
+    sandbox.project = own;
+    sandbox.sdc(&["replay"]).exits(2).says("has no session of");
+}
