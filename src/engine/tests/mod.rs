@@ -124,7 +124,7 @@ impl Play<'_> {
 
     fn finish(&mut self, agent: &str, call: &ToolCall, outcome: Outcome, launched: Option<Launched>) {
         let ending = if outcome == Outcome::Failed { Ending::Error } else { Ending::Result };
-        let result = CallResult { ending, outcome, output: None, launched };
+        let result = CallResult { ending, outcome, output: None, launched, took: None };
         self.send(agent, Happening::After(call.clone(), result)).unwrap();
     }
 
