@@ -34,6 +34,8 @@ pub const TURN_WAIT: Duration = Duration::from_secs(15);
 pub const LOCK_WAIT: Duration = Duration::from_secs(5);
 /// How long the hook may take over one event. The plugin's time-out is longer.
 pub const HOOK_DEADLINE: Duration = Duration::from_secs(20);
+/// How long a session or an agent may say nothing before it is taken to have died with its client.
+pub const SILENCE: Duration = Duration::from_secs(2 * 60 * 60);
 /// Bytes in a file whose content is kept for diffs and revert.
 pub const KEPT_BYTES: u64 = 10 << 20;
 /// Files in a checkout that is compared around unknown commands.

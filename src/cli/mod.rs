@@ -5,6 +5,7 @@ mod behaviour;
 mod contracts;
 mod definitions;
 mod enforce;
+mod live;
 mod setup;
 
 use std::io::{ErrorKind, Write};
@@ -84,6 +85,8 @@ enum Command {
     #[command(flatten)]
     Afterwards(afterwards::Command),
     #[command(flatten)]
+    Live(live::Command),
+    #[command(flatten)]
     Definitions(definitions::Command),
     #[command(flatten)]
     Behaviour(behaviour::Command),
@@ -98,6 +101,7 @@ fn parse_and_run() -> Outcome {
     match Cli::parse().command {
         Command::Setup(command) => command.run(),
         Command::Afterwards(command) => command.run(),
+        Command::Live(command) => command.run(),
         Command::Definitions(command) => command.run(),
         Command::Behaviour(command) => command.run(),
         Command::Contracts(command) => command.run(),
@@ -116,7 +120,11 @@ pub fn main() -> ExitCode {
     if words == ["hook"] || crate::hosts::setup::binaries::started_as_hook() {
         return crate::hosts::claude::hook::main();
     }
-    let outcome = enforce::run::Args::usual(&words).map_or_else(parse_and_run, enforce::run::Args::run);
+    let outcome = if let Some(status) = live::status::Args::usual(&words) {
+        status.run()
+    } else {
+        enforce::run::Args::usual(&words).map_or_else(parse_and_run, enforce::run::Args::run)
+    };
     outcome.unwrap_or_else(|error| {
         if is_closed_pipe(&error) {
             return ExitCode::SUCCESS;

@@ -8,20 +8,17 @@ use super::before::Followed;
 use super::binding::Held;
 use super::{Caller, Engine, ToolCall};
 use crate::analysis::call::{Delegation, LaunchKind};
-use crate::contract::{BLOCK_FORM, Block, Contract, Draft, Link, Patterns, Source};
-use crate::ids::{AgentId, CallId};
+use crate::contract::{BLOCK_FORM, Block, Contract, Draft, Link, Source};
+use crate::ids::CallId;
 use crate::journal::Mask;
 use crate::journal::store::Launch;
 use crate::judge::{Code, Denial};
-use crate::limits::DELEGATION_DEPTH;
 use crate::text::{clip, plain};
 
 /// Characters of a task's title.
 const TASK_CHARS: usize = 200;
 /// Characters of the terms that a parent is told were bound.
 const SUMMARY_CHARS: usize = 600;
-/// Overlapping scopes that are warned of for one agent.
-const OVERLAPS: usize = 3;
 
 /// A delegation's terms, checked.
 struct Task {
@@ -125,41 +122,6 @@ impl Engine<'_> {
         fields.chain = task.used;
         self.journal.lock()?.file_contract(call, fields)
     }
-
-    /// A warning for each running agent that may write the same files, other than the new one's parents.
-    fn overlaps(&self, new: &Launch, links: &[Link]) -> Result<Vec<String>> {
-        let mut warnings = Vec::new();
-        let Some(own_scope) = write_scope(links) else { return Ok(warnings) };
-        if new.isolated {
-            return Ok(warnings);
-        }
-        let parents = self.lineage(&new.parent);
-        for other in self.journal.launches()? {
-            let is_parent = other.agent.as_ref().is_some_and(|agent| parents.contains(agent));
-            if other.call == new.call || other.isolated || is_parent {
-                continue;
-            }
-            let Ok(contract) = self.journal.contract(&other.call) else { continue };
-            let other_links = contract.links(Source::Task, self.workspace.project());
-            if let Some(pattern) =
-                write_scope(&other_links).and_then(|scope| Patterns::overlap(own_scope, scope))
-            {
-                warnings.push(format!(
-                    "sdc: warning: the write scope {pattern} overlaps that of a running agent ({}). \
-                     They may overwrite each other's work.",
-                    plain(contract.task())
-                ));
-            }
-        }
-        warnings.truncate(OVERLAPS);
-        Ok(warnings)
-    }
-
-    /// An agent, its parent, and so on.
-    fn lineage(&self, agent: &AgentId) -> Vec<AgentId> {
-        let parent_of = |agent: &AgentId| self.journal.binding(agent).ok()??.parent;
-        std::iter::successors(Some(agent.clone()), parent_of).take(DELEGATION_DEPTH).collect()
-    }
 }
 
 fn launch_of(call: &ToolCall, kind: LaunchKind, held: &Held) -> Result<Launch> {
@@ -173,10 +135,6 @@ fn launch_of(call: &ToolCall, kind: LaunchKind, held: &Held) -> Result<Launch> {
 fn title(delegation: &Delegation) -> &str {
     let mut lines = delegation.description.lines().chain(delegation.prompt.lines()).map(str::trim);
     lines.find(|line| !line.is_empty()).unwrap_or("(no description)")
-}
-
-fn write_scope(links: &[Link]) -> Option<&Patterns> {
-    links.iter().find_map(|link| link.terms.write.as_ref())
 }
 
 /// The denial for a block that the parent can mend.

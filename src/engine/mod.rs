@@ -14,6 +14,7 @@ mod event;
 mod failure;
 mod host;
 mod orphans;
+mod overlap;
 mod receipt;
 mod screen;
 mod session;

@@ -10,6 +10,7 @@ pub mod log;
 mod mask;
 mod medium;
 pub mod store;
+pub mod summary;
 mod turn;
 
 use std::path::{Path, PathBuf};

@@ -4,6 +4,7 @@ mod audit;
 mod html;
 pub mod otlp;
 pub mod page;
+pub mod status;
 mod terminal;
 
 pub use audit::{Audit, Selection, SessionReport, Unclaimed, fidelity};

@@ -9,6 +9,7 @@ pub mod host;
 pub mod install;
 mod reply;
 pub mod settings;
+pub mod status_line;
 pub mod tools;
 pub mod transcript;
 

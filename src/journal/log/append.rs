@@ -13,6 +13,7 @@ use super::{Clue, Depth, Last, Log, MAC_KEY, Record, Seal, Signed, VERSION};
 use crate::contract::Secret;
 use crate::journal::Mask;
 use crate::journal::entry::{Dated, Entry};
+use crate::journal::summary::Summary;
 use crate::limits::LOCK_WAIT;
 use crate::{clock, files, text};
 
@@ -139,7 +140,12 @@ impl Appender<'_> {
         line.pop();
         let mac = self.key.sign(&[&last.mac, &line]);
         line.extend([MAC_KEY, mac.as_bytes(), b"\"}\n"].concat());
-        self.write(&line)
+        let old_length = self.length;
+        self.write(&line)?;
+        if self.log.session.is_some() {
+            Summary::keep_up(&self.log, old_length, self.length);
+        }
+        Ok(())
     }
 
     /// The number that the next record gets.

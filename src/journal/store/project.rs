@@ -1,6 +1,7 @@
 //! One repository's state: its sessions, and the contracts that wait for an agent.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 
@@ -68,11 +69,19 @@ impl Project {
 
     /// Its sessions, the one last written first.
     pub fn sessions(&self) -> Result<Vec<Session>> {
-        let names = files::list(&self.folder.join("sessions"))?;
-        let mut sessions: Vec<_> =
-            names.into_iter().map(|name| self.session_named(SessionId::new(name))).collect();
-        sessions.retain(|session| session.last_written().is_some());
-        sessions.sort_by_cached_key(|session| std::cmp::Reverse(session.last_written()));
+        Ok(self.sessions_with_times()?.into_iter().map(|(session, _)| session).collect())
+    }
+
+    /// The same, each with the time when it was last written.
+    pub fn sessions_with_times(&self) -> Result<Vec<(Session, SystemTime)>> {
+        let mut sessions = Vec::new();
+        for name in files::list(&self.folder.join("sessions"))? {
+            let session = self.session_named(SessionId::new(name));
+            if let Some(written) = session.last_written() {
+                sessions.push((session, written));
+            }
+        }
+        sessions.sort_by_key(|(_, written)| std::cmp::Reverse(*written));
         Ok(sessions)
     }
 

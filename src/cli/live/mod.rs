@@ -1,0 +1,5 @@
+//! Commands for while agents are at work.
+
+pub mod status;
+
+super::commands!(Status in status);
