@@ -1,5 +1,9 @@
 //! The effects of a call.
 
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
 use super::call::{Access, Call, FileOperation, ShellLine, Work};
 use super::{Context, shell, tree};
 use crate::effect::{Action, Effect, Role};
@@ -12,6 +16,7 @@ pub fn analyse(call: &Call, context: &Context) -> Action {
     match &call.work {
         Work::Shell(line) => {
             action.role = Role::Shell;
+            action.subject = Some(line.command.clone());
             action.effects = run(line, context);
         }
         Work::Files(files) => action.effects = touch_all(files, context),
@@ -34,6 +39,7 @@ pub fn analyse(call: &Call, context: &Context) -> Action {
         Work::TooLarge(reason) => action.effects.push(Effect::TooLarge(reason.clone())),
         Work::Malformed(reason) => action.effects.push(Effect::TooLarge((*reason).into())),
     }
+    action.parameters = tested_parameters(call, context);
     if context.guard.limits_text() {
         action.texts = match serde_json::from_str(call.arguments) {
             Ok(arguments) => json::strings(&arguments),
@@ -41,6 +47,17 @@ pub fn analyse(call: &Call, context: &Context) -> Action {
         };
     }
     action
+}
+
+/// The arguments that a deny rule tests. One that is no string is tested as JSON: `true`, `5`.
+fn tested_parameters(call: &Call, context: &Context) -> BTreeMap<String, String> {
+    let names = context.guard.tested_parameters(&call.tool);
+    if names.is_empty() {
+        return BTreeMap::new();
+    }
+    let input = json::Object::new(call.arguments);
+    let text = |name: &str| input.text(name).or_else(|| Some(input.get::<Value>(name)?.to_string()));
+    names.into_iter().filter_map(|name| Some((name.to_owned(), text(name)?))).collect()
 }
 
 fn run(line: &ShellLine, context: &Context) -> Vec<Effect> {

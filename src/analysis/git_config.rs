@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::repository::GitDirs;
 use crate::places;
 
 /// As deep as git follows `[include]`.
@@ -12,12 +13,21 @@ struct Setting {
     section: String,
     key: String,
     value: String,
+    reach: Reach,
 }
 
-/// Settings in the order in which git reads them. `[includeIf]` is not followed.
+/// Whether a file's settings hold for certain. sdc does not work out the conditions of `[includeIf]`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    Always,
+    Perhaps,
+}
+
+/// Settings in the order in which git reads them.
 #[derive(Default)]
 pub struct Config {
     settings: Vec<Setting>,
+    files: Vec<PathBuf>,
 }
 
 impl Config {
@@ -37,21 +47,78 @@ impl Config {
         files.extend(common_dir.map(|dir| dir.join("config")));
         let mut config = Self::default();
         for file in files {
-            config.read(&file, MOST_INCLUDES);
+            config.read(&file, MOST_INCLUDES, Reach::Always);
+        }
+        config
+    }
+
+    /// All that holds in one checkout: also its own file, and the settings in the environment.
+    pub fn of_checkout(dirs: &GitDirs) -> Self {
+        let mut config = Self::of(Some(&dirs.common));
+        if config.is_on("extensions", "worktreeconfig") {
+            config.read(&dirs.own.join("config.worktree"), MOST_INCLUDES, Reach::Always);
+        }
+        let variable = |name: String| std::env::var(name).ok();
+        let count = variable("GIT_CONFIG_COUNT".into()).and_then(|count| count.parse().ok()).unwrap_or(0_u16);
+        for number in 0..count {
+            let name = variable(format!("GIT_CONFIG_KEY_{number}")).unwrap_or_default().to_ascii_lowercase();
+            let value = variable(format!("GIT_CONFIG_VALUE_{number}")).unwrap_or_default();
+            if let Some((section, key)) = name.rsplit_once('.') {
+                config.settings.push(Setting {
+                    section: section.into(),
+                    key: key.into(),
+                    value,
+                    reach: Reach::Always,
+                });
+            }
         }
         config
     }
 
     pub fn of_repository(common_dir: &Path) -> Self {
         let mut config = Self::default();
-        config.read(&common_dir.join("config"), 0);
+        config.read(&common_dir.join("config"), 0, Reach::Always);
         config
     }
 
-    /// The value in force. Both names are in lower case.
+    /// The value in force. Both names are in lower case, and `[branch "main"]` is the section `branch.main`.
     pub fn get(&self, section: &str, key: &str) -> Option<&str> {
-        let last = self.settings.iter().rfind(|setting| setting.section == section && setting.key == key);
+        let last = self.named(section, key).rfind(|setting| setting.reach == Reach::Always);
         last.map(|setting| &*setting.value)
+    }
+
+    /// Every path that the key is set to in any file, whichever of them is in force.
+    pub fn possible_paths(&self, section: &str, key: &str) -> Vec<PathBuf> {
+        self.named(section, key).map(|setting| expanded(&setting.value)).collect()
+    }
+
+    /// The path in force, which is `usual` if the key is not set, and those that a condition may put in its place.
+    pub fn paths_that_may_hold(&self, section: &str, key: &str, usual: PathBuf) -> Vec<PathBuf> {
+        let mut paths = vec![usual];
+        for setting in self.named(section, key) {
+            if setting.reach == Reach::Always {
+                paths.clear();
+            }
+            paths.push(expanded(&setting.value));
+        }
+        paths
+    }
+
+    /// Every value of `key` in a subsection of `section`, whichever of them are in force.
+    pub fn in_subsections<'a>(&'a self, section: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
+        let is_below = move |name: &str| name.split_once('.').is_some_and(|(first, _)| first == section);
+        let found =
+            self.settings.iter().filter(move |setting| setting.key == key && is_below(&setting.section));
+        found.map(|setting| setting.value.as_str())
+    }
+
+    /// The files that git may read its settings from, whether they exist or not.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    fn named<'a>(&'a self, section: &str, key: &str) -> impl DoubleEndedIterator<Item = &'a Setting> {
+        self.settings.iter().filter(move |setting| setting.section == section && setting.key == key)
     }
 
     pub fn is_on(&self, section: &str, key: &str) -> bool {
@@ -68,13 +135,18 @@ impl Config {
         }
     }
 
-    fn read(&mut self, file: &Path, includes_left: usize) {
+    fn read(&mut self, file: &Path, includes_left: usize, reach: Reach) {
+        self.files.push(file.into());
         let Ok(bytes) = fs::read(file) else { return };
         let text = String::from_utf8_lossy(&bytes);
         let mut section = String::new();
         for mut line in text.trim_start_matches('\u{FEFF}').lines().map(str::trim) {
             if let Some((name, rest)) = line.strip_prefix('[').and_then(|header| header.split_once(']')) {
-                section = name.trim().to_ascii_lowercase();
+                section = match name.trim().split_once(char::is_whitespace) {
+                    Some((name, subsection)) => format!("{name}.{}", unquoted(subsection)),
+                    None => name.trim().into(),
+                };
+                section.make_ascii_lowercase();
                 line = rest.trim();
             }
             if !line.starts_with(|first: char| first.is_ascii_alphabetic()) {
@@ -83,10 +155,11 @@ impl Config {
             let (key, value) = line.split_once('=').unwrap_or((line, "true"));
             let key = key.trim().to_ascii_lowercase();
             let value = unquoted(value);
-            if section == "include" && key == "path" && includes_left > 0 {
-                self.read(&file.with_file_name("").join(expanded(&value)), includes_left - 1);
+            if section.starts_with("include") && key == "path" && includes_left > 0 {
+                let included = if section == "include" { reach } else { Reach::Perhaps };
+                self.read(&file.with_file_name("").join(expanded(&value)), includes_left - 1, included);
             }
-            self.settings.push(Setting { section: section.clone(), key, value });
+            self.settings.push(Setting { section: section.clone(), key, value, reach });
         }
     }
 }

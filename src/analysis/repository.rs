@@ -30,14 +30,14 @@ impl Repository {
         };
         let mut checkouts = vec![root.to_owned()];
         if let Some(common) = &common_dir {
-            checkouts.extend(
-                common.parent().filter(|main| common.ends_with(".git") && *main != root).map(PathBuf::from),
-            );
-            let linked = fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten();
-            checkouts
-                .extend(linked.filter_map(|entry| Some(pointer(&entry.path(), "gitdir")?.parent()?.into())));
+            checkouts.extend(checkouts_sharing(common).into_iter().filter(|top| top != root));
         }
         Self { root: root.into(), common_dir, checkouts }
+    }
+
+    /// The top of every checkout.
+    pub fn checkouts(&self) -> &[PathBuf] {
+        &self.checkouts
     }
 
     /// The innermost checkout that holds `path`.
@@ -72,6 +72,19 @@ pub fn own_git_dir(top: &Path) -> Option<GitDirs> {
     }
     let own = pointer(top, ".git")?;
     Some(GitDirs { common: pointer(&own, "commondir").unwrap_or_else(|| own.clone()), own })
+}
+
+/// The tops of the main checkout, unless the repository is bare, and of its worktrees.
+fn checkouts_sharing(common_dir: &Path) -> Vec<PathBuf> {
+    let mut tops = Vec::new();
+    if common_dir.ends_with(".git") {
+        tops.extend(common_dir.parent().map(PathBuf::from));
+    }
+    for entry in fs::read_dir(common_dir.join("worktrees")).into_iter().flatten().flatten() {
+        let dot_git = pointer(&entry.path(), "gitdir");
+        tops.extend(dot_git.as_deref().and_then(Path::parent).map(PathBuf::from));
+    }
+    tops
 }
 
 /// The path that one of git's one-line files points to.

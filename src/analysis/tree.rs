@@ -42,10 +42,15 @@ impl Context<'_> {
     /// Whether nothing beneath the folder needs judging: it is build output, or scratch with nothing of worth in it.
     pub fn is_open_throughout(&self, folder: &Target) -> bool {
         let places = self.workspace.places();
-        let precious = [self.workspace.root(), &places.home, &places.state, &places.config];
-        folder.class == Class::BuildOutput
-            || (folder.class == Class::Scratch
-                && !precious.iter().any(|place| place.starts_with(&folder.real)))
+        let own = [self.workspace.root(), &places.home, &places.state];
+        let mut precious = own
+            .into_iter()
+            .chain(places.hosts.iter().chain(self.workspace.checkouts()).map(PathBuf::as_path));
+        match folder.class {
+            Class::BuildOutput => folder.reserved.is_none(),
+            Class::Scratch => !precious.any(|place| place.starts_with(&folder.real)),
+            _ => false,
+        }
     }
 }
 
@@ -74,7 +79,7 @@ pub fn writes(mut targets: impl Iterator<Item = Target>, context: &Context) -> V
     if rest.peek().is_some() {
         effects.push(Effect::Unknown(format!("a change to more than {LISTED} files")));
         if context.guard.is_restricted() {
-            effects.extend(rest.find(|target| !context.guard.may_write(target)).map(Effect::Write));
+            effects.extend(context.guard.worst_write(&mut rest).map(Effect::Write));
         }
     }
     effects

@@ -2,20 +2,20 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
+use super::host_files::{HostFile, Linked};
 use super::ignored::Ignores;
 use super::repository::Repository;
 use super::resolve::{fold, inside, is_device, resolve, resolve_from};
+use super::rights::GitPlaces;
 use crate::contract::{Chain, Holder, Link};
 use crate::effect::{Class, Target};
-use crate::places;
+use crate::places::{self, Kind};
 
 const TEMP_FOLDERS: &[&str] =
     &["/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/private/var/tmp", "/private/var/folders"];
-const MANAGED_SETTINGS: &[&str] = &["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
-/// The files in a `.claude` folder that say what agents may do.
-const SETTINGS: [&str; 3] = ["sdc.toml", "settings.json", "settings.local.json"];
+/// The programs of an installation, which lie side by side.
+const BINARIES: [&str; 2] = ["sdc", "sdc-hook"];
 
 /// The folders that give a path its class, other than the project.
 #[derive(Clone, Debug)]
@@ -26,11 +26,15 @@ pub struct Places {
     pub only_temp: bool,
     /// sdc's state folder.
     pub state: PathBuf,
-    /// The client's configuration folder.
+    /// The first host's folder.
     pub config: PathBuf,
+    /// The user's folder of each of [`places::HOSTS`].
+    pub hosts: Vec<PathBuf>,
     /// The folder that the running plugin was loaded from.
     pub plugin: Option<PathBuf>,
-    /// Further files to protect: sdc's binary, the contract in force.
+    /// The running program.
+    pub binary: Option<PathBuf>,
+    /// Further files to protect, such as the contract in force.
     pub protected: Vec<PathBuf>,
     /// Files that hold a key, besides the one in `state`.
     pub keys: Vec<PathBuf>,
@@ -49,8 +53,10 @@ impl Places {
             only_temp: std::env::var_os(Self::ONLY_TEMP_VAR).is_some(),
             state: known(places::state()),
             config: known(places::claude_config()),
-            plugin: places::from_env("CLAUDE_PLUGIN_ROOT"),
-            protected: std::env::current_exe().into_iter().chain(places::from_env("SDC_CONTRACT")).collect(),
+            hosts: places::HOSTS.iter().map(|host| known((host.user_folder)())).collect(),
+            plugin: places::HOSTS.iter().find_map(|host| places::from_env(host.plugin_variable?)),
+            binary: std::env::current_exe().ok(),
+            protected: Vec::from_iter(places::from_env("SDC_CONTRACT")),
             keys: Vec::new(),
         }
     }
@@ -65,8 +71,8 @@ pub struct Workspace {
     /// The top of the agent's own checkout.
     checkout: PathBuf,
     ignores: Ignores,
-    /// Where the settings files really are, since people link them to their dotfiles.
-    settings: OnceLock<Vec<PathBuf>>,
+    pub(super) linked: Linked,
+    pub(super) git_places: GitPlaces,
 }
 
 impl Workspace {
@@ -86,14 +92,24 @@ impl Workspace {
             only_temp: given.only_temp,
             state: real(&given.state),
             config: real(&given.config),
+            hosts: given.hosts.iter().map(|path| real(path)).collect(),
             plugin: given.plugin.as_deref().map(real),
+            binary: given.binary.as_deref().map(real),
             protected: given.protected.iter().map(|path| real(path)).collect(),
             keys: given.keys.iter().map(|path| real(path)).collect(),
             home: home.clone(),
         };
         let repository = Repository::around(&project);
         let checkout = repository.root.clone();
-        Self { project, places, repository, checkout, ignores: Ignores::default(), settings: OnceLock::new() }
+        Self {
+            project,
+            places,
+            repository,
+            checkout,
+            ignores: Ignores::default(),
+            linked: Linked::default(),
+            git_places: GitPlaces::default(),
+        }
     }
 
     /// Makes it the workspace of an agent that was started in `folder`, which may be in a worktree.
@@ -125,6 +141,20 @@ impl Workspace {
     /// The top of the repository's checkout that holds a resolved path.
     pub fn checkout_of(&self, real: &Path) -> Option<&Path> {
         self.repository.checkout_of(real)
+    }
+
+    /// The top of each of the repository's checkouts.
+    pub fn checkouts(&self) -> &[PathBuf] {
+        self.repository.checkouts()
+    }
+
+    pub fn is_checkout(&self, top: &Path) -> bool {
+        self.git_dir().is_some() && self.checkouts().iter().any(|checkout| checkout == top)
+    }
+
+    /// Whether the agent has a worktree of its own, apart from the project's checkout.
+    pub fn is_isolated(&self) -> bool {
+        self.checkout != self.repository.root
     }
 
     /// The `.git` folder that all checkouts share.
@@ -186,10 +216,25 @@ impl Workspace {
 
     /// The target for `written`, when the caller already knows that it lands on `real`.
     pub fn resolved(&self, written: &Path, real: PathBuf) -> Target {
-        let (placed, written) = (self.repository.place(&real), self.repository.place(&fold(written)));
+        let placed = self.repository.place(&real);
+        let written = self.repository.place(&fold(written));
         let foreign = self.repository.checkout_of(&real).is_some_and(|checkout| checkout != self.checkout);
-        let class = self.class(&real, &placed);
-        Target { real, placed, written, foreign, class, by: None, hint: None }
+        let host_file = self.host_file_at(&real, &placed);
+        let class = self.class(&real, host_file.as_ref());
+        let mut target =
+            Target { real, placed, written, foreign, class, reserved: None, by: None, hint: None };
+        // One skill in the folder may be a link to somewhere else.
+        let host_file = match host_file {
+            None if target.written != target.placed => self.host_file(&target.written),
+            found => found,
+        };
+        target.reserved = self.reservation(&target, host_file);
+        target
+    }
+
+    fn host_file_at(&self, real: &Path, placed: &Path) -> Option<HostFile> {
+        let as_spelt = self.host_file(placed).filter(|file| file.kind != Kind::Worktrees);
+        if as_spelt.is_some() || is_device(real) { as_spelt } else { self.linked_host_file(placed) }
     }
 
     fn resolve(&self, path: &Path) -> PathBuf {
@@ -202,73 +247,45 @@ impl Workspace {
         Some((top, real.strip_prefix(top).ok()?))
     }
 
-    fn class(&self, real: &Path, placed: &Path) -> Class {
-        let Places { state, config, plugin, keys, .. } = &self.places;
-        if inside(real, state).is_some_and(|below| same_name(below.as_os_str(), "key"))
-            || keys.iter().any(|key| key == real)
-        {
-            return Class::Key;
-        }
-        let in_config = inside(real, config).map(names);
-        let in_project = self.in_claude_folder(placed).map(names);
-        let build_output = |(top, below)| self.ignores.is_build_output(top, below, self.git_dir());
-        // A plugin that is loaded from the project's own files is under development.
-        let in_plugin = plugin
-            .as_ref()
-            .is_some_and(|plugin| inside(real, plugin).is_some() && !self.project.starts_with(plugin));
-        match (in_config.as_deref(), in_project.as_deref()) {
-            _ if self.is_protected(real, placed) => Class::Protected,
-            (Some(["projects", _, _, "subagents", ..]), _) => Class::Protected,
-            (Some(["skills", "sdc", ..]), _) => Class::Plugin,
-            _ if in_plugin => Class::Plugin,
-            (
-                Some(
-                    ["plans" | "agent-memory", ..]
-                    | ["projects", _, "memory", ..]
-                    | ["projects", _, _, "tool-results", ..],
-                ),
-                _,
-            )
-            | (_, Some(["agent-memory" | "agent-memory-local", ..])) => Class::Scratch,
-            (Some(["skills" | "plugins", ..]), _) | (_, Some(["skills", ..])) => Class::Skill,
+    fn class(&self, real: &Path, host_file: Option<&HostFile>) -> Class {
+        let is_build_output = |(top, below)| self.ignores.is_build_output(top, below, self.git_dir());
+        match host_file.map(|file| file.kind) {
+            _ if self.is_key(real) => Class::Key,
+            _ if self.is_protected(real) => Class::Protected,
+            Some(Kind::Settings) => Class::Protected,
+            Some(Kind::Plugin) => Class::Plugin,
+            _ if self.is_in_running_plugin(real) => Class::Plugin,
+            Some(Kind::Scratch) => Class::Scratch,
+            Some(Kind::Skill) => Class::Skill,
+            Some(Kind::Rights) => Class::Ordinary,
             _ if is_device(real) || self.is_temporary(real) => Class::Scratch,
-            _ if self.in_checkout(real).is_some_and(build_output) => Class::BuildOutput,
+            _ if self.in_checkout(real).is_some_and(is_build_output) => Class::BuildOutput,
             _ => Class::Ordinary,
         }
     }
 
-    /// The part of `placed` below a `.claude` folder that this session loads.
-    fn in_claude_folder<'a>(&self, placed: &'a Path) -> Option<&'a Path> {
-        let loaded = |folder: &&Path| {
-            folder.file_name().is_some_and(|name| same_name(name, ".claude"))
-                && folder.parent().is_some_and(|holder| self.project.starts_with(holder))
-        };
-        placed.strip_prefix(placed.ancestors().find(loaded)?).ok()
+    fn is_key(&self, real: &Path) -> bool {
+        inside(real, &self.places.state).is_some_and(|below| same_name(below.as_os_str(), "key"))
+            || self.places.keys.iter().any(|key| key == real)
     }
 
-    fn is_protected(&self, real: &Path, placed: &Path) -> bool {
-        let is_settings = |below: &Path| SETTINGS.iter().any(|name| same_name(below.as_os_str(), name));
+    /// A plugin that is loaded from the project's own files is under development.
+    fn is_in_running_plugin(&self, real: &Path) -> bool {
+        let holds_it = |plugin: &PathBuf| inside(real, plugin).is_some() && !self.project.starts_with(plugin);
+        self.places.plugin.as_ref().is_some_and(holds_it)
+    }
+
+    fn is_protected(&self, real: &Path) -> bool {
         inside(real, &self.places.state).is_some()
             || self.places.protected.iter().any(|path| path == real)
-            || self.in_claude_folder(placed).is_some_and(is_settings)
-            || MANAGED_SETTINGS.iter().any(|folder| inside(real, Path::new(folder)).is_some())
+            || self.is_binary(real)
             || self.is_git_setting(real)
-            || (real.extension().is_some_and(|kind| kind == "json" || kind == "toml")
-                && self.settings().iter().any(|path| path == real))
     }
 
-    fn settings(&self) -> &[PathBuf] {
-        self.settings.get_or_init(|| {
-            let Places { home, config, .. } = &self.places;
-            let holders = self.project.ancestors().take_while(|folder| folder.starts_with(self.root()));
-            let folders =
-                holders.map(|holder| resolve_from(holder, Path::new(".claude"))).chain([config.clone()]);
-            let files =
-                folders.flat_map(|folder| SETTINGS.map(|name| resolve_from(&folder, Path::new(name))));
-            files
-                .chain([home, config].map(|folder| resolve_from(folder, Path::new(".claude.json"))))
-                .collect()
-        })
+    fn is_binary(&self, real: &Path) -> bool {
+        let (Some(running), Some(name)) = (&self.places.binary, real.file_name()) else { return false };
+        let is_named_so = BINARIES.iter().any(|binary| same_name(name, binary));
+        real == running || (is_named_so && real.parent() == running.parent())
     }
 
     /// The hooks and config of the repository and its submodules, and what points to them.
@@ -285,18 +302,14 @@ impl Workspace {
         }
     }
 
-    /// A checkout, a home or the client's folder that lies in a temp folder is not scratch.
+    /// A checkout, a home or a host's folder that lies in a temp folder is not scratch.
     fn is_temporary(&self, real: &Path) -> bool {
         let depth = |folder: &Path| inside(real, folder).map(|_| folder.as_os_str().len());
-        let temp = TEMP_FOLDERS
-            .iter()
-            .filter(|_| !self.places.only_temp)
-            .map(Path::new)
-            .chain([self.temp()])
-            .filter_map(depth)
-            .max();
+        let usual = if self.places.only_temp { &[] } else { TEMP_FOLDERS };
+        let temp = usual.iter().map(Path::new).chain([self.temp()]).filter_map(depth).max();
         let checkout = self.repository.checkout_of(real).and_then(depth);
-        temp > checkout && temp >= depth(self.home()) && temp >= depth(&self.places.config)
+        let host = self.places.hosts.iter().filter_map(|folder| depth(folder)).max();
+        temp > checkout && temp >= depth(self.home()) && temp >= host
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::known::Known;
 use super::{Anchor, Mode, Terms};
 
 /// Where a link came from.
@@ -47,6 +48,9 @@ pub struct Link {
     #[serde(default, with = "crate::text::path")]
     pub root: PathBuf,
     pub terms: Terms,
+    /// The tools and programs that the policy declares. Only a policy's first link has any.
+    #[serde(default, skip_serializing_if = "Known::is_empty")]
+    pub known: Known,
 }
 
 fn is_enforced(mode: &Mode) -> bool {
@@ -55,7 +59,15 @@ fn is_enforced(mode: &Mode) -> bool {
 
 impl Link {
     pub fn new(source: Source, terms: Terms, root: &Path) -> Self {
-        Self { source, id: None, inherited: false, mode: Mode::Enforce, root: root.into(), terms }
+        Self {
+            source,
+            id: None,
+            inherited: false,
+            mode: Mode::Enforce,
+            root: root.into(),
+            terms,
+            known: Known::default(),
+        }
     }
 
     /// The link in a project whose policy has `mode`. A contract that the user hands to the whole
@@ -137,7 +149,12 @@ impl Chain {
             return Cow::Borrowed(self);
         }
         let mut chain = self.clone();
-        chain.links.retain(|link| link.mode == Mode::Enforce);
+        chain.links.retain(|link| link.mode == Mode::Enforce || !link.known.is_empty());
+        // What a policy declares is true whether or not it is enforced.
+        for link in chain.links.iter_mut().filter(|link| link.mode == Mode::Observe) {
+            link.terms = Terms::default();
+            link.mode = Mode::Enforce;
+        }
         Cow::Owned(chain)
     }
 

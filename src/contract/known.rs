@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::glob::text_matches;
 use super::keys::Strings;
+use crate::effect::{self, DeclaredProgram, DeclaredTool};
 
 /// What a policy declares. The default is nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -76,6 +77,10 @@ pub enum OperandUse {
 }
 
 impl Known {
+    pub fn is_empty(&self) -> bool {
+        self.tools.is_empty() && self.programs.is_empty()
+    }
+
     /// The declaration of a tool. Of several names that fit, the one with the most plain text holds.
     pub fn tool(&self, name: &str) -> Option<&KnownTool> {
         let fitting = self.tools.iter().filter(|(pattern, _)| text_matches(pattern, name));
@@ -84,22 +89,38 @@ impl Known {
         best.map(|(_, tool)| tool)
     }
 
-    /// The declaration that names most of a command's first words, and the arguments after those.
-    pub fn program<'a>(&self, name: &str, arguments: &'a [String]) -> Option<(&KnownProgram, &'a [String])> {
-        let fitting = self.programs.iter().filter_map(|(declared, program)| {
-            let mut words = declared.split_whitespace();
-            if words.next()?.trim_start_matches("./") != name.trim_start_matches("./") {
-                return None;
-            }
-            let subcommand: Vec<&str> = words.collect();
-            let (first, rest) = arguments.split_at_checked(subcommand.len())?;
-            (first == subcommand).then_some((program, rest))
-        });
-        fitting.min_by_key(|(_, rest)| rest.len())
+    /// The programs as analysis takes them, those with the most words first.
+    pub fn declared_programs(&self) -> Vec<DeclaredProgram> {
+        let mut all: Vec<_> = self.programs.iter().map(|(words, program)| program.declared(words)).collect();
+        all.sort_by_key(|program| std::cmp::Reverse(program.words.split_whitespace().count()));
+        all
+    }
+}
+
+impl KnownTool {
+    pub fn declared(&self) -> DeclaredTool<'_> {
+        let Self { reads, writes, removes, command, remote } = self;
+        DeclaredTool { reads, writes, removes, command: command.as_deref(), remote: *remote }
     }
 }
 
 impl KnownProgram {
+    fn declared(&self, words: &str) -> DeclaredProgram {
+        DeclaredProgram {
+            words: words.into(),
+            operands: match self.operands {
+                OperandUse::None => effect::OperandUse::Nothing,
+                OperandUse::Read => effect::OperandUse::Read,
+                OperandUse::Write => effect::OperandUse::Write,
+            },
+            flags: self.flags.join(" "),
+            valued: self.values.join(" "),
+            reads: self.reads.join(" "),
+            writes: self.writes.join(" "),
+            remote: self.remote,
+        }
+    }
+
     /// The first entry that is not spelt as an option, with the key that lists it.
     pub(super) fn misspelt_option(&self) -> Option<(&'static str, &str)> {
         let lists = [

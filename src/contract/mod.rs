@@ -21,7 +21,7 @@ pub use glob::name_matches;
 pub use output::OutputSchema;
 pub use pattern::{Anchor, Patterns, Reach};
 pub use policy::{Mode, Policy};
-pub use rule::{ToolRule, is_shell_tool, same_agent_type};
+pub use rule::{ToolRule, is_built_in_tool, is_shell_tool, same_agent_type};
 pub use secret::Secret;
 pub use signed::{Contract, ContractError, Draft, Fields, UnverifiedContract};
 pub use terms::{History, OutOfScope, Ruling, Ruling as Opaque, Terms, TextRule};

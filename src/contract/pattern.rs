@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::glob;
 use crate::limits::PATTERN_ALTERNATIVES;
 
+/// Patterns of each list that are tried when two lists are compared.
+const SAMPLES: usize = 32;
+
 /// Path patterns in order. The last one that matches decides, and `!` makes it an exception.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -72,67 +75,89 @@ impl Patterns {
     /// A pattern of this scope that shares a path with `other`. It tries sample paths, so it serves only to warn.
     pub fn overlap(&self, other: &Self) -> Option<&str> {
         let anchor = Anchor { root: Path::new("/project"), home: Path::new("/home") };
-        let plain = |list: &Self| -> Vec<String> {
-            list.0
-                .iter()
-                .filter(|pattern| !pattern.starts_with('!'))
-                .filter_map(|pattern| glob::alternatives(pattern))
-                .flatten()
-                .map(String::from)
-                .take(32)
-                .collect()
-        };
-        let filled = |pattern: &str| pattern.replace("**/", "").replace("**", "x").replace(['*', '?'], "x");
-        let (ours, theirs) = (plain(self), plain(other));
-        let pairs = ours.iter().flat_map(|one| theirs.iter().flat_map(move |two| [(one, two), (two, one)]));
-        let samples = pairs.flat_map(|(one, two)| {
-            [
-                filled(one),
-                filled(&format!("{}/{}", one.trim_end_matches("/**"), two.rsplit('/').next().unwrap_or(two))),
-            ]
-            .into_iter()
-            .take(1 + usize::from(two.contains('*')))
-        });
-        let mut shared = samples
-            .map(|sample| anchor.root.join(sample))
-            .filter(|path| other.matching(path, anchor, Reach::Scope).is_some());
-        shared.find_map(|path| self.matching(&path, anchor, Reach::Scope))
+        let theirs = other.samples();
+        for one in self.samples() {
+            for two in &theirs {
+                for sample in [paths_like(&one, two), paths_like(two, &one)].concat() {
+                    let path = anchor.root.join(sample);
+                    if other.matching(&path, anchor, Reach::Scope).is_some()
+                        && let Some(pattern) = self.matching(&path, anchor, Reach::Scope)
+                    {
+                        return Some(pattern);
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    /// The first few patterns that grant something, without braces.
+    fn samples(&self) -> Vec<String> {
+        let granting = self.0.iter().filter(|pattern| !pattern.starts_with('!'));
+        let plain = granting.filter_map(|pattern| glob::alternatives(pattern)).flatten();
+        plain.take(SAMPLES).map(String::from).collect()
+    }
+
+    /// Whether `name` stands in the pattern as a whole component, with no wildcard.
+    pub fn spells_out(pattern: &str, name: &str) -> bool {
+        any_alternative(pattern, |plain| names(plain).iter().any(|part| part.eq_ignore_ascii_case(name)))
     }
 
     /// Why `pattern` cannot be used, if it cannot.
     pub fn fault(pattern: &str) -> Option<String> {
         let body = pattern.strip_prefix('!').unwrap_or(pattern);
-        let count = |wanted| glob::specials(body).filter(|(_, c)| *c == wanted).count();
-        let stray_backslash = body
-            .replace("\\\\", "")
-            .split('\\')
-            .skip(1)
-            .any(|after| !after.starts_with(['[', ']', '{', '}', ',', '!']));
-        let fault = match glob::alternatives(body) {
-            _ if body.trim().is_empty() => "it is empty",
-            _ if body.trim() != body => "it starts or ends with a space",
-            _ if body.contains(char::is_control) => "it holds a control character (write / between folders)",
-            _ if stray_backslash => "write / between folders, not \\",
-            _ if body.starts_with('$') && body.contains('/') => {
-                "variables are not expanded; use ~/ or a full path"
-            }
-            _ if count('[') > 0 => "a [ is never closed",
-            _ if count('{') != count('}') => "its braces do not pair up",
-            None => return Some(format!("it stands for more than {PATTERN_ALTERNATIVES} patterns")),
-            Some(all)
-                if all
-                    .iter()
-                    .any(|plain| names(plain).iter().skip_while(|n| **n == "..").any(|n| *n == "..")) =>
-            {
-                ".. may only stand at its start"
-            }
-            Some(all) if all.iter().any(|plain| plain.contains(", ")) => {
-                "write one pattern to an entry, as [\"a\", \"b\"]; for a comma in a name, use [,]"
-            }
-            Some(_) => return None,
+        if let Some(fault) = spelling_fault(body) {
+            return Some(fault.into());
+        }
+        let Some(alternatives) = glob::alternatives(body) else {
+            return Some(format!("it stands for more than {PATTERN_ALTERNATIVES} patterns"));
         };
-        Some(fault.into())
+        let climbs_midway =
+            |plain: &str| names(plain).iter().skip_while(|name| **name == "..").any(|name| *name == "..");
+        if alternatives.iter().any(|plain| climbs_midway(plain)) {
+            return Some(".. may only stand at its start".into());
+        }
+        if alternatives.iter().any(|plain| plain.contains(", ")) {
+            return Some(
+                "write one pattern to an entry, as [\"a\", \"b\"]; for a comma in a name, use [,]".into(),
+            );
+        }
+        None
     }
+}
+
+fn spelling_fault(pattern: &str) -> Option<&'static str> {
+    let count = |wanted| glob::specials(pattern).filter(|(_, c)| *c == wanted).count();
+    let unescaped = pattern.replace("\\\\", "");
+    let mut after_backslashes = unescaped.split('\\').skip(1);
+    if pattern.trim().is_empty() {
+        Some("it is empty")
+    } else if pattern.trim() != pattern {
+        Some("it starts or ends with a space")
+    } else if pattern.contains(char::is_control) {
+        Some("it holds a control character (write / between folders)")
+    } else if after_backslashes.any(|after| !after.starts_with(['[', ']', '{', '}', ',', '!'])) {
+        Some("write / between folders, not \\")
+    } else if pattern.starts_with('$') && pattern.contains('/') {
+        Some("variables are not expanded; use ~/ or a full path")
+    } else if count('[') > 0 {
+        Some("a [ is never closed")
+    } else if count('{') != count('}') {
+        Some("its braces do not pair up")
+    } else {
+        None
+    }
+}
+
+/// A path that `pattern` matches, and one in its folder that is named as `other` would have it.
+fn paths_like(pattern: &str, other: &str) -> Vec<String> {
+    let filled = |pattern: &str| pattern.replace("**/", "").replace("**", "x").replace(['*', '?'], "x");
+    let mut paths = vec![filled(pattern)];
+    if other.contains('*') {
+        let name = other.rsplit('/').next().unwrap_or(other);
+        paths.push(filled(&format!("{}/{name}", pattern.trim_end_matches("/**"))));
+    }
+    paths
 }
 
 fn any_alternative(pattern: &str, test: impl Fn(&str) -> bool) -> bool {
@@ -161,6 +186,8 @@ impl<'a> Plain<'a> {
             _ => (root, pattern, false),
         };
         let mut parts = names(rest);
+        // What is forbidden above the root is forbidden wherever that is, in a temp folder too.
+        let absolute = absolute || (reach == Reach::Forbid && parts.first() == Some(&".."));
         while parts.first() == Some(&"..") {
             parts.remove(0);
             base = base.split_last().map_or(base, |(_, above)| above);

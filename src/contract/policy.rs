@@ -114,18 +114,28 @@ impl Policy {
     pub fn links_for(&self, agent_type: &str, root: &Path) -> Vec<Link> {
         let typed = self.agents.iter().filter(|(name, _)| same_agent_type(name, agent_type));
         let typed = typed.map(|(name, terms)| (Source::Agent(name.clone()), terms));
-        links(std::iter::once((Source::Subagents, &self.subagents)).chain(typed), root)
+        self.links(std::iter::once((Source::Subagents, &self.subagents)).chain(typed), root)
     }
 
     /// The main agent's links.
     pub fn main_links(&self, root: &Path) -> Vec<Link> {
-        links([(Source::Main, &self.main)], root)
+        self.links([(Source::Main, &self.main)], root)
     }
-}
 
-fn links<'a>(tables: impl IntoIterator<Item = (Source, &'a Terms)>, root: &Path) -> Vec<Link> {
-    let used = tables.into_iter().filter(|(_, terms)| **terms != Terms::default());
-    used.map(|(source, terms)| Link::new(source, terms.clone(), root)).collect()
+    /// A link for each table that says anything. The first carries the declarations.
+    fn links<'a>(&self, tables: impl IntoIterator<Item = (Source, &'a Terms)>, root: &Path) -> Vec<Link> {
+        let mut known = self.known.clone();
+        let mut links = Vec::new();
+        for (source, terms) in tables {
+            if *terms != Terms::default() || !known.is_empty() {
+                links.push(Link {
+                    known: std::mem::take(&mut known),
+                    ..Link::new(source, terms.clone(), root)
+                });
+            }
+        }
+        links
+    }
 }
 
 /// Reads the parts of one policy, each at a path of keys, and gives a fault its line.
@@ -218,9 +228,7 @@ mod tests {
         assert_eq!(known.tool("mcp__a__save").unwrap().writes, ["to"]);
         assert_eq!(known.tool("mcp__a__load"), Some(&KnownTool::default()));
         assert_eq!(known.tool("mcp__b__save"), None);
-        let arguments = ["fix".to_owned(), "a".to_owned()];
-        assert_eq!(known.program("lint", &arguments), Some((&known.programs["lint fix"], &arguments[1..])));
-        assert_eq!(known.program("lint", &[]), Some((&known.programs["lint"], &[][..])));
+        assert!(known.declared_programs().iter().map(|program| &program.words).eq(["lint fix", "lint"]));
     }
 
     #[test]

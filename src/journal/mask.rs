@@ -1,6 +1,6 @@
 //! Keeps secrets and forbidden text out of the log. Every entry passes through here as it is committed.
 
-use super::entry::Logged;
+use super::entry::{Logged, RefKind};
 use super::log::Record;
 use crate::contract::Chain;
 use crate::ids::RepoPath;
@@ -46,6 +46,14 @@ impl<'a> Mask<'a> {
         record.command = record.command.map(|command| self.command(&command));
         record.warnings = record.warnings.iter().map(|warning| self.text(warning)).collect();
         record.effects = self.effects(&record.effects);
+        for moved in &mut record.refs {
+            if moved.kind == RefKind::Stash {
+                moved.name = self.clipped(&moved.name, EFFECT_CHARS);
+            }
+            for commit in &mut moved.commits {
+                commit.subject = self.clipped(&commit.subject, EFFECT_CHARS);
+            }
+        }
         if let Some(profile) = &mut record.profile {
             profile.task = self.text(&profile.task);
         }
@@ -60,6 +68,7 @@ impl<'a> Mask<'a> {
             Logged::Search(folder) => Logged::Search(path(folder)),
             Logged::Write(file) => Logged::Write(path(file)),
             Logged::Repository(command) => Logged::Repository(self.clipped(command, EFFECT_CHARS)),
+            Logged::Remote(what) => Logged::Remote(self.clipped(what, EFFECT_CHARS)),
             Logged::Unknown(what) => Logged::Unknown(self.clipped(what, EFFECT_CHARS)),
         });
         masked.collect()

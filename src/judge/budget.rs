@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Code, Denial};
+use super::{Code, Denial, Shared};
 use crate::contract::{Chain, Link};
 use crate::effect::{Action, Class, Effect, Target};
 use crate::text::count;
@@ -21,6 +21,8 @@ pub struct Spent {
     pub files: BTreeSet<PathBuf>,
     /// The ids of the contracts in its chain that were revoked.
     pub revoked: Vec<String>,
+    /// What in the repository is its own. Where that cannot be known, nothing is refused for want of it.
+    pub shared: Option<Shared>,
 }
 
 /// The writes that count as the agent's work. Scratch and build output do not.

@@ -89,7 +89,7 @@ fn meets(rule: &ToolRule, action: &Action, link: &Link, chain: &Chain) -> Meets 
         return Meets::No;
     }
     if action.role != Role::Shell {
-        let matches = tools::denied_by(rule, action, link, chain).is_some();
+        let matches = tools::matched_by(rule, action, link, chain).is_some();
         return if matches { Meets::Yes } else { Meets::No };
     }
     // A command's own effects come before its `Run`, so whatever follows that is a later command's.

@@ -2,13 +2,17 @@
 
 mod budget;
 mod duties;
+mod guard;
+mod history;
 mod paths;
+mod remote;
 mod texts;
 mod tools;
 mod verdict;
 
 pub use budget::{Spent, counted_files, exhausted};
 pub use duties::{Done, Satisfied, check_answer, satisfied_rules, unmet};
+pub use history::{Evidence, Neighbour, Shared};
 #[cfg(target_os = "linux")]
 pub use paths::judge_make_dir;
 pub use paths::{judge_read, judge_write, shown};
@@ -18,6 +22,10 @@ pub use verdict::{Code, Decision, Denial, Verdict};
 use crate::contract::{Chain, Holder, Mode, Opaque};
 use crate::effect::{Action, Effect, Role};
 use crate::text::clip;
+use paths::Access;
+
+/// Things that one question to the user names. The rest are counted.
+const ASKED: usize = 20;
 
 /// Judges one call. A link that only observes is heard when no other objects.
 pub fn judge(action: &Action, chain: &Chain, spent: &Spent) -> Decision {
@@ -28,64 +36,111 @@ pub fn judge(action: &Action, chain: &Chain, spent: &Spent) -> Decision {
     Decision { verdict, mode: Mode::Enforce }
 }
 
+/// Of several faults, the first of revocation, budget, tool, effects and text is given. Any refusal
+/// goes before any question.
 fn weigh(action: &Action, chain: &Chain, spent: &Spent) -> Verdict {
-    if let Err(denial) = check(action, chain, spent) {
-        return Verdict::Deny(denial);
+    match questions(action, chain, spent) {
+        Ok(questions) => as_one_question(questions),
+        Err(denial) => Verdict::Deny(denial),
     }
-    opaque(action, chain)
 }
 
-/// Of several faults, the first of revocation, budget, tool, effects and text is given.
-fn check(action: &Action, chain: &Chain, spent: &Spent) -> Result<(), Denial> {
+/// What the user must agree to, or why the call is refused.
+fn questions(action: &Action, chain: &Chain, spent: &Spent) -> Result<Vec<Denial>, Denial> {
+    let mut questions = Vec::new();
     if action.role == Role::Report {
-        return texts::check(action, chain);
+        texts::check(action, chain)?;
+        return Ok(questions);
     }
     if let Some(denial) = exhausted(chain, spent) {
         return Err(denial);
     }
+    if chain.holder == Holder::Subagent && action.effects.contains(&Effect::Grant) {
+        return Err(Denial::new(
+            Code::Protected,
+            "`sdc grant` widens an agent's terms, which no subagent may do.",
+        ));
+    }
     if !chain.restricts() {
-        return Ok(());
+        return Ok(questions);
     }
     tools::check(action, chain)?;
+    let mut hear = |verdict| {
+        match verdict {
+            Verdict::Pass => {}
+            Verdict::Ask(question) => questions.push(question),
+            Verdict::Deny(denial) => return Err(denial),
+        }
+        Ok(())
+    };
     for effect in &action.effects {
-        check_effect(effect, action, chain)?;
+        hear(weigh_effect(effect, action, chain, spent))?;
     }
     texts::check(action, chain)?;
-    budget::check_files(action, chain, spent)
+    budget::check_files(action, chain, spent)?;
+    hear(opaque(action, chain))?;
+    Ok(questions)
 }
 
-fn check_effect(effect: &Effect, action: &Action, chain: &Chain) -> Result<(), Denial> {
+/// The user agrees to the whole call, so the question names all that it is about.
+fn as_one_question(questions: Vec<Denial>) -> Verdict {
+    let mut questions = questions.into_iter();
+    let Some(mut first) = questions.next() else { return Verdict::Pass };
+    let mut details = vec![first.detail];
+    for question in questions {
+        if !details.contains(&question.detail) {
+            details.push(question.detail);
+        }
+    }
+    if details.len() > ASKED {
+        let more = details.drain(ASKED..).count();
+        details.push(format!("And {more} more."));
+    }
+    first.detail = details.join(" ");
+    Verdict::Ask(first)
+}
+
+fn weigh_effect(effect: &Effect, action: &Action, chain: &Chain, spent: &Spent) -> Verdict {
     let tool = &action.tool;
     let is_subagent = chain.holder == Holder::Subagent;
     match effect {
-        Effect::Read(target) => judge_read(target, tool, chain),
-        Effect::Search(target) => paths::judge_search(target, tool, chain),
-        Effect::Write(target) => judge_write(target, tool, chain),
-        Effect::MakeDir(target) => paths::judge_make_dir(target, tool, chain),
-        Effect::Repository(command) => check_repository(command, chain),
-        Effect::Manage(command) if is_subagent => Err(Denial::new(
+        Effect::Read(target) => paths::weigh(Access::Read, target, tool, chain),
+        Effect::Search(target) => paths::weigh(Access::Search, target, tool, chain),
+        Effect::Write(target) => paths::weigh(Access::Write, target, tool, chain),
+        Effect::MakeDir(target) => paths::weigh(Access::MakeDir, target, tool, chain),
+        Effect::Repository(command) => weigh_repository(command, chain),
+        Effect::Git(effect) => match &spent.shared {
+            Some(shared) => history::weigh(effect, chain, shared),
+            None => Verdict::Pass,
+        },
+        Effect::Remote(what) => remote::weigh(what, chain),
+        Effect::Escape(how) => remote::weigh_escape(how, tool, chain),
+        Effect::Manage(command) if is_subagent => Verdict::Deny(Denial::new(
             Code::Protected,
             format!("`{command}` changes sdc's state or installation, which only the main agent may do."),
         )),
         Effect::RevertBreaches(agent) if is_subagent && !action.is_made_by(agent) => {
-            Err(Denial::new(Code::Protected, "a subagent may revert only its own breaches."))
+            Verdict::Deny(Denial::new(Code::Protected, "a subagent may revert only its own breaches."))
         }
         Effect::TooLarge(reason) => {
-            Err(Denial::new(Code::Opaque, format!("this call cannot be checked: {reason}."))
-                .advice("Split it into smaller calls."))
+            let denial = Denial::new(Code::Opaque, format!("this call cannot be checked: {reason}."));
+            Verdict::Deny(denial.advice("Split it into smaller calls."))
         }
-        Effect::Manage(_)
-        | Effect::RevertBreaches(_)
-        | Effect::Run(_)
-        | Effect::Detached
-        | Effect::Unknown(_) => Ok(()),
+        _ => Verdict::Pass,
     }
 }
 
-fn check_repository(command: &str, chain: &Chain) -> Result<(), Denial> {
-    let Some(link) = chain.links.iter().find(|link| link.terms.are_read_only()) else { return Ok(()) };
+fn weigh_repository(command: &str, chain: &Chain) -> Verdict {
+    let mut read_only = chain.links.iter().filter(|link| link.terms.are_read_only());
     let denial = Denial::new(Code::OutOfScopeWrite, format!("`{command}` would change the repository."));
-    Err(denial.rule("This task may write nothing", link))
+    let rule = "This task may write nothing";
+    if let Some(link) = read_only.clone().find(|link| !link.terms.ask_outside_scope()) {
+        return Verdict::Deny(denial.rule(rule, link));
+    }
+    match read_only.next() {
+        Some(link) => Verdict::Ask(denial.rule(rule, link).advice("")),
+        None => Verdict::Pass,
+    }
 }
 
 /// What the strictest link gives a call with unknown effects.

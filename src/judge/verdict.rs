@@ -35,6 +35,10 @@ pub enum Code {
     BadSignature,
     /// No contract could be made or found for the agent.
     Unbound,
+    /// The call would drop or rewrite someone else's commit, branch, stash or worktree.
+    History,
+    /// The call would change something off this machine.
+    Remote,
 }
 
 /// As it is printed and logged: `OUT_OF_SCOPE_WRITE`.

@@ -230,7 +230,6 @@ fn reads_that_the_text_proves_are_denied() {
         dd if=.env
         python3 tool.py --config=.env
         git show HEAD:secrets/key.pem
-        git diff -- .env
         git add -f .env
         git clean -fdX
     "#;
@@ -239,7 +238,7 @@ fn reads_that_the_text_proves_are_denied() {
 
 #[test]
 fn a_read_only_agent_cannot_change_the_repository() {
-    let changes = "git commit --allow-empty -m x\ngit checkout -b a\ngit branch a\ngit tag v1\ngit reset\ngit stash drop\ngit fetch\ngit pull\ngit push\ngit worktree add /tmp/a";
+    let changes = "git commit --allow-empty -m x\ngit checkout -b a\ngit branch a\ngit tag v1\ngit reset\ngit stash drop\ngit fetch origin main:main\ngit pull\ngit push\ngit worktree add /tmp/a";
     check("write = []", changes, |verdict| verdict["allowed"] == false);
     let looks = "git branch --show-current\ngit tag -l 'v*'\ngit stash show -p\ngit worktree list\ngit reflog\ncd /tmp && git init x && cd /tmp && git commit -m x";
     check("write = []", looks, |verdict| verdict["allowed"] == true);

@@ -254,6 +254,12 @@ impl Shell<'_> {
         self.seen.clear();
         self.effects.push(Effect::Run(Command {
             text: call.text(),
+            words: [call.name]
+                .into_iter()
+                .chain(call.arguments.iter().map(String::as_str))
+                .map(shown)
+                .collect(),
+            piped: call.io.piped,
             aliases: call.wrapped.to_vec(),
             needs_rule,
             decides_status: call.io.decisive,

@@ -84,8 +84,7 @@ struct Shell<'a> {
     /// Bytes handed to the parser.
     parsed: usize,
     any_unknown: bool,
-    /// Whether the line has run a git command that changes what later ones would find.
-    git_moved: bool,
+    git: programs::git::Line,
 }
 
 /// Analyses a command line, running nothing of it.
@@ -103,7 +102,7 @@ pub fn effects(command: &str, context: &Context) -> Vec<Effect> {
         depth: 0,
         parsed: 0,
         any_unknown: false,
-        git_moved: false,
+        git: programs::git::Line::default(),
     };
     shell.script(command, State::new(context.cwd, context.habits), Io { decisive: true, ..Io::default() });
     if shell.lookups.overdrawn() {

@@ -27,6 +27,11 @@ pub fn is_shell_tool(tool: &str) -> bool {
     among(tool, SHELL_TOOLS)
 }
 
+/// Whether `tool` is one of Claude Code's own, or a shell. A policy cannot say that it does less.
+pub fn is_built_in_tool(tool: &str) -> bool {
+    names::is_built_in(tool) || is_shell_tool(tool)
+}
+
 /// Whether two spellings name one agent type. The client ignores case, spaces, `-` and `_`.
 pub fn same_agent_type(a: &str, b: &str) -> bool {
     folded_type(a) == folded_type(b)
@@ -84,6 +89,38 @@ impl ToolRule {
         std::iter::once(&command.text).chain(&command.aliases).any(|text| words_match(&specifier, text))
     }
 
+    /// Whether it is `Bash`, or a rule such as `Bash(git push *)`. Denied, it holds for every tool that runs commands.
+    pub fn is_about_commands(&self) -> bool {
+        among(self.tool(), &["Bash"]) || (among(self.tool(), SHELL_TOOLS) && self.specifier().is_some())
+    }
+
+    /// The first of a line's commands that the rule denies, by spelling or by meaning. A rule such as
+    /// `curl * | sh` is tested on commands that are piped into one another.
+    pub fn denies_one_of<'a>(&self, commands: &[&'a Command]) -> Option<&'a Command> {
+        let specifier = self.unescaped();
+        let stages = command::pipeline(&specifier).unwrap_or_else(|| vec![&specifier]);
+        let denies = |stage: &str, command: &Command| {
+            let mut spellings = std::iter::once(&command.text).chain(&command.aliases);
+            spellings.any(|text| words_match(stage, text)) || command::means(stage, &command.words)
+        };
+        let run = commands.windows(stages.len()).find(|run| {
+            let is_piped = run.iter().skip(1).all(|command| command.piped);
+            is_piped && stages.iter().zip(*run).all(|(stage, command)| denies(stage, command))
+        });
+        run?.first().copied()
+    }
+
+    /// Whether the specifier matches a whole line as it was written, quotes, redirects and all.
+    pub fn denies_line(&self, line: &str) -> bool {
+        let single_spaced = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        words_match(&single_spaced(&self.unescaped()), &single_spaced(line))
+    }
+
+    /// Whether the value in a rule such as `Agent(model:opus)` matches an argument's.
+    pub fn matches_parameter(&self, value: &str) -> bool {
+        self.parameter().is_some_and(|(_, pattern)| text_matches(pattern, value.trim()))
+    }
+
     /// Whether the specifier matches a URL, an agent type or a skill.
     pub fn matches_subject(&self, subject: &str) -> bool {
         let specifier = self.unescaped();
@@ -110,6 +147,17 @@ impl ToolRule {
             None => specifier,
         };
         Some(Patterns(vec![pattern]))
+    }
+
+    /// Like [`Self::paths`] for a deny rule, in which `name/**` and `./name` match at any depth.
+    pub fn denied_paths(&self) -> Option<Patterns> {
+        let mut paths = self.paths()?;
+        let specifier = self.unescaped();
+        let name = specifier.trim_start_matches("./").trim_end_matches("/**");
+        if !name.contains('/') && !matches!(name, "" | "." | ".." | "~" | "**") {
+            paths.0.push(format!("**/{name}"));
+        }
+        Some(paths)
     }
 
     /// Whether the rule names a tool that changes files.

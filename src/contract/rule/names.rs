@@ -34,10 +34,12 @@ pub fn current(tool: &str) -> &str {
 /// MCP tools and other hosts' tools are in lower case, or have a `_`.
 pub fn is_strange(tool: &str) -> bool {
     let looks_built_in = tool.starts_with(char::is_uppercase) && tool.chars().all(char::is_alphabetic);
-    looks_built_in
-        && !CURRENT.split(' ').any(|name| name.eq_ignore_ascii_case(current(tool)))
-        && !among(tool, RETIRED)
-        && !among(tool, SHELL_TOOLS)
+    looks_built_in && !is_built_in(tool) && !among(tool, SHELL_TOOLS)
+}
+
+/// Whether the client has the tool, or once had it.
+pub fn is_built_in(tool: &str) -> bool {
+    CURRENT.split(' ').any(|name| name.eq_ignore_ascii_case(current(tool))) || among(tool, RETIRED)
 }
 
 /// The tool that a strange name is most likely a slip for.

@@ -19,6 +19,8 @@ pub enum Logged {
     /// A file or a folder is made, changed or removed.
     Write(RepoPath),
     Repository(String),
+    /// A change off this machine.
+    Remote(String),
     Unknown(String),
 }
 
@@ -27,9 +29,12 @@ impl Logged {
     pub fn all(action: &Action, project: &Path) -> Vec<Self> {
         let mut all = Vec::new();
         for effect in &action.effects {
-            // That a call is unknown is logged even when its list is full.
-            let room =
-                if matches!(effect, Effect::Unknown(_) | Effect::TooLarge(_)) { MOST + 1 } else { MOST };
+            // That a call is unknown, or reaches off this machine, is logged even when its list is full.
+            let room = match effect {
+                Effect::Remote(_) => 2 * MOST,
+                Effect::Unknown(_) | Effect::TooLarge(_) if !all.iter().any(Self::is_unknown) => usize::MAX,
+                _ => MOST,
+            };
             if all.len() < room
                 && let Some(logged) = Self::of(effect, project)
                 && !all.contains(&logged)
@@ -38,6 +43,10 @@ impl Logged {
             }
         }
         all
+    }
+
+    fn is_unknown(&self) -> bool {
+        matches!(self, Self::Unknown(_))
     }
 
     fn of(effect: &Effect, project: &Path) -> Option<Self> {
@@ -50,6 +59,7 @@ impl Logged {
             Effect::Search(target) => path(target).map(Self::Search),
             Effect::Write(target) | Effect::MakeDir(target) => path(target).map(Self::Write),
             Effect::Repository(command) => Some(Self::Repository(command.clone())),
+            Effect::Remote(what) => Some(Self::Remote(what.clone())),
             Effect::Unknown(what) | Effect::TooLarge(what) => Some(Self::Unknown(what.clone())),
             _ => None,
         }
@@ -59,7 +69,7 @@ impl Logged {
     pub fn path(&self) -> Option<&RepoPath> {
         match self {
             Self::Read(path) | Self::Search(path) | Self::Write(path) => Some(path),
-            Self::Repository(_) | Self::Unknown(_) => None,
+            Self::Repository(_) | Self::Remote(_) | Self::Unknown(_) => None,
         }
     }
 }
@@ -71,6 +81,7 @@ impl fmt::Display for Logged {
             Self::Search(path) => write!(f, "searches {path}"),
             Self::Write(path) => write!(f, "writes {path}"),
             Self::Repository(command) => write!(f, "changes the repository: {command}"),
+            Self::Remote(what) => write!(f, "changes something off this machine: {what}"),
             Self::Unknown(what) => write!(f, "unknown: {what}"),
         }
     }

@@ -2,6 +2,7 @@
 
 mod change;
 mod logged;
+mod refs;
 
 use std::fmt;
 
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use change::{Change, FileState, Source, StepId};
 pub use logged::Logged;
+pub use refs::{MadeCommit, RefKind, RefMove};
 
 use crate::contract::{Chain, Link, Mode};
 use crate::ids::{AgentId, CallId, RepoPath};
@@ -85,6 +87,11 @@ pub enum Fact {
     KernelSaw {
         call: CallRef,
         changes: Vec<Change>,
+    },
+    /// Branches, tags, stashes or worktrees were made, moved or removed while a call ran.
+    RefsMoved {
+        call: CallRef,
+        moves: Vec<RefMove>,
     },
     /// The entry's agent is a revert, which undid the changes of `target`.
     Reverted {

@@ -61,6 +61,7 @@ impl Record {
                 reason: take(&mut self.detail),
             }),
             Kind::Kernel => self.take_kernel(),
+            Kind::Refs => Fact::RefsMoved { call: self.take_call(), moves: take(&mut self.refs) },
             Kind::Revert => match self.reverts.take() {
                 Some(target) => Fact::Reverted {
                     target,

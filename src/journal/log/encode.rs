@@ -68,6 +68,10 @@ impl From<Entry> for Record {
                 record.set_call(Kind::Kernel, call);
                 record.changes = changes;
             }
+            Fact::RefsMoved { call, moves } => {
+                record.set_call(Kind::Refs, call);
+                record.refs = moves;
+            }
             Fact::Reverted { target, profile, changes } => {
                 record.event = Kind::Revert;
                 record.reverts = Some(target);

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{AgentId, CallId, RepoPath, SessionId};
-use crate::journal::entry::{Change, CodeName, Logged, Outcome, Profile};
+use crate::journal::entry::{Change, CodeName, Logged, Outcome, Profile, RefMove};
 use crate::text;
 
 /// What a record is about. The names are those of Claude Code's events, whatever the host.
@@ -27,6 +27,7 @@ pub enum Kind {
     Outside,
     NotSeen,
     Kernel,
+    Refs,
     Revert,
     /// The Python package's lines have no `event`.
     #[default]
@@ -88,6 +89,8 @@ pub struct Record {
     pub changes: Vec<Change>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<AgentId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refs: Vec<RefMove>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flag: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

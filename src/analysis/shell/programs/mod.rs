@@ -5,16 +5,16 @@ mod awk;
 mod beads;
 mod compare;
 mod find;
-mod git;
+pub mod git;
 mod golang;
 mod inline;
 mod linters;
 mod lookups;
 mod moves;
-mod network;
 mod patch;
 mod printing;
 mod queries;
+mod remote;
 mod row;
 mod sdc;
 mod search;
@@ -46,10 +46,16 @@ pub type Output = Option<String>;
 
 /// Adds the effects of running a program.
 pub fn run(shell: &mut Shell, call: &Call, state: &mut State) -> Output {
+    remote::note(shell, call);
     let declared = shell.context.guard.declared_programs();
     let program =
         match declared.iter().filter(|program| is_called(program, call)).max_by_key(|one| one.words.len()) {
-            Some(program) => Some(Program::declared(program)),
+            Some(program) => {
+                if program.remote {
+                    remote::add(shell, call);
+                }
+                Some(Program::declared(program))
+            }
             None => table::find(call.name, call.arguments.first().map_or("", String::as_str)),
         };
     let only_asks = matches!(call.arguments, [only] if among("--version --help", only));

@@ -43,6 +43,7 @@ pub fn sdc(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut 
             shell.lost();
             shell.apart(halves.nth(1).unwrap_or_default(), &[call.text()], state.clone(), state, call.io);
         }
+        ("grant", _) => shell.add(Effect::Grant),
         _ if among(HARMLESS, command) => {}
         _ => shell.add(Effect::Manage(shown(&format!("sdc {command}")))),
     }

@@ -10,8 +10,8 @@ use super::super::options::Style::{Exact, Go};
 use super::row::Operands::{Format, Nothing, Read, ReadThenWrite, Special, Write};
 use super::row::{Program, row};
 use super::{
-    archives, awk, beads, compare, find, git, golang, inline, linters, lookups, moves, network, patch,
-    printing, queries, sdc, search, sed, writers,
+    archives, awk, beads, compare, find, git, golang, inline, linters, lookups, moves, patch, printing,
+    queries, remote, sdc, search, sed, writers,
 };
 
 /// The row for a program, whose first argument is `first`.
@@ -251,12 +251,9 @@ pub fn find(name: &str, first: &str) -> Option<Program<'static>> {
             .flags("-[cdefklqtv0-9] --decompress --uncompress --test --list --keep --force --stdout --to-stdout --extreme --quiet --verbose"),
         "zstd" | "unzstd" => row(Special(archives::compress)).style(Exact).reads("-D").writes("-o").unknown("-r").valued("-T? --threads --fast? --long?").filter()
             .flags("-[cdfklqtv0-9] --keep --rm --decompress --uncompress --force --stdout --verbose --quiet --ultra --list --test --no-progress"),
-        "curl" => row(Special(network::curl)).any_option().reads("-T -K --upload-file --config --cacert --cert --key").unknown("-K --config -J --remote-header-name")
-            .writes("-D -c --dump-header --cookie-jar --trace --trace-ascii --stderr --etag-save")
-            .valued("-o -X -H -d -F -u -A -e -m -w -x -b -r -C --output --output-dir --request --header --data --data-binary --data-raw \
-                     --data-urlencode --json --form --user --user-agent --max-time --connect-timeout --write-out --retry --proxy --url"),
-        "wget" => row(Special(network::wget)).any_option().valued("-O -P -T -t -U --output-document --directory-prefix --header").reads("-i --post-file --body-file")
-            .writes("-o -a --output-file --append-output"),
+        "curl" => row(Special(remote::curl)).any_option(),
+        "wget" => row(Special(remote::wget)).any_option(),
+        "gh" => row(Special(remote::gh)).any_option(),
 
         // Formatters and linters. Most also follow imports or run plugins.
         "ruff" if first == "format" => row(Format).subcommand().style(Exact).switch("--check --diff").sources("py pyi ipynb")

@@ -1,273 +1,231 @@
-//! git, by effect.
+//! git, by effect. [`commands`] lists each command's options, and names the function for it.
 
+mod aims;
 mod ask;
-mod worktree;
+mod commands;
+mod files;
+mod line;
+mod losses;
+mod reading;
+mod refs;
+mod settings;
+mod stash;
+mod transfer;
 
 use ask::Checkout;
+pub use line::Line;
 
 use super::super::call::Call;
 use super::super::options::{Options, among};
 use super::super::state::State;
 use super::super::{Shell, is_known, shown};
 use super::{Invocation, Output};
-use crate::effect::{Class, Effect, Target};
+use crate::effect::{Class, Effect};
 
-/// Commands that look at names, refs and history, and print no file.
-const LISTS: &str = "status rev-parse rev-list ls-files ls-tree ls-remote describe shortlog show-ref show-branch for-each-ref merge-base \
-    name-rev check-ignore check-attr count-objects cherry version help var fsck verify-commit verify-tag check-ref-format";
-/// Commands that print the content of the paths that they are given.
-const SHOWS: &str =
-    "diff show log blame annotate cat-file whatchanged diff-tree diff-files diff-index range-diff";
-/// Commands that change refs or objects, and no file in the checkout.
-const BOOKKEEPING: &str = "push fetch gc prune repack update-ref update-index pack-refs write-tree commit-tree mktag replace maintenance";
-/// Commands that list unless they are given one of these words.
-const LISTS_UNLESS: &[(&str, &str)] = &[
-    ("reflog", "expire delete drop"),
-    ("notes", "add append copy edit merge remove prune"),
-    ("worktree", "add lock move prune remove repair unlock"),
-    ("submodule", "add init deinit update set-branch set-url foreach sync absorbgitdirs"),
-    ("remote", "add rename remove rm set-head set-branches set-url prune update"),
-];
-const VALUED: &str = "-m -F -C? -c? -S? -G -L -n? -b -B -e -s? -X --message --file --source --author --date --grep --since --until --format? --output \
-    --exclude --orphan --create --force-create --fixup --squash --trailer --contains --merged --no-merged --points-at --sort --depth --branch";
+/// Aliases that one command is followed through.
+const ALIAS_DEPTH: usize = 4;
 
 /// One git command.
 struct Git<'a> {
     command: &'a str,
+    /// The words after the command.
+    arguments: &'a [String],
     options: Options<'a>,
     call: &'a Call<'a>,
     /// The shell's state, in the folder that `-C` leads to.
     state: State,
-    /// Whether the repository is a throwaway one.
-    scratch: bool,
 }
 
 pub fn git(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut State) -> Output {
-    let (global, rest) =
-        Options::leading(call.arguments, "-C -c --git-dir --work-tree --namespace --config-env");
-    let wrapped = [call.wrapped, &[call.text()][..usize::from(rest.len() < call.arguments.len())]].concat();
-    shell.ran(&Call { arguments: rest, wrapped: &wrapped, ..**call }, true);
-    let (command, arguments) = rest.split_first()?;
-    shell.by = format!("git {command}");
+    let (global, words) = Options::read_leading(call.arguments, &commands::GLOBAL);
+    let mut wrapped = call.wrapped.to_vec();
+    if words.len() < call.arguments.len() {
+        wrapped.push(call.text());
+    }
     let mut state = state.clone();
     for folder in global.values("-C") {
         state.cwd = shell.locate(folder, true, &state).map(|target| target.real.into());
     }
-    let is_cosmetic = |setting: &str| {
-        ["user.", "color.", "advice.", "core.quotepath", "commit.gpgsign"]
-            .iter()
-            .any(|start| setting.to_lowercase().starts_with(start))
-    };
-    if global.has("--git-dir --work-tree") {
+    if !names_own_checkout(shell, &global, &state) {
         state.cwd = None;
     }
-    if global.has("--config-env --exec-path")
-        || !global.values("-c").all(|setting| is_cosmetic(setting) || setting == "core.pager=cat")
-    {
-        shell.lost();
+    let is_steered = global.has("--config-env --namespace")
+        || global.value("--exec-path").is_some()
+        || !global.values("-c").all(settings::is_cosmetic);
+    if is_steered || global.unlisted.is_some() {
+        shell.unseen(call);
     }
-    let valued = match command.as_str() {
-        "switch" => "-c -C --create --force-create --orphan",
-        "restore" => "-s --source",
-        "commit" => {
-            "-m -F -C -c -t -S? -u? --message --file --author --date --fixup --squash --trailer --reuse-message"
-        }
-        "branch" => "-u --contains --merged --no-merged --points-at --sort",
-        "config" => "-f --file --type --default",
-        "archive" | "format-patch" => "-o --output --output-directory --format --prefix",
-        "status" | "add" | "rm" | "mv" | "reset" | "apply" => "-p?",
-        _ => VALUED,
+    run(shell, &Call { arguments: words, wrapped: &wrapped, ..**call }, state, ALIAS_DEPTH)
+}
+
+/// Whether `--git-dir` and `--work-tree`, if given, say only what git would have found by itself.
+fn names_own_checkout(shell: &Shell, global: &Options, state: &State) -> bool {
+    let real = |path: &str| shell.locate(path, true, state).map(|target| target.real);
+    let is_here = |path: &str| real(path).is_some() && real(path) == real(".");
+    let is_dot_git = |path: &str| real(path).is_some_and(|path| path.exists()) && real(path) == real(".git");
+    global.value("--git-dir").is_none_or(is_dot_git) && global.value("--work-tree").is_none_or(is_here)
+}
+
+/// `call` has the command as its first argument.
+fn run(shell: &mut Shell, call: &Call, state: State, aliases_left: usize) -> Output {
+    let Some((command, arguments)) = call.arguments.split_first() else {
+        shell.ran(call, true);
+        return None;
     };
-    let scratch = !among(LISTS, command)
-        && !among(SHOWS, command)
-        && shell.locate(".", true, &state).is_some_and(|cwd| cwd.class == Class::Scratch);
-    let git = Git { command, options: Options::parse(arguments, &[valued]), call, state, scratch };
-    if !git.options.has("--help") {
-        git.run(shell);
+    shell.by = format!("git {command}");
+    let row = commands::find(command);
+    let options = row.as_ref().map(|row| Options::read(arguments, &row.syntax)).unwrap_or_default();
+    let git = Git { command, arguments, options, call, state };
+    match row {
+        _ if matches!(arguments, [only] if among("--help -h", only)) => {}
+        Some(row) => {
+            (row.run)(&git, shell);
+            if !git.takes_any_option()
+                && (git.options.unlisted.is_some() || git.options.vague && git.could_write())
+            {
+                shell.lost();
+            }
+        }
+        None => match git.alias(shell) {
+            Some(words) if aliases_left > 0 => {
+                let arguments = [&words, arguments].concat();
+                let wrapped = [call.wrapped, &[call.text()]].concat();
+                return run(
+                    shell,
+                    &Call { arguments: &arguments, wrapped: &wrapped, ..*call },
+                    git.state,
+                    aliases_left - 1,
+                );
+            }
+            _ => git.unlisted_command(shell),
+        },
     }
-    call.io.captured.then(|| git.output(shell)).flatten()
+    shell.ran(call, true);
+    if call.io.captured { git.output(shell) } else { None }
 }
 
 impl Git<'_> {
-    fn run(&self, shell: &mut Shell) {
-        let (options, first) = (&self.options, self.options.operands.first().copied());
-        options.values("--output").for_each(|file| shell.write(file, &self.state));
-        match self.command {
-            command if among(LISTS, command) => {}
-            command if among(SHOWS, command) => self.show(shell),
-            command if among(BOOKKEEPING, command) && options.has("--dry-run") => {}
-            command if among(BOOKKEEPING, command) => self.changes_repository(shell),
-            "grep" => self.grep(shell),
-            "archive" => options.values("-o").for_each(|file| shell.write(file, &self.state)),
-            "format-patch" if options.has("--stdout --output") => {}
-            "format-patch" => {
-                shell.write_within(options.value("-o --output-directory").unwrap_or("."), &self.state)
-            }
-            "config" => self.config(shell),
-            "branch" | "tag" => {
-                let lists = options
-                    .has("-l --list --contains --merged --no-merged --points-at --show-current -v --verify");
-                if options.has("-d -D -m -M -c -C -u -f --delete --move --unset-upstream --set-upstream-to")
-                    || (first.is_some() && !lists)
-                {
-                    self.changes_repository(shell);
-                }
-            }
-            "symbolic-ref" if options.operands.len() < 2 && !options.has("-d --delete") => {}
-            "symbolic-ref" => self.changes_repository(shell),
-            "clone" | "init" => {
-                let named = options.operands.get(usize::from(self.command == "clone")).copied();
-                let from_url = first
-                    .and_then(|url| url.trim_end_matches('/').rsplit(['/', ':']).next())
-                    .map(|name| name.trim_end_matches(".git"));
-                shell.write_within(&format!("{}/.git", named.or(from_url).unwrap_or(".")), &self.state);
-                shell.lost();
-            }
-            command => match LISTS_UNLESS.iter().find(|(name, _)| *name == command) {
-                Some((_, verbs)) if first.is_none_or(|verb| is_known(verb) && !among(verbs, verb)) => {}
-                Some(("remote", _)) if first.is_some_and(|verb| !among("prune update set-head", verb)) => {
-                    self.write_config(shell)
-                }
-                Some(("remote" | "reflog" | "notes", _)) => self.changes_repository(shell),
-                _ => self.change_files(shell),
-            },
-        }
+    /// Whether the first operand is one of these words.
+    fn verb_among(&self, verbs: &str) -> bool {
+        self.options.dashes != Some(0) && self.options.operands.first().is_some_and(|verb| among(verbs, verb))
     }
 
-    /// What it prints, for the commands whose output is used as paths.
-    fn output(&self, shell: &Shell) -> Output {
-        let (options, flags) = (&self.options, &self.options.given);
-        match (self.command, flags.as_slice()) {
-            ("rev-parse", [_]) if options.has("--show-toplevel") && options.operands.is_empty() => {
-                Some(format!("{}\n", self.checkout(shell)?.top.to_str()?))
-            }
-            ("ls-files", _)
-                if flags.iter().all(|(flag, _)| flag == "-z") && !options.vague && !shell.git_moved =>
-            {
-                let (checkout, end) = (self.checkout(shell)?, if options.has("-z") { '\0' } else { '\n' });
-                // git quotes an odd name.
-                let is_plain = |name: &&str| {
-                    name.bytes().all(|byte| (b' '..=b'~').contains(&byte) && !b"\"\\".contains(&byte))
-                };
-                let line = |file: &std::path::PathBuf| {
-                    Some(format!(
-                        "{}{end}",
-                        file.strip_prefix(&checkout.cwd).ok()?.to_str().filter(is_plain)?
-                    ))
-                };
-                checkout
-                    .tracked(&options.operands)
-                    .inspect(|files| shell.lookups.earn(files.len()))
-                    .filter(|files| shell.can_afford(files.len()))?
-                    .iter()
-                    .map(line)
-                    .collect()
-            }
-            _ => None,
-        }
+    /// `git stash list` and `show` take the options of `git log`, and check them for themselves.
+    fn takes_any_option(&self) -> bool {
+        self.command == "stash" && self.verb_among("list show")
     }
 
-    fn changes_repository(&self, shell: &mut Shell) {
-        if !self.scratch {
-            shell.add(Effect::Repository(shown(&format!("git {}", self.command))));
-        }
+    /// Whether a word that is not known could be an option that makes it change something.
+    fn could_write(&self) -> bool {
+        !among(
+            "status rev-parse ls-files ls-tree merge-base describe check-ignore cat-file blame",
+            self.command,
+        )
     }
 
-    fn checkout(&self, shell: &Shell) -> Option<Checkout> {
+    /// Whether every word is known, so that git can be asked about them.
+    fn is_spelt_out(&self) -> bool {
+        !self.options.vague && self.options.operands.iter().all(|word| is_known(word))
+    }
+
+    fn checkout_here(&self, shell: &Shell) -> Option<Checkout> {
         Checkout::around(&shell.locate(".", true, &self.state)?.real)
     }
 
-    fn show(&self, shell: &mut Shell) {
-        let options = &self.options;
-        if options.has("--ext-diff") || (options.vague && shell.context.guard.limits_reads()) {
+    /// Whether the repository is in a temp folder, and so nobody else's.
+    fn is_throwaway(&self, shell: &Shell) -> bool {
+        shell.locate(".", true, &self.state).is_some_and(|cwd| cwd.class == Class::Scratch)
+    }
+
+    /// The command changes refs, objects or the index, and runs the hooks that go with that.
+    fn changes_repository(&self, shell: &mut Shell) {
+        self.changes_repository_with_hooks(shell, "");
+    }
+
+    fn changes_repository_with_hooks(&self, shell: &mut Shell, hooks: &str) {
+        if !self.is_throwaway(shell) {
+            shell.add(Effect::Repository(shown(&format!("git {}", self.command))));
+            self.note_aims(shell);
+            shell.git.stale = true;
+        }
+        // Neither its hooks nor what it would drop can be looked up.
+        if self.state.cwd.is_none() {
             shell.lost();
         }
-        let names_only = options.has("--stat --name-only --name-status --numstat --shortstat --quiet")
-            || self.command == "log";
-        if names_only
-            && !options.has("-p -u -L --patch")
-            && !options.operands.iter().any(|word| word.contains(':'))
-        {
-            return;
-        }
-        for (index, operand) in options.operands.iter().enumerate() {
-            let after_dashes = options.dashes.is_some_and(|dashes| index >= dashes);
-            match operand.rsplit_once(':').filter(|_| !after_dashes) {
-                Some((_, path)) if path.starts_with("./") || path.starts_with("../") => {
-                    shell.read(path, &self.state)
-                }
-                Some((revision, path))
-                    if !path.starts_with('/') && !revision.contains('{') || revision.ends_with('}') =>
-                {
-                    let top = self
-                        .checkout(shell)
-                        .map_or_else(|| ".".into(), |checkout| checkout.top.to_string_lossy().into_owned());
-                    shell.read(&format!("{top}/{path}"), &self.state);
-                }
-                None if after_dashes || shell.exists(operand, &self.state) => {
-                    shell.read(operand, &self.state)
-                }
-                _ => {}
+        self.runs_hooks(shell, hooks);
+    }
+
+    /// The command changes this checkout's index or HEAD, which is refused where its files are closed.
+    fn changes_checkout(&self, shell: &mut Shell, hooks: &str) {
+        if let Some(checkout) = self.checkout_here(shell) {
+            let top = shell.context.workspace.target(&checkout.top);
+            if top.foreign && !shell.context.guard.may_write(&top) {
+                shell.add(Effect::Write(top));
             }
         }
+        self.changes_repository_with_hooks(shell, hooks);
     }
 
-    fn grep(&self, shell: &mut Shell) {
-        if self.options.has("-O --open-files-in-pager") {
-            shell.lost();
+    /// The command changes the repository, and files that only running it shows.
+    fn unforeseeable(&self, shell: &mut Shell) {
+        self.changes_checkout(shell, "");
+        self.unlisted_command(shell);
+        if let Some(checkout) = self.guarded_checkout(shell) {
+            shell.git.set_head(&checkout, None);
         }
-        if !shell.context.guard.limits_reads() {
+    }
+
+    fn unlisted_command(&self, shell: &mut Shell) {
+        shell.git.stale = true;
+        shell.forbidden_operands(self.arguments, &self.state);
+        shell.lost();
+    }
+
+    /// The commands that only look when they are given certain words.
+    fn by_verb(&self, shell: &mut Shell) {
+        let has_no_verb = self.options.operands.is_empty();
+        let only_looks = match self.command {
+            "bisect" => has_no_verb || self.verb_among("log terms help"),
+            "submodule" => has_no_verb || self.verb_among("status summary"),
+            "sparse-checkout" => self.verb_among("list"),
+            "rerere" => self.verb_among("status diff remaining"),
+            "replace" => has_no_verb || self.options.has("-l --list"),
+            _ => self.options.has("--show-current-patch"),
+        };
+        if only_looks {
             return;
         }
-        let (options, skipped) = (&self.options, usize::from(!self.options.has("-e -f")));
-        let pathspec: Vec<_> = match options.dashes {
-            Some(dashes) => options.operands[dashes.max(skipped).min(options.operands.len())..].into(),
-            None => options
-                .operands
-                .iter()
-                .skip(skipped)
-                .copied()
-                .filter(|path| shell.exists(path, &self.state) || path.contains(['*', ':']))
-                .collect(),
-        };
-        let files = self
-            .checkout(shell)
-            .filter(|_| !options.has("--no-index --untracked"))
-            .and_then(|checkout| checkout.tracked(&pathspec));
-        let Some(files) = files else { return shell.lost() };
-        let mut targets = files.into_iter().map(|path| shell.context.workspace.resolved(&path.clone(), path));
-        if let Some(target) = targets.find(|target| !shell.context.guard.may_read(target)) {
-            let name = target.real.file_name().unwrap_or_default().to_string_lossy();
-            let hint = Some(format!("Add -- ':!*{name}' to leave that out, or search a narrower folder."));
-            shell.add(Effect::Read(Target { hint, ..target }));
+        if self.command == "bisect" {
+            self.switches(shell, None);
+        }
+        self.unforeseeable(shell);
+    }
+
+    fn notes(&self, shell: &mut Shell) {
+        let only_looks = self.options.operands.is_empty() || self.verb_among("list show get-ref");
+        if !only_looks && !self.options.has("-n --dry-run") {
+            self.changes_repository(shell);
         }
     }
 
-    fn config(&self, shell: &mut Shell) {
-        let options = &self.options;
-        let asks = options.has("-l --list --get --get-all --get-regexp --get-urlmatch")
-            || options.operands.first().is_some_and(|verb| among("get list", verb));
-        let sets = !asks
-            && (options.operands.len() > 1 || options.has("-e --edit --unset --unset-all --remove-section"));
-        match options.value("-f --file") {
-            Some(file) if sets => shell.write(file, &self.state),
-            Some(file) => shell.read(file, &self.state),
-            None if !sets => {}
-            None if options.has("--global") => shell
-                .write(&format!("{}/.gitconfig", shell.variable("HOME", &self.state).concat()), &self.state),
-            None if options.has("--system") => shell.write("/etc/gitconfig", &self.state),
-            None => self.write_config(shell),
-        }
-    }
-
-    fn write_config(&self, shell: &mut Shell) {
-        self.changes_repository(shell);
-        let workspace = shell.context.workspace;
-        let file = match self.checkout(shell).map(|checkout| checkout.top.join(".git")) {
-            _ if self.scratch => return,
-            Some(own) if own.is_dir() => Some(own.join("config")),
-            _ => workspace.git_dir().map(|shared| shared.join("config")),
+    /// `git clone` and `git init`.
+    fn create(&self, shell: &mut Shell) {
+        let folder = match (self.command, &self.options.operands[..]) {
+            ("clone", [_, folder, ..]) | ("init", [folder, ..]) => folder,
+            ("clone", [url]) => {
+                url.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or(url).trim_end_matches(".git")
+            }
+            _ => ".",
         };
-        file.into_iter().for_each(|file| shell.add(Effect::Write(workspace.target(&file))));
+        shell.write_within(&format!("{folder}/.git"), &self.state);
+        shell.lost();
     }
+}
+
+/// For another program that has git put the checkout on a branch which its words do not show.
+pub fn switches_branch(shell: &mut Shell, call: &Call, state: &State) {
+    let git =
+        Git { command: "checkout", arguments: &[], options: Options::default(), call, state: state.clone() };
+    git.switches(shell, None);
+    git.changes_checkout(shell, "");
 }

@@ -1,6 +1,11 @@
 //! What a call does, and to which class of path. Plain types, with no I/O.
 
+mod git;
+
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+
+pub use git::{Aim, GitEffect, Loss, Work, ref_label, short_id};
 
 use crate::ids::AgentId;
 
@@ -25,6 +30,15 @@ pub enum Class {
     Ordinary,
 }
 
+/// Why a path may be written only by a pattern that names it, and not by `**` or for want of a `write` term.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reserved {
+    /// It steers what agents or git do. A pattern must spell out `name`, such as `.mcp.json`.
+    Rights { name: String },
+    /// It is in another checkout than the worktree that the agent was given.
+    OtherCheckout,
+}
+
 /// A resolved path, ready to judge. `Workspace::target` makes one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
@@ -37,6 +51,7 @@ pub struct Target {
     /// Whether `real` is in a checkout of the repository other than the agent's own.
     pub foreign: bool,
     pub class: Class,
+    pub reserved: Option<Reserved>,
     /// What touches it, for messages: `sed -i`, `>`. Left out, the tool does.
     pub by: Option<String>,
     /// A sentence on how to mend the call, shown if this target is refused.
@@ -55,6 +70,10 @@ impl Target {
 pub struct Command {
     /// Its words, unquoted and joined by spaces, without wrappers, assignments and redirects.
     pub text: String,
+    /// The same words apart, the program first.
+    pub words: Vec<String>,
+    /// Whether its input comes from a pipe or a redirect.
+    pub piped: bool,
     /// Other spellings that a rule may match: with its wrappers, by base name, without `git -C`.
     pub aliases: Vec<String>,
     /// False for `cd`, `echo` and filters, which need no `tools` rule of their own.
@@ -81,6 +100,14 @@ pub enum Effect {
     Detached,
     /// Changes the repository's refs, index or stash; holds the command, such as `git commit`.
     Repository(String),
+    /// Does something to the commits, branches, stashes and worktrees that everyone shares.
+    Git(GitEffect),
+    /// Changes something off this machine; holds the command or the tool.
+    Remote(String),
+    /// Has a prompt run where the contract does not hold; holds how, such as `schedule a prompt`.
+    Escape(&'static str),
+    /// Runs `sdc grant`, which no subagent may.
+    Grant,
     /// Runs an sdc command that a restricted subagent may not; holds it, such as `sdc uninstall`.
     Manage(String),
     /// Runs `sdc revert --out-of-scope` on the named agent, which a subagent may do only to itself.
@@ -108,9 +135,11 @@ pub struct Action {
     /// The tool's name, for the user's rules and for messages.
     pub tool: String,
     pub role: Role,
-    /// What a rule's specifier is tested on, for tools without commands or paths: a URL, an
-    /// agent type, a skill's name.
+    /// What a rule's specifier is tested on, besides commands and paths: a URL, an agent type, a
+    /// skill's name, a whole shell line.
     pub subject: Option<String>,
+    /// The arguments that a rule such as `Agent(model:opus)` tests, as text.
+    pub parameters: BTreeMap<String, String>,
     /// The agent that makes the call.
     pub caller: Option<AgentId>,
     pub effects: Vec<Effect>,
@@ -143,6 +172,18 @@ pub struct DeclaredProgram {
     pub reads: String,
     /// Options whose value is a file that is written.
     pub writes: String,
+    /// Whether it changes something off this machine.
+    pub remote: bool,
+}
+
+/// A tool that a policy describes, by the names of its arguments.
+#[derive(Clone, Copy, Debug)]
+pub struct DeclaredTool<'a> {
+    pub reads: &'a [String],
+    pub writes: &'a [String],
+    pub removes: &'a [String],
+    pub command: Option<&'a str>,
+    pub remote: bool,
 }
 
 /// What analysis may ask of the contract, so that it walks a folder or asks git only when the
@@ -160,10 +201,18 @@ pub trait Guard {
     fn forbids(&self, target: &Target) -> bool;
     fn may_read(&self, target: &Target) -> bool;
     fn may_write(&self, target: &Target) -> bool;
+    /// The first target that may not be read, or else the first that the user would be asked about.
+    fn worst_read(&self, targets: &mut dyn Iterator<Item = Target>) -> Option<Target>;
+    /// Like [`Self::worst_read`], for writing.
+    fn worst_write(&self, targets: &mut dyn Iterator<Item = Target>) -> Option<Target>;
+    /// Whether others' commits, branches, stashes and worktrees must be left as they are.
+    fn guards_history(&self) -> bool;
+    /// The arguments of `tool` that a deny rule tests.
+    fn tested_parameters(&self, tool: &str) -> Vec<&str>;
     /// The programs that the policy describes. They go before sdc's own table.
-    fn declared_programs(&self) -> Vec<DeclaredProgram> {
-        Vec::new()
-    }
+    fn declared_programs(&self) -> Vec<DeclaredProgram>;
+    /// What the policy says that a tool does, unless it is one of the host's own.
+    fn declared_tool(&self, tool: &str) -> Option<DeclaredTool<'_>>;
 }
 
 impl Action {

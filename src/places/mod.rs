@@ -1,7 +1,15 @@
-//! The user's folders, as the environment gives them.
+//! The user's folders, as the environment gives them, and where each host keeps its files.
+
+mod claude;
+mod layout;
 
 use std::env;
 use std::path::PathBuf;
+
+pub use layout::{Entries, Kind, Layout};
+
+/// Agents of several hosts share a checkout, so each host's files count whichever one is running.
+pub const HOSTS: &[Layout] = &[claude::LAYOUT];
 
 /// A variable that is set and not empty, as an absolute path.
 pub fn from_env(name: &str) -> Option<PathBuf> {

@@ -1,0 +1,170 @@
+//! The commands that change something off this machine, whatever else they do.
+
+mod gh;
+mod http;
+
+pub use gh::gh;
+pub use http::{curl, wget};
+
+use super::super::call::Call;
+use super::super::options::{Options, among};
+use super::super::{Shell, shown};
+use crate::effect::Effect;
+use crate::text::clip;
+
+/// How a program's words tell a change from a look.
+enum Changes {
+    /// It changes something if its first operands are one of these, which `,` separates.
+    Subcommands(&'static str),
+    /// It changes something if any operand is one of these verbs, alone or before a `-`.
+    Verbs(&'static str),
+    By(fn(&Options) -> bool),
+}
+
+struct Row {
+    changes: Changes,
+    /// The options that take a value, which is then no operand.
+    valued: &'static str,
+}
+
+const CLOUD_VERBS: &str = "create delete update deploy set add remove start stop restart reset resize patch apply import enable disable \
+    submit rollback cancel upload publish attach detach grant revoke scale destroy purge rm mv restore invoke execute";
+/// Options with which any of these programs only says what it would do.
+const REHEARSING: &str = "--dry-run --dryrun --what-if --help";
+
+#[rustfmt::skip]
+fn row(program: &str) -> Option<Row> {
+    use Changes::{By, Subcommands, Verbs};
+    let (changes, valued) = match program {
+        "kubectl" | "oc" => (Subcommands("apply, create, delete, edit, patch, replace, scale, autoscale, label, annotate, expose, run, set, \
+            cordon, uncordon, drain, taint, exec, cp, debug, rollout restart, rollout undo, rollout pause, rollout resume, certificate"),
+            "-[nsflov] --namespace --context --kubeconfig --cluster --user --server --token --as --as-group --request-timeout --filename"),
+        "helm" => (Subcommands("install, upgrade, uninstall, delete, del, un, rollback, push"), "-n --namespace --kube-context --kubeconfig"),
+        "terraform" | "tofu" | "terragrunt" => (Subcommands("apply, destroy, import, taint, untaint, refresh, force-unlock, state rm, state mv, \
+            state push, state replace-provider, workspace new, workspace delete, run-all apply, run-all destroy"), "--working-dir"),
+        "pulumi" => (Subcommands("up, update, destroy, down, refresh, import, cancel, stack rm, state delete"), "-[Cs] --cwd --stack"),
+        "cdk" | "sam" | "serverless" | "sls" | "sst" => (Subcommands("deploy, destroy, remove, delete, bootstrap, sync"), "--profile --stage --app"),
+        "npm" | "pnpm" | "yarn" | "bun" => (Subcommands("publish, unpublish, deprecate, dist-tag add, dist-tag rm, owner add, owner rm, \
+            access set, access grant, access revoke, npm publish"), "-[CwF] --prefix --workspace --registry --dir --filter --cwd --loglevel"),
+        "git" => (Subcommands("send-email, lfs push, subtree push, svn dcommit"), "-[CcP] --prefix"),
+        "cargo" => (By(cargo_publishes), "-[ZC] --config --color"),
+        "twine" | "uv" | "poetry" | "hatch" | "flit" | "pdm" | "maturin" | "gem" | "deno" | "vsce" | "lerna" | "changeset" | "dotnet" => {
+            (Subcommands("upload, publish, push, yank, nuget push, nuget delete"), "-C --directory --project")
+        }
+        "mvn" | "./mvnw" | "gradle" | "./gradlew" => (By(|options| options.operands.iter().any(|goal| among("deploy publish release:perform", goal))), ""),
+        "docker" | "podman" => (By(pushes_image), "-[cHlfp] --context --host --config --log-level --file --project-name"),
+        "aws" => (By(aws_changes), "--profile --region --output --endpoint-url --query --color --exclude --include --acl"),
+        "gsutil" => (By(|options| bucket_changes(&options.operands)), "-[oh]"),
+        "rclone" => (By(|options| options.operands.first().is_some_and(|verb| among("copy copyto sync move moveto delete purge mkdir rmdir", verb))
+            && options.operands.last().is_some_and(|place| is_on_a_host(place))), "--config --exclude --include"),
+        "gcloud" | "az" | "doctl" | "eksctl" => (By(cloud_changes), "-[ngo] --project --account --format --filter --name --resource-group --query"),
+        "glab" => (Verbs("create merge close reopen delete update note approve retry run cancel upload"), "-R --repo --search"),
+        "vercel" => (By(|options| options.operands.is_empty() && !options.has("-v --version")
+            || leads("deploy, promote, rollback, redeploy, remove, rm, env add, env rm, alias set", &options.operands)), "-[tS] --token --scope --cwd"),
+        "netlify" | "fly" | "flyctl" | "wrangler" | "firebase" | "railway" | "heroku" | "supabase" => {
+            (By(platform_changes), "-[ace] --app --config --env --project")
+        }
+        "ansible-playbook" => (By(|options| !options.has("-C --check --syntax-check --list-tasks --list-hosts --version")), "-[ielt]"),
+        // What runs on the other machine cannot be told, so it counts as a change.
+        "ssh" => (By(|options| !options.operands.is_empty() && !options.has("-G -T -N -O")), "-[bcDEeFIiJLlmOopQRSWw]"),
+        "scp" => (By(copies_to_a_host), "-[cFiJloPS]"),
+        "rsync" => (By(|options| copies_to_a_host(options) && !options.has("-n")), "-[ef] --rsh --exclude --include --filter --exclude-from"),
+        "http" | "https" | "xh" => (By(http::httpie_changes), "-[ao] --auth --output"),
+        _ => return None,
+    };
+    Some(Row { changes, valued })
+}
+
+/// Adds the effect of a command that changes something elsewhere. `git`, `gh`, `curl` and `wget`
+/// add it for themselves.
+pub fn note(shell: &mut Shell, call: &Call) {
+    let Some(row) = row(call.name) else { return };
+    let options = Options::parse(call.arguments, &[row.valued]);
+    let is_rehearsal =
+        options.has(REHEARSING) && !options.value("--dry-run").is_some_and(|how| among("none false", how));
+    let changes = match row.changes {
+        Changes::Subcommands(subcommands) => leads(subcommands, &options.operands),
+        Changes::Verbs(verbs) => has_verb(verbs, &options.operands),
+        Changes::By(test) => test(&options),
+    };
+    if changes && !is_rehearsal {
+        add(shell, call);
+    }
+}
+
+pub fn add(shell: &mut Shell, call: &Call) {
+    shell.add(Effect::Remote(clip(&shown(&call.text()), 200).into()));
+}
+
+/// Whether the operands start with one of the subcommands.
+fn leads(subcommands: &str, operands: &[&str]) -> bool {
+    subcommands.split(',').any(|subcommand| {
+        let words: Vec<&str> = subcommand.split_whitespace().collect();
+        operands.starts_with(&words)
+    })
+}
+
+/// The first operand that says either what is done or that it only looks decides.
+fn has_verb(verbs: &str, operands: &[&str]) -> bool {
+    let mut said = operands.iter().map(|word| word.split(['-', ':']).next().unwrap_or(word));
+    let deciding =
+        said.find(|word| among(verbs, word) || among("list ls get describe show view logs status", word));
+    deciding.is_some_and(|word| among(verbs, word))
+}
+
+fn cloud_changes(options: &Options) -> bool {
+    match options.operands[..] {
+        // These change only the settings on this machine.
+        ["config" | "auth" | "components" | "account" | "extension" | "login", ..] => false,
+        ["storage", "cp" | "rsync", ..] => bucket_changes(&options.operands[1..]),
+        _ => has_verb(CLOUD_VERBS, &options.operands),
+    }
+}
+
+fn platform_changes(options: &Options) -> bool {
+    let verbs = "deploy publish up push launch destroy delete rollback scale restart put set unset create";
+    let mut parts = options.operands.iter().take(3).flat_map(|word| word.split(':'));
+    parts.any(|part| among(verbs, part)) && !options.has("--local")
+}
+
+fn cargo_publishes(options: &Options) -> bool {
+    match options.operands.iter().find(|word| !word.starts_with('+')) {
+        Some(&"publish") => !options.has("-n"),
+        Some(&"yank") => true,
+        Some(&"owner") => options.has("-a -r --add --remove"),
+        _ => false,
+    }
+}
+
+fn pushes_image(options: &Options) -> bool {
+    leads("push, image push, compose push, manifest push", &options.operands) || options.has("--push")
+}
+
+fn aws_changes(options: &Options) -> bool {
+    let looks = "describe list get head lookup search scan query select filter tail wait help validate simulate estimate test check";
+    match options.operands[..] {
+        ["configure" | "help" | "sso" | "sts" | "history", ..] | [] | [_] => false,
+        ["s3", ..] => bucket_changes(&options.operands[1..]),
+        [_, operation, ..] => {
+            !among(looks, operation.trim_start_matches("batch-").split('-').next().unwrap_or_default())
+        }
+    }
+}
+
+/// The words of `aws s3` or `gsutil`.
+fn bucket_changes(words: &[&str]) -> bool {
+    match words {
+        ["rm" | "rb" | "mb" | "mv", ..] => true,
+        ["cp" | "sync" | "rsync", _, rest @ ..] => rest.iter().any(|place| place.contains("://")),
+        _ => false,
+    }
+}
+
+fn copies_to_a_host(options: &Options) -> bool {
+    matches!(options.operands[..], [_, .., destination] if is_on_a_host(destination))
+}
+
+/// `host:path`, as against a path with a `:` in it.
+fn is_on_a_host(place: &str) -> bool {
+    place.split_once(':').is_some_and(|(host, _)| !host.is_empty() && !host.contains('/'))
+}
