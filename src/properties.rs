@@ -1,9 +1,10 @@
 //! Seeded properties of patterns, chains and signatures, and fuzzing of the parsers.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use fastrand::Rng;
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobSet};
 
 use crate::analysis::{Context, Workspace, shell};
 use crate::contract::{
@@ -19,11 +20,10 @@ fn seeds(usual: u64) -> impl Iterator<Item = (u64, Rng)> {
         .map(|seed| (seed, Rng::with_seed(seed)))
 }
 
+/// Up to `most` of the pieces, in any order.
 fn joined(random: &mut Rng, pieces: &[&str], most: usize, between: &str) -> String {
-    (0..random.usize(1..=most))
-        .map(|_| pieces[random.usize(..pieces.len())])
-        .collect::<Vec<_>>()
-        .join(between)
+    let chosen: Vec<_> = (0..random.usize(1..=most)).map(|_| *random.choice(pieces).unwrap()).collect();
+    chosen.join(between)
 }
 
 fn path(random: &mut Rng) -> String {
@@ -31,48 +31,43 @@ fn path(random: &mut Rng) -> String {
 }
 
 fn pattern(random: &mut Rng) -> String {
-    joined(
-        random,
-        &[
-            "a",
-            "b",
-            "*",
-            "**",
-            "?",
-            "a*",
-            "*.py",
-            "?b",
-            "{a,b}",
-            "{a,b/a}",
-            "[ab]*",
-            "[!a]*",
-            "*.{py,md}",
-            ".*",
-        ],
-        3,
-        "/",
-    )
+    let pieces: Vec<_> = "a b * ** ? a* *.py ?b {a,b} {a,b/a} [ab]* [!a]* *.{py,md} .*".split(' ').collect();
+    joined(random, &pieces, 3, "/")
+}
+
+/// A pattern, or one that takes back the patterns before it.
+fn pattern_or_exception(random: &mut Rng) -> String {
+    if random.bool() { format!("!{}", pattern(random)) } else { pattern(random) }
+}
+
+/// What globset takes a pattern of sdc's for. A plainly named folder covers its descendants, and
+/// `a/**` covers `a`.
+fn as_globset(pattern: &str) -> GlobSet {
+    let mut forms = vec![pattern.to_owned(), pattern.trim_end_matches("/**").to_owned()];
+    if !pattern.rsplit('/').next().unwrap().contains(['*', '?']) {
+        forms.push(format!("{pattern}/**"));
+    }
+    GlobSet::new(forms.iter().map(|form| GlobBuilder::new(form).literal_separator(true).build().unwrap()))
+        .unwrap()
 }
 
 #[test]
-fn the_matcher_agrees_with_globset() {
-    let (anchor, mut matched) = (Anchor { root: Path::new("/p"), home: Path::new("/h") }, 0);
-    for (_, mut random) in seeds(3000) {
-        let pattern = pattern(&mut random);
-        // A plainly named folder covers its descendants, and `a/**` covers `a`.
-        let mut forms = vec![pattern.clone(), pattern.trim_end_matches("/**").into()];
-        forms.extend(
-            (!pattern.rsplit('/').next().unwrap().contains(['*', '?'])).then(|| format!("{pattern}/**")),
-        );
-        let globs: Vec<_> = forms
-            .iter()
-            .map(|form| GlobBuilder::new(form).literal_separator(true).build().unwrap().compile_matcher())
-            .collect();
-        for path in (0..20).map(|_| path(&mut random)) {
-            let found = Patterns(vec![pattern.clone()])
-                .matching(&anchor.root.join(&path), anchor, Reach::Scope)
-                .is_some();
-            assert_eq!(found, globs.iter().any(|glob| glob.is_match(&path)), "{pattern} on {path}");
+fn lists_of_patterns_match_as_globset_does() {
+    let anchor = Anchor { root: Path::new("/p"), home: Path::new("/h") };
+    let mut matched = 0;
+    for (_, mut random) in seeds(1000) {
+        let mut list = vec![pattern(&mut random)];
+        for _ in 0..random.usize(..3) {
+            list.push(pattern_or_exception(&mut random));
+        }
+        let globs: Vec<_> = list.iter().map(|pattern| as_globset(pattern.trim_start_matches('!'))).collect();
+        let patterns = Patterns(list.clone());
+        for _ in 0..20 {
+            let path = path(&mut random);
+            let last_match = globs.iter().rposition(|glob| glob.is_match(&path));
+            let expected = last_match.is_some_and(|at| !list[at].starts_with('!'));
+            let found = patterns.matching(&anchor.root.join(&path), anchor, Reach::Scope).is_some();
+            assert_eq!(found, expected, "{list:?} on {path}");
             matched += usize::from(found);
         }
     }
@@ -80,29 +75,24 @@ fn the_matcher_agrees_with_globset() {
 }
 
 fn terms(random: &mut Rng) -> Terms {
-    let mut list = |key| {
-        format!(
-            "{key} = ['{}', '{}{}']",
-            pattern(random),
-            if random.bool() { "!" } else { "" },
-            pattern(random)
-        )
-    };
+    let list = format!("['{}', '{}']", pattern(random), pattern_or_exception(random));
     let lines = [
-        list("read"),
-        list("write"),
-        list("forbid"),
-        "tools = 'Read'".into(),
-        "opaque = 'ask'".into(),
-        "opaque = 'deny'".into(),
-        "max_calls = 1".into(),
+        "read = LIST",
+        "write = LIST",
+        "write = LIST\nout_of_scope = 'ask'",
+        "forbid = LIST",
+        "tools = 'Read'",
+        "opaque = 'ask'",
+        "opaque = 'deny'",
+        "max_calls = 1",
     ];
-    Terms::parse(&lines[random.usize(..lines.len())]).unwrap()
+    Terms::parse(&random.choice(lines).unwrap().replace("LIST", &list)).unwrap()
 }
 
 #[test]
 fn adding_a_link_never_allows_more() {
-    let (workspace, mut narrowed) = (Workspace::new(Path::new("/nonexistent/project")), 0);
+    let workspace = Workspace::new(Path::new("/nonexistent/project"));
+    let mut narrowed = 0;
     for (seed, mut random) in seeds(5000) {
         let target = workspace.target(&workspace.project().join(path(&mut random)));
         let effects = [
@@ -112,27 +102,24 @@ fn adding_a_link_never_allows_more() {
             Effect::Unknown("x".into()),
         ];
         let action = Action {
-            tool: joined(&mut random, &["Read", "Bash"], 1, ""),
-            effects: vec![effects[random.usize(..4)].clone()],
+            tool: random.choice(["Read", "Bash"]).unwrap().into(),
+            effects: vec![random.choice(effects).unwrap()],
             ..Action::default()
         };
-        let (mut chain, spent, mut before) = (
-            workspace.chain(Holder::Subagent, Vec::new()),
-            Spent { calls: random.u64(..2), ..Spent::default() },
-            0,
-        );
+        let spent = Spent { calls: random.u64(..2), ..Spent::default() };
+        let mut chain = workspace.chain(Holder::Subagent, Vec::new());
+        let mut before = 0;
         for _ in 0..4 {
-            chain.links.insert(
-                random.usize(..=chain.links.len()),
-                Link::new(Source::Task, terms(&mut random), workspace.project()),
-            );
+            let link = Link::new(Source::Task, terms(&mut random), workspace.project());
+            chain.links.insert(random.usize(..=chain.links.len()), link);
             let strictness = match judge(&action, &chain, &spent).verdict {
                 Verdict::Pass => 0,
                 Verdict::Ask(_) => 1,
                 Verdict::Deny(_) => 2,
             };
             assert!(strictness >= before, "seed {seed}");
-            (narrowed, before) = (narrowed + usize::from(strictness > before), strictness);
+            narrowed += usize::from(strictness > before);
+            before = strictness;
         }
     }
     assert!(narrowed > 1000);
@@ -144,15 +131,20 @@ fn mutated(random: &mut Rng, text: &str, pieces: &[&str]) -> String {
     for _ in 0..random.usize(1..4) {
         let start = text.floor_char_boundary(random.usize(..=text.len()));
         let end = text.floor_char_boundary(start + random.usize(..4));
-        let new = [String::new(), text[start..end].repeat(random.usize(2..5)), joined(random, pieces, 2, "")];
-        text.replace_range(start..end, &new[random.usize(..3)]);
+        let replacement = match random.usize(..3) {
+            0 => String::new(),
+            1 => text[start..end].repeat(random.usize(2..5)),
+            _ => joined(random, pieces, 2, ""),
+        };
+        text.replace_range(start..end, &replacement);
     }
     text
 }
 
 #[test]
 fn any_change_to_a_contracts_content_fails_verification() {
-    let (secret, mut parsed) = (Secret::new("s"), 0);
+    let secret = Secret::new("s");
+    let mut parsed = 0;
     for (_, mut random) in seeds(4000) {
         let json = crate::encode(Draft::new("task é", terms(&mut random)), &secret).unwrap().to_json();
         let changed =
@@ -165,125 +157,70 @@ fn any_change_to_a_contracts_content_fails_verification() {
     assert!(parsed > 400);
 }
 
+/// What shells, TOML, YAML and Markdown give a meaning to, with `¦` between.
+const SYNTAX: &str = "$(¦)¦${¦}¦`¦'¦\"¦\\¦<<¦<<-¦EOF¦\n¦((¦))¦[[ ¦ ]]¦{¦,¦..¦é¦😀¦$'¦\\x¦*¦[¦]¦-¦--¦=¦ ¦;¦&¦|¦<(¦#¦%¦/¦~¦$¦\
+                      \0¦\u{FFFF}¦:¦@{¦case a in ¦for ¦ do ¦```¦---¦\r¦\t¦!";
+
+const DOCUMENTS: [&str; 4] = [
+    "Go.\n```contract\nwrite = ['a/{b,c}/[d]*', '!e']\ntools = 'Bash(git *)'\noutput = { a = 'int[]' }\n```",
+    "[agents.a]\nforbid = ['~/.x', '../é']\nforbid_text = 'a+'",
+    "---\nname: a\ndescription: b: c\ntools: [Read, Bash(a *)]\nx: &y\n  - *y\n---\nbody",
+    "curl -H 'Authorization: Bearer abc' https://u:p@h/?token=1 --password x {\"a\": [1]}",
+];
+
+/// The commands of the shell's own tests.
+fn sample_commands() -> Vec<String> {
+    let cases = [include_str!("../tests/cases/shell.jsonl"), include_str!("../tests/cases/calls.jsonl")];
+    let mut commands = Vec::new();
+    for line in cases.iter().flat_map(|cases| cases.lines()) {
+        let case: serde_json::Value = serde_json::from_str(line).unwrap();
+        commands.extend(case["command"].as_str().map(String::from));
+    }
+    let rows = include_str!("../tests/shell/kinds.rs").lines().filter(|line| line.starts_with("        "));
+    commands.extend(rows.map(|line| line.trim().replace('⏎', "\n")));
+    commands
+}
+
+/// Gives `text` to every parser of documents, and judges `command` under the terms that it holds, if any.
+fn parse_and_judge(text: &str, command: &str, workspace: &Workspace) -> Verdict {
+    let document = Document::parse(text.into());
+    Tools::of(&document, Origin::Project, Role::Background);
+    document.prose().count();
+    document.line_of("tools", None);
+    crate::text::mask_secrets(text);
+    crate::text::mask_secrets(command);
+    crate::json::mended(command.into());
+
+    let terms = match (Block::of_task(text), Policy::parse(text)) {
+        (Ok(Some(block)), _) => block.terms,
+        (_, Ok(policy)) => policy.agents.into_values().next().unwrap_or_default(),
+        _ => Terms::default(),
+    };
+    let chain = workspace.chain(Holder::Subagent, vec![Link::new(Source::Task, terms, workspace.project())]);
+    drop(crate::judge::check_answer(text, &chain));
+    let context = Context { workspace, cwd: workspace.project(), guard: &chain, habits: Default::default() };
+    let action =
+        Action { tool: "Bash".into(), effects: shell::effects(command, &context), ..Action::default() };
+    judge(&action, &chain, &Spent::default()).verdict
+}
+
 #[test]
 fn no_text_makes_a_parser_panic() {
-    const PIECES: &[&str] = &[
-        "$(",
-        ")",
-        "${",
-        "}",
-        "`",
-        "'",
-        "\"",
-        "\\",
-        "<<",
-        "<<-",
-        "EOF",
-        "\n",
-        "((",
-        "))",
-        "[[ ",
-        " ]]",
-        "{",
-        ",",
-        "..",
-        "é",
-        "😀",
-        "$'",
-        "\\x",
-        "*",
-        "[",
-        "]",
-        "-",
-        "--",
-        "=",
-        " ",
-        ";",
-        "&",
-        "|",
-        "<(",
-        "#",
-        "%",
-        "/",
-        "~",
-        "$",
-        "\0",
-        "\u{FFFF}",
-        ":",
-        "@{",
-        "case a in ",
-        "for ",
-        " do ",
-        "```",
-        "---",
-        "\r",
-        "\t",
-        "!",
-    ];
-    let cases = include_str!("../tests/cases/shell.jsonl")
-        .lines()
-        .map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
-    let mut commands: Vec<String> = cases.map(|case| case["command"].as_str().unwrap().into()).collect();
-    commands.extend(
-        include_str!("../tests/shell/kinds.rs")
-            .lines()
-            .filter(|line| line.starts_with("        "))
-            .map(|line| line.trim().replace('⏎', "\n")),
-    );
-    let documents = [
-        "Go.\n```contract\nwrite = ['a/{b,c}/[d]*', '!e']\ntools = 'Bash(git *)'\noutput = { a = 'int[]' }\n```",
-        "[agents.a]\nforbid = ['~/.x', '../é']\nforbid_text = 'a+'",
-        "---\nname: a\ndescription: b: c\ntools: [Read, Bash(a *)]\nx: &y\n  - *y\n---\nbody",
-        "curl -H 'Authorization: Bearer abc' https://u:p@h/?token=1 --password x {\"a\": [1]}",
-    ];
+    let syntax: Vec<_> = SYNTAX.split('¦').collect();
+    let commands = sample_commands();
     let folder = tempfile::tempdir().unwrap();
-    let (workspace, mut judged) = (Workspace::new(&folder.path().join("none")), 0);
-    let chain = workspace.chain(Holder::Subagent, Vec::new());
+    let workspace = Workspace::new(&folder.path().join("none"));
+    let mut refused = 0;
     for (seed, mut random) in seeds(20_000) {
+        let command = mutated(&mut random, &commands[seed as usize % commands.len()], &syntax);
         // A command that names the top of the disk would only be slow.
-        let command = mutated(&mut random, &commands[seed as usize % commands.len()], PIECES)
-            .replace(" /", " ./")
-            .replace("..", "x.")
-            .replace('~', "x");
-        let text = mutated(&mut random, documents[seed as usize % documents.len()], PIECES);
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            let parsed =
-                Block::of_task(&text)
-                    .ok()
-                    .flatten()
-                    .map(|block| block.terms)
-                    .or(Policy::parse(&text).ok().and_then(|policy| policy.agents.into_values().next()));
-            let held = workspace.chain(
-                Holder::Subagent,
-                vec![Link::new(Source::Task, parsed.unwrap_or_default(), workspace.project())],
-            );
-            let effects = shell::effects(
-                &command,
-                &Context {
-                    workspace: &workspace,
-                    cwd: workspace.project(),
-                    guard: &chain,
-                    habits: Default::default(),
-                },
-            );
-            let document = Document::parse(text.clone());
-            drop((
-                Tools::of(&document, Origin::Project, Role::Background),
-                document.prose().count(),
-                document.line_of("tools", None),
-                crate::judge::check_answer(&text, &held),
-            ));
-            drop((
-                crate::text::mask_secrets(&text),
-                crate::text::mask_secrets(&command),
-                crate::json::mended(command.clone().into()),
-            ));
-            judge(&Action { tool: "Bash".into(), effects, ..Action::default() }, &held, &Spent::default())
-                .verdict
-        }));
-        judged += usize::from(
-            outcome.unwrap_or_else(|_| panic!("seed {seed}: {command:?} or {text:?}")) != Verdict::Pass,
-        );
+        let command = command.replace(" /", " ./").replace("..", "x.").replace('~', "x");
+        let text = mutated(&mut random, DOCUMENTS[seed as usize % DOCUMENTS.len()], &syntax);
+        match catch_unwind(AssertUnwindSafe(|| parse_and_judge(&text, &command, &workspace))) {
+            Ok(Verdict::Pass) => {}
+            Ok(_) => refused += 1,
+            Err(_) => panic!("seed {seed}: {command:?} or {text:?}"),
+        }
     }
-    assert!(judged > 0);
+    assert!(refused > 0);
 }

@@ -9,10 +9,11 @@ use crate::limits::PATTERN_ALTERNATIVES;
 ///
 /// A `**` that shares its component (`src/**.py`) crosses folders too, so it is spelt out here.
 pub fn alternatives(pattern: &str) -> Option<Vec<Cow<'_, str>>> {
-    let (mut done, mut pending) = (Vec::new(), vec![Cow::Borrowed(pattern)]);
+    let mut done = Vec::new();
+    let mut pending = vec![Cow::Borrowed(pattern)];
     while let Some(next) = pending.pop() {
         match first_braces(&next).or_else(|| first_shared_stars(&next)) {
-            Some((head, options, tail)) => {
+            Some(Choice { head, options, tail }) => {
                 pending.extend(options.iter().rev().map(|option| format!("{head}{option}{tail}").into()));
             }
             None => done.push(next),
@@ -24,20 +25,33 @@ pub fn alternatives(pattern: &str) -> Option<Vec<Cow<'_, str>>> {
     Some(done)
 }
 
-type Split<'a> = (&'a str, Vec<&'a str>, &'a str);
+/// A pattern, cut where it can go more than one way.
+struct Choice<'a> {
+    head: &'a str,
+    options: Vec<&'a str>,
+    tail: &'a str,
+}
 
-fn first_braces(pattern: &str) -> Option<Split<'_>> {
-    let (mut depth, mut open, mut from, mut options) = (0, 0, 0, Vec::new());
-    for (at, c) in specials(pattern) {
-        match (c, depth) {
-            ('{', 0) => (depth, open, from) = (1, at, at + 1),
+fn first_braces(pattern: &str) -> Option<Choice<'_>> {
+    let mut depth = 0;
+    let mut head = "";
+    let mut option_start = 0;
+    let mut options = Vec::new();
+    for (at, letter) in specials(pattern) {
+        match (letter, depth) {
+            ('{', 0) => {
+                depth = 1;
+                head = &pattern[..at];
+                option_start = at + 1;
+            }
             ('{', _) => depth += 1,
-            (',' | '}', 1) => {
-                options.push(&pattern[from..at]);
-                from = at + 1;
-                if c == '}' {
-                    return Some((&pattern[..open], options, &pattern[from..]));
-                }
+            (',', 1) => {
+                options.push(&pattern[option_start..at]);
+                option_start = at + 1;
+            }
+            ('}', 1) => {
+                options.push(&pattern[option_start..at]);
+                return Some(Choice { head, options, tail: &pattern[at + 1..] });
             }
             ('}', 2..) => depth -= 1,
             _ => {}
@@ -46,28 +60,34 @@ fn first_braces(pattern: &str) -> Option<Split<'_>> {
     None
 }
 
-fn first_shared_stars(pattern: &str) -> Option<Split<'_>> {
-    specials(pattern).filter(|(at, _)| pattern[*at..].starts_with("**")).find_map(|(at, _)| {
-        let (head, tail) = (&pattern[..at], &pattern[at + 2..]);
-        let alone = (head.is_empty() || head.ends_with('/')) && (tail.is_empty() || tail.starts_with('/'));
-        (!alone).then(|| (head, vec!["*", "*/**/*"], tail.trim_start_matches('*')))
-    })
+fn first_shared_stars(pattern: &str) -> Option<Choice<'_>> {
+    for (at, _) in specials(pattern) {
+        let (head, rest) = pattern.split_at(at);
+        let Some(tail) = rest.strip_prefix("**") else { continue };
+        let starts_component = head.is_empty() || head.ends_with('/');
+        let ends_component = tail.is_empty() || tail.starts_with('/');
+        if !(starts_component && ends_component) {
+            return Some(Choice { head, options: vec!["*", "*/**/*"], tail: tail.trim_start_matches('*') });
+        }
+    }
+    None
 }
 
 /// The characters that are neither escaped nor inside a class. An unclosed `[` is among them.
 pub fn specials(pattern: &str) -> impl Iterator<Item = (usize, char)> {
-    let mut at = 0;
+    let mut rest = pattern.chars();
     std::iter::from_fn(move || {
         loop {
-            let (start, c) = (at, pattern[at..].chars().next()?);
-            at += c.len_utf8();
-            match (c, &pattern[at..]) {
-                ('\\', rest) => at += rest.chars().next().map_or(0, char::len_utf8),
-                ('[', rest) => match class(rest) {
-                    Some((_, after)) => at = pattern.len() - after.len(),
-                    None => return Some((start, c)),
-                },
-                _ => return Some((start, c)),
+            let at = pattern.len() - rest.as_str().len();
+            let letter = rest.next()?;
+            if letter == '\\' {
+                rest.next();
+            } else if letter == '['
+                && let Some((_, after)) = class(rest.as_str())
+            {
+                rest = after.chars();
+            } else {
+                return Some((at, letter));
             }
         }
     })
@@ -75,89 +95,123 @@ pub fn specials(pattern: &str) -> impl Iterator<Item = (usize, char)> {
 
 /// Splits what follows a `[` into the class's members and the rest of the pattern.
 fn class(text: &str) -> Option<(&str, &str)> {
-    let first = usize::from(text.starts_with(['!', '^']));
-    let from = first + text[first..].chars().next()?.len_utf8();
-    let end = from + text[from..].find(']')?;
-    (!text[..end].contains('/')).then(|| (&text[..end], &text[end + 1..]))
+    // The first member is taken as it is, so `[]]` holds a bracket.
+    let mut after_first = text.strip_prefix(['!', '^']).unwrap_or(text).chars();
+    after_first.next()?;
+    let (_, rest) = after_first.as_str().split_once(']')?;
+    let members = &text[..text.len() - rest.len() - 1];
+    if members.contains('/') { None } else { Some((members, rest)) }
 }
 
-fn in_class(members: &str, c: char) -> bool {
-    let listed = members.strip_prefix(['!', '^']);
-    let mut chars = listed.unwrap_or(members).chars();
-    while let Some(low) = chars.next() {
-        let mut ahead = chars.clone();
-        let high = match (ahead.next(), ahead.next()) {
-            (Some('-'), Some(high)) => {
-                chars = ahead;
-                high
-            }
-            _ => low,
-        };
-        if (low..=high).contains(&c) {
-            return listed.is_none();
+fn in_class(members: &str, letter: char) -> bool {
+    match members.strip_prefix(['!', '^']) {
+        Some(excluded) => !is_listed(excluded, letter),
+        None => is_listed(members, letter),
+    }
+}
+
+/// Whether `letter` is one of `members`, or in a range such as `a-z` among them.
+fn is_listed(members: &str, letter: char) -> bool {
+    let mut rest = members.chars();
+    while let Some(low) = rest.next() {
+        let mut high = low;
+        let mut ahead = rest.clone();
+        if ahead.next() == Some('-')
+            && let Some(end) = ahead.next()
+        {
+            high = end;
+            rest = ahead;
+        }
+        if (low..=high).contains(&letter) {
+            return true;
         }
     }
-    listed.is_some()
+    false
 }
 
 /// Whether one component matches a pattern of `*`, `?`, classes and escapes.
 pub fn name_matches(pattern: &str, name: &str) -> bool {
-    stars(pattern, name, |pattern, c| {
-        let mut rest = pattern.chars();
-        let matched = match (rest.next()?, rest.as_str()) {
-            ('?', _) => true,
-            ('\\', _) => rest.next() == Some(c),
-            ('[', after) => match class(after) {
-                Some((members, after)) => return in_class(members, c).then_some(after),
-                None => c == '[',
-            },
-            (literal, _) => literal == c,
-        };
-        matched.then_some(rest.as_str())
-    })
+    with_stars(pattern, name, after_letter)
+}
+
+/// The rest of `pattern`, if it starts with something that stands for `letter`.
+fn after_letter(pattern: &str, letter: char) -> Option<&str> {
+    let mut rest = pattern.chars();
+    let matched = match rest.next()? {
+        '?' => true,
+        '\\' => rest.next() == Some(letter),
+        '[' => match class(rest.as_str()) {
+            Some((members, after)) => {
+                rest = after.chars();
+                in_class(members, letter)
+            }
+            None => letter == '[',
+        },
+        literal => literal == letter,
+    };
+    if matched { Some(rest.as_str()) } else { None }
 }
 
 /// Whether `text` matches a pattern in which only `*` is special.
 pub fn text_matches(pattern: &str, text: &str) -> bool {
-    stars(pattern, text, |pattern, c| pattern.strip_prefix(c))
+    with_stars(pattern, text, |pattern, letter| pattern.strip_prefix(letter))
 }
 
-/// Matches `*` by retrying from the last one only. `step` takes one character off the pattern.
-fn stars<'p>(mut pattern: &'p str, mut text: &str, step: impl Fn(&'p str, char) -> Option<&'p str>) -> bool {
-    let mut retry = None;
+/// Matches a pattern with `*` in it. `step` takes one other character off the pattern.
+///
+/// On a mismatch, the last `*` takes one more character. An earlier one never needs to.
+fn with_stars<'p>(
+    mut pattern: &'p str,
+    mut text: &str,
+    step: impl Fn(&'p str, char) -> Option<&'p str>,
+) -> bool {
+    // The pattern after the last star, and the text after what that star has taken.
+    let mut last_star = None;
     loop {
-        if let Some(rest) = pattern.strip_prefix('*') {
-            if rest.is_empty() {
+        if let Some(after_star) = pattern.strip_prefix('*') {
+            if after_star.is_empty() {
                 return true;
             }
-            (pattern, retry) = (rest, Some((rest, text.chars())));
+            pattern = after_star;
+            last_star = Some((after_star, text.chars()));
             continue;
         }
-        let Some(c) = text.chars().next() else { return pattern.is_empty() };
-        if let Some(rest) = step(pattern, c) {
-            (pattern, text) = (rest, &text[c.len_utf8()..]);
-        } else if let Some((rest, skipped)) = &mut retry {
-            skipped.next();
-            (pattern, text) = (rest, skipped.as_str());
-        } else {
-            return false;
+        let Some(letter) = text.chars().next() else { return pattern.is_empty() };
+        if let Some(rest) = step(pattern, letter) {
+            pattern = rest;
+            text = &text[letter.len_utf8()..];
+            continue;
         }
+        let Some((after_star, untaken)) = &mut last_star else { return false };
+        untaken.next();
+        pattern = after_star;
+        text = untaken.as_str();
     }
 }
 
 /// Whether a path's components match a pattern's, where `**` stands for any number of them.
+///
+/// It works as [`with_stars`] does, with components for characters.
 pub fn path_matches(mut parts: &[&str], mut names: &[&str], matches: impl Fn(&str, &str) -> bool) -> bool {
-    let mut retry: Option<(&[&str], &[&str])> = None;
+    let mut last_stars: Option<(&[&str], &[&str])> = None;
     loop {
-        match (parts, names, retry) {
-            (["**", rest @ ..], ..) => (parts, retry) = (rest, Some((rest, names))),
-            (_, [], _) => return parts.is_empty(),
-            ([part, rest @ ..], [name, below @ ..], _) if matches(part, name) => {
-                (parts, names) = (rest, below)
-            }
-            (.., Some((rest, [_, below @ ..]))) => (parts, names, retry) = (rest, below, Some((rest, below))),
-            _ => return false,
+        if let ["**", after_stars @ ..] = parts {
+            parts = after_stars;
+            last_stars = Some((after_stars, names));
+            continue;
         }
+        let [name, below @ ..] = names else { return parts.is_empty() };
+        if let [part, rest @ ..] = parts
+            && matches(part, name)
+        {
+            parts = rest;
+            names = below;
+            continue;
+        }
+        let Some((after_stars, [_, untaken @ ..])) = last_stars else { return false };
+        parts = after_stars;
+        names = untaken;
+        last_stars = Some((after_stars, untaken));
     }
 }
 

@@ -25,6 +25,11 @@ fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Whether bytes start with the byte-order mark of UTF-16.
+pub fn is_utf16(bytes: &[u8]) -> bool {
+    encoding_rs::Encoding::for_bom(bytes).is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8)
+}
+
 /// Decodes UTF-8, or UTF-16 that starts with a byte-order mark. The mark is dropped.
 pub fn decode(bytes: Vec<u8>) -> Result<String> {
     let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);

@@ -66,14 +66,18 @@ const SECRET_NAMES: &[&str] = &[
 /// Replaces with `***` the tokens of well-known services, private keys, passwords in URLs, and
 /// the values of variables, flags, headers and fields whose names say that they are secret.
 pub fn mask_secrets(text: &str) -> Cow<'_, str> {
-    let (mut masked, mut copied, mut at) = (String::new(), 0, 0);
+    let mut masked = String::new();
+    // `masked` stands for the text up to `copied`, and the search goes on from `at`.
+    let mut copied = 0;
+    let mut at = 0;
     while let Some(skipped) = text[at..].find(is_word) {
         let start = at + skipped;
         at = run_end(text, start, is_word);
         if let Some(secret) = secret_at(text, start..at).filter(|secret| !secret.is_empty()) {
             masked.push_str(&text[copied..secret.start]);
             masked.push_str(MASK);
-            (copied, at) = (secret.end, secret.end);
+            copied = secret.end;
+            at = secret.end;
         }
     }
     if copied == 0 { text.into() } else { (masked + &text[copied..]).into() }
@@ -81,7 +85,8 @@ pub fn mask_secrets(text: &str) -> Cow<'_, str> {
 
 /// The secret that `word` is, or introduces.
 fn secret_at(text: &str, word: Range<usize>) -> Option<Range<usize>> {
-    let (name, rest) = (&text[word.clone()], &text[word.end..]);
+    let name = &text[word.clone()];
+    let rest = &text[word.end..];
     if is_token(name) {
         return Some(word);
     }
@@ -107,12 +112,14 @@ fn secret_at(text: &str, word: Range<usize>) -> Option<Range<usize>> {
     named_value(text, name, word.end)
 }
 
+/// The value after `name`, which ends at `end`, if the name says that it is secret.
 fn named_value(text: &str, name: &str, end: usize) -> Option<Range<usize>> {
     let ends_with = |suffix: &&str| {
         name.len().checked_sub(suffix.len()).is_some_and(|from| name[from..].eq_ignore_ascii_case(suffix))
     };
     let kind = SECRET_NAMES.iter().copied().find(ends_with)?;
-    let sign = run_end(text, end + usize::from(text[end..].starts_with(['"', '\''])), |c| c == ' ');
+    let after_quote = if text[end..].starts_with(['"', '\'']) { end + 1 } else { end };
+    let sign = run_end(text, after_quote, |c| c == ' ');
     let start = match text[sign..].chars().next()? {
         '=' | ':' => run_end(text, sign + 1, |c| c == ' '),
         _ if name.starts_with("--") && text[end..].starts_with(' ') => sign,
@@ -130,15 +137,18 @@ fn value_at(text: &str, start: usize) -> Option<Range<usize>> {
         quote @ ('"' | '\'') => start + 1..run_end(text, start + 1, |c| c != quote && c != '\n'),
         _ => start..run_end(text, start, |c| !ends_value(c)),
     };
-    (!text[value.clone()].starts_with(['$', '=', ':'])).then_some(value)
+    let is_a_reference = text[value.clone()].starts_with(['$', '=', ':']);
+    if is_a_reference { None } else { Some(value) }
 }
 
 fn is_token(word: &str) -> bool {
+    // `npm_config_cache_folder` starts like a token too, but goes on in lower-case words.
+    let looks_random = |rest: &str| {
+        rest.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase())
+            || !rest.contains(['_', '-', '.'])
+    };
     word.len() >= SHORTEST_TOKEN
-        && TOKEN_PREFIXES.iter().filter_map(|prefix| word.strip_prefix(prefix)).any(|rest| {
-            rest.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase())
-                || !rest.contains(['_', '-', '.'])
-        })
+        && TOKEN_PREFIXES.iter().filter_map(|prefix| word.strip_prefix(prefix)).any(looks_random)
 }
 
 fn is_word(c: char) -> bool {
@@ -149,6 +159,7 @@ fn ends_value(c: char) -> bool {
     c.is_whitespace() || matches!(c, '"' | '\'' | '&' | ';' | '|' | ')' | '`')
 }
 
+/// Where the run of characters `within` that begins at `start` ends.
 fn run_end(text: &str, start: usize, within: impl Fn(char) -> bool) -> usize {
     text[start..].find(|c| !within(c)).map_or(text.len(), |length| start + length)
 }

@@ -7,7 +7,7 @@ pub mod path;
 
 use std::io::Write;
 
-pub use decode::{decode, read_as_utf8, read_file};
+pub use decode::{decode, is_utf16, read_as_utf8, read_file};
 pub use escape::{clip, plain, plain_json, plain_lines};
 pub use mask::mask_secrets;
 
@@ -43,5 +43,6 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let word = clip(word, 64).to_lowercase();
     let distance = |candidate: &str| strsim::osa_distance(&word, &candidate.to_lowercase());
     let best = candidates.into_iter().min_by_key(|candidate| distance(candidate))?;
-    (distance(best) <= (word.len() / 3).clamp(1, 3)).then_some(best)
+    let slips_allowed = (word.len() / 3).clamp(1, 3);
+    if distance(best) <= slips_allowed { Some(best) } else { None }
 }

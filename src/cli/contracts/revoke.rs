@@ -30,8 +30,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let (store, given) = (Store::locate()?, self.id.unwrap_or_default());
-        let file = self.contract.or_else(|| Path::new(&given).is_file().then(|| given.clone().into()));
+        let store = Store::locate()?;
+        let given = self.id.unwrap_or_default();
+        let file = match self.contract {
+            None if Path::new(&given).is_file() => Some(given.clone().into()),
+            flagged => flagged,
+        };
         let id = match file {
             Some(file) => store::read_contract(&file)?.fields.contract_id,
             None if known_ids(&store)?.contains(&given) => given,

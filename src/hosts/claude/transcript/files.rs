@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use super::list;
-use crate::text;
+use crate::{json, text};
 
 /// How many lines of a file beside the session are searched for the session's id.
 const OPENING_LINES: usize = 20;
@@ -75,7 +74,10 @@ pub fn agent_files(path: &Path, session: Option<&str>) -> Vec<AgentFile> {
         entries.filter_map(|entry| AgentFile::at(entry.into_path()))
     };
     let mut files: Vec<_> = within(&path.with_extension("").join("subagents"), usize::MAX).collect();
-    if let (Some(session), None) = (session, AgentFile::at(path.to_owned())) {
+    let is_an_agents_own = AgentFile::at(path.to_owned()).is_some();
+    if let Some(session) = session
+        && !is_an_agents_own
+    {
         let beside = within(&Path::new(".").join(path.with_file_name("")), 1);
         files.extend(beside.filter(|file| file.belongs_to(session)));
     }
@@ -85,8 +87,8 @@ pub fn agent_files(path: &Path, session: Option<&str>) -> Vec<AgentFile> {
 /// Hands each record of the file to `take`, and says what part of the file, if any, was damaged.
 pub fn each_record(path: &Path, take: impl FnMut(Value)) -> io::Result<Option<String>> {
     let mut input = BufReader::with_capacity(1 << 16, File::open(path)?);
-    let is_wide = input.fill_buf()?.iter().take(4).any(|byte| *byte == 0);
-    let damaged = if is_wide {
+    // A transcript can be larger than memory, so only one that must be decoded is read whole.
+    let damaged = if text::is_utf16(input.fill_buf()?) {
         let mut bytes = Vec::new();
         input.read_to_end(&mut bytes)?;
         split(text::decode(bytes)?.as_bytes(), take)?
@@ -103,16 +105,24 @@ pub fn each_record(path: &Path, take: impl FnMut(Value)) -> io::Result<Option<St
 
 /// Reads JSON lines, a JSON array, or indented records. Returns the numbers of the damaged lines.
 fn split(mut input: impl BufRead, mut take: impl FnMut(Value)) -> io::Result<Vec<usize>> {
-    let (mut damaged, mut bytes, mut number, mut started) = (Vec::new(), Vec::new(), 0, false);
     let mut take = |value: Value| match value {
-        Value::Array(_) => list(&value).iter().cloned().for_each(&mut take),
+        Value::Array(records) => records.into_iter().for_each(&mut take),
         record => take(record),
     };
-    while input.read_until(b'\n', &mut bytes)? > 0 {
-        number += 1;
-        let text = String::from_utf8_lossy(&bytes);
-        let line = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{FEFF}' | '\0' | '\x1a'));
-        if !started && matches!(line, "{" | "[") {
+    let mut damaged = Vec::new();
+    let mut has_started = false;
+    for number in 1.. {
+        let mut bytes = Vec::new();
+        if input.read_until(b'\n', &mut bytes)? == 0 {
+            break;
+        }
+        // The client leaves half a surrogate pair where it cuts a string in an emoji.
+        let text = json::mended(bytes);
+        let line = text.trim_matches(is_padding);
+        if line.is_empty() {
+            continue;
+        }
+        if !has_started && matches!(line, "{" | "[") {
             for value in serde_json::Deserializer::from_reader(line.as_bytes().chain(input)).into_iter() {
                 match value {
                     Ok(value) => take(value),
@@ -121,35 +131,18 @@ fn split(mut input: impl BufRead, mut take: impl FnMut(Value)) -> io::Result<Vec
             }
             break;
         }
-        match serde_json::from_str(line).or_else(|_| serde_json::from_str(&without_surrogates(line))) {
+        has_started = true;
+        match serde_json::from_str(line) {
             Ok(value) => take(value),
-            Err(_) if line.is_empty() => {}
             Err(_) => damaged.push(number),
         }
-        started |= !line.is_empty();
-        bytes.clear();
     }
     Ok(damaged)
 }
 
-/// Replaces surrogate escapes. The client leaves half a pair where it cuts a string in an emoji.
-fn without_surrogates(line: &str) -> String {
-    let is_surrogate = |rest: &str| {
-        let unit = rest.strip_prefix("\\u").and_then(|hex| u16::from_str_radix(hex.get(..4)?, 16).ok());
-        matches!(unit, Some(0xD800..=0xDFFF))
-    };
-    let (mut mended, mut rest) = (String::with_capacity(line.len()), line);
-    while let Some(at) = rest.find('\\') {
-        mended.push_str(&rest[..at]);
-        let (written, length) = match &rest[at..] {
-            escape if is_surrogate(escape) => ("\u{FFFD}", 6),
-            escape if escape.starts_with("\\\\") => ("\\\\", 2),
-            _ => ("\\", 1),
-        };
-        mended.push_str(written);
-        rest = &rest[at + length..];
-    }
-    mended + rest
+/// What editors and crashes leave around a line: a byte-order mark, zeros, or DOS's end-of-file mark.
+fn is_padding(letter: char) -> bool {
+    letter.is_whitespace() || matches!(letter, '\u{FEFF}' | '\0' | '\x1a')
 }
 
 #[cfg(test)]

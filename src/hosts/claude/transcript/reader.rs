@@ -37,19 +37,17 @@ impl Reader {
 
     /// The id of a saved session. A stream has no files beside it.
     pub fn session(&self) -> Option<&str> {
-        self.transcript.session.as_deref().filter(|_| !self.is_stream)
+        if self.is_stream { None } else { self.transcript.session.as_deref() }
     }
 
     /// Takes one record, from the file of the subagent `owner` or else from the session's.
     pub fn take(&mut self, record: &Value, owner: Option<&str>) {
         self.is_stream |= record.get("parent_tool_use_id").is_some();
-        match (record["type"].as_str().unwrap_or_default(), record["subtype"].as_str().unwrap_or_default()) {
+        let kind = record["type"].as_str().unwrap_or_default();
+        let subtype = record["subtype"].as_str().unwrap_or_default();
+        match (kind, subtype) {
             ("user" | "assistant", _) => {
-                let parent_call = &record["parent_tool_use_id"];
-                let sidechain = (record["isSidechain"] == true)
-                    .then(|| string(&record["agentId"]).unwrap_or_else(|| "sidechain".into()));
-                let streamed = parent_call.is_string().then(|| self.id_of(&record["agent_id"], parent_call));
-                let agent = owner.map(str::to_owned).or(sidechain).or(streamed.flatten());
+                let agent = self.speaker(record, owner);
                 self.message(record, record, agent.as_deref());
             }
             ("progress", _) if record["data"]["type"] == "agent_progress" => {
@@ -76,6 +74,18 @@ impl Reader {
         }
     }
 
+    /// The subagent whose message this is.
+    fn speaker(&mut self, record: &Value, owner: Option<&str>) -> Option<String> {
+        if let Some(owner) = owner {
+            return Some(owner.into());
+        }
+        if record["isSidechain"] == true {
+            return Some(string(&record["agentId"]).unwrap_or_else(|| "sidechain".into()));
+        }
+        let started_by = &record["parent_tool_use_id"];
+        if started_by.is_string() { self.id_of(&record["agent_id"], started_by) } else { None }
+    }
+
     /// Takes the client's own note on a subagent.
     pub fn describe(&mut self, id: &str, meta: &Value) {
         let agent = self.agent(id);
@@ -96,28 +106,36 @@ impl Reader {
     }
 
     fn note_session(&mut self, record: &Value) {
-        let Transcript { session, project, .. } = &mut self.transcript;
-        *session = string(&record["sessionId"]).or_else(|| string(&record["session_id"])).or(session.take());
-        *project = project.take().or_else(|| string(&record["cwd"]).map(PathBuf::from));
+        if let Some(id) = string(&record["sessionId"]).or_else(|| string(&record["session_id"])) {
+            self.transcript.session = Some(id);
+        }
+        if self.transcript.project.is_none() {
+            self.transcript.project = string(&record["cwd"]).map(PathBuf::from);
+        }
     }
 
     fn agent(&mut self, id: &str) -> &mut Agent {
         let agents = &mut self.transcript.agents;
-        let at = *self.agents.entry(id.into()).or_insert_with(|| {
+        let at = *self.agents.entry(id.into()).or_insert(agents.len());
+        if at == agents.len() {
             agents.push(Agent { id: id.into(), ..Agent::default() });
-            agents.len() - 1
-        });
+        }
         &mut agents[at]
     }
 
     /// Notes that `call` started the agent `id`. Where a record names no agent, the call does.
     fn id_of(&mut self, id: &Value, call: &Value) -> Option<String> {
         let call = string(call);
-        let started =
-            || self.transcript.agents.iter().find(|agent| call.is_some() && agent.started_by == call);
-        let id = string(id).or_else(|| started().map(|agent| agent.id.clone())).or(call.clone())?;
-        let agent = self.agent(&id);
-        agent.started_by = agent.started_by.take().or(call);
+        let id = match string(id) {
+            Some(id) => id,
+            None => {
+                let call = call.as_ref()?;
+                let started =
+                    self.transcript.agents.iter().find(|agent| agent.started_by.as_ref() == Some(call));
+                started.map_or(call, |agent| &agent.id).clone()
+            }
+        };
+        fill(&mut self.agent(&id).started_by, call);
         Some(id)
     }
 
@@ -138,45 +156,51 @@ impl Reader {
                 _ => {}
             }
         }
-        let (words, speaks) =
-            (Some(text_of(content)).filter(|text| !text.is_empty()), record["type"] == "assistant");
+        let text = text_of(content);
+        let words = if text.is_empty() { None } else { Some(text) };
+        let speaks = record["type"] == "assistant";
         match agent.map(|id| self.agent(id)) {
             Some(agent) if speaks => agent.answer = words,
-            Some(agent) => agent.prompt = agent.prompt.take().or(words),
+            Some(agent) => fill(&mut agent.prompt, words),
             None if speaks => self.main_spoke(record, words),
             None => self.main_heard(record, words),
         }
     }
 
     fn main_spoke(&mut self, record: &Value, words: Option<String>) {
-        let (message, transcript) = (&record["message"], &mut self.transcript);
+        let message = &record["message"];
+        let transcript = &mut self.transcript;
         let stopped = matches!(message["stop_reason"].as_str(), None | Some("end_turn" | "stop_sequence"));
         let calls = list(&message["content"]).iter().any(|block| block["type"] == "tool_use");
         transcript.unfinished = if record["isApiErrorMessage"] == true {
             Some(format!("failed: {}", words.as_deref().unwrap_or_default()))
+        } else if self.is_stream || calls || !stopped || words.is_none() {
+            Some(CUT_OFF.into())
         } else {
-            (self.is_stream || calls || !stopped || words.is_none()).then(|| CUT_OFF.into())
+            None
         };
-        transcript.model = transcript.model.take().or_else(|| string(&message["model"]));
+        fill(&mut transcript.model, string(&message["model"]));
         transcript.answer = words.or(transcript.answer.take());
     }
 
     fn main_heard(&mut self, record: &Value, words: Option<String>) {
         let made_by_client =
             ["isMeta", "isSynthetic", "isCompactSummary"].iter().any(|key| record[key] == true);
-        let typed = |text: &String| !made_by_client && !NOT_TYPED.iter().any(|start| text.starts_with(start));
-        if let Some(prompt) = words.filter(typed) {
-            // A command such as `/clear` needs no answer.
-            if !prompt.starts_with("<command-name>") {
-                self.transcript.unfinished = Some(CUT_OFF.into());
-            }
-            self.transcript.prompts.push(prompt);
+        let Some(prompt) = words else { return };
+        if made_by_client || NOT_TYPED.iter().any(|start| prompt.starts_with(start)) {
+            return;
         }
+        // A command such as `/clear` needs no answer.
+        if !prompt.starts_with("<command-name>") {
+            self.transcript.unfinished = Some(CUT_OFF.into());
+        }
+        self.transcript.prompts.push(prompt);
     }
 
     fn call(&mut self, block: &Value, record: &Value, envelope: &Value, agent: Option<&str>) {
         let (Some(id), Some(tool)) = (string(&block["id"]), string(&block["name"])) else { return };
-        let (cwd, calls) = (string(&envelope["cwd"]).map(PathBuf::from), &mut self.transcript.calls);
+        let cwd = string(&envelope["cwd"]).map(PathBuf::from);
+        let calls = &mut self.transcript.calls;
         if let Some(known) = self.calls.get(&id).and_then(|at| calls.get_mut(*at)) {
             // A progress record gives the parent's folder; the agent's own file, read later, its own.
             if known.agent.as_deref() == agent && record["cwd"].is_string() {
@@ -235,16 +259,30 @@ impl Reader {
         let unclaimed: Vec<_> =
             calls.iter().filter(|call| call.agent_type().is_some() && !claimed.contains(&call.id)).collect();
         for agent in agents {
-            let mut asked = unclaimed.iter().filter(|call| string(&call.input["prompt"]) == agent.prompt);
-            let by_prompt = asked.next().copied().filter(|_| asked.next().is_none());
+            let with_its_prompt: Vec<&Call> = unclaimed
+                .iter()
+                .copied()
+                .filter(|call| string(&call.input["prompt"]) == agent.prompt)
+                .collect();
+            let by_prompt = match with_its_prompt[..] {
+                [only] => Some(only),
+                _ => None,
+            };
             let named = agent.started_by.as_ref().and_then(|id| calls.get(*self.calls.get(id)?));
             let Some(call) = named.or(by_prompt) else { continue };
             agent.started_by = Some(call.id.clone());
             agent.parent = call.agent.clone();
-            agent.kind = agent.kind.take().or_else(|| call.agent_type().map(str::to_owned));
-            agent.name = agent.name.take().or_else(|| string(&call.input["name"]));
+            fill(&mut agent.kind, call.agent_type().map(str::to_owned));
+            fill(&mut agent.name, string(&call.input["name"]));
             agent.prompt = string(&call.input["prompt"]).or(agent.prompt.take());
         }
+    }
+}
+
+/// Sets `slot`, unless it is set already.
+fn fill(slot: &mut Option<String>, value: Option<String>) {
+    if slot.is_none() {
+        *slot = value;
     }
 }
 

@@ -7,6 +7,8 @@ use crate::text;
 
 /// How many characters are kept from each end of a result.
 const KEPT_END: usize = 1500;
+/// How many characters are kept of the error that ended a run.
+const DETAIL_CHARS: usize = 300;
 
 /// How older clients, which mark no refusal, begin one.
 const REFUSALS: &[&str] = &[
@@ -41,10 +43,13 @@ pub fn of_call(record: &Value, block: &Value) -> (Outcome, String) {
 
 /// Drops whole lines from the middle, so that no secret is cut off from the name that marks it.
 fn without_middle(text: String) -> String {
+    if text.len() <= 2 * KEPT_END {
+        return text;
+    }
     let head = text[..text.floor_char_boundary(KEPT_END)].rfind(['\n', ' ']).unwrap_or(0);
     let from = text.ceil_char_boundary(text.len().saturating_sub(KEPT_END));
     let tail = text[from..].find('\n').map_or("", |at| &text[from + at..]);
-    if text.len() <= 2 * KEPT_END { text } else { format!("{}\n…{tail}", &text[..head]) }
+    format!("{}\n…{tail}", &text[..head])
 }
 
 /// Why the run that the `result` record closes did not finish, if it did not.
@@ -63,9 +68,13 @@ pub fn failure(record: &Value) -> Option<String> {
         (_, "completed") => "failed".to_owned(),
         (_, reason) => format!("failed ({reason})"),
     };
-    let detail = list(&record["errors"]).first().or(is_error.then(|| &record["result"])).and_then(string);
+    let detail = match list(&record["errors"]).first() {
+        Some(error) => string(error),
+        None if is_error => string(&record["result"]),
+        None => None,
+    };
     Some(match detail {
-        Some(detail) => format!("{cause}: {}", text::clip(&text::mask_secrets(&detail), 300)),
+        Some(detail) => format!("{cause}: {}", text::clip(&text::mask_secrets(&detail), DETAIL_CHARS)),
         None => cause,
     })
 }
