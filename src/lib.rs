@@ -64,5 +64,5 @@ pub fn main() -> std::process::ExitCode {
 pub fn hook_main() -> std::process::ExitCode {
     // `install` looks for this text in the binary.
     std::hint::black_box(hosts::setup::binaries::STAMP);
-    kernel::as_shell_prefix().unwrap_or_else(hosts::claude::hook::main)
+    hosts::claude::prefix::main().unwrap_or_else(hosts::claude::hook::main)
 }

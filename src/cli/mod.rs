@@ -111,7 +111,7 @@ fn parse_and_run() -> Outcome {
 
 /// Runs the command that the arguments name.
 pub fn main() -> ExitCode {
-    if let Some(status) = crate::kernel::as_shell_prefix() {
+    if let Some(status) = crate::hosts::claude::prefix::main() {
         return status;
     }
     // Building the argument parser takes half as long as the process takes to start, so what runs

@@ -138,7 +138,7 @@ impl Stage<'_> {
         if self.kernel {
             let prefix = kernel::prefix_for(&hook);
             files::link(&prefix, &hook)?;
-            command.env(kernel::PREFIX_VAR, prefix).env(kernel::SWITCH_VAR, "1");
+            command.env(crate::hosts::claude::prefix::PREFIX_VAR, prefix).env(kernel::CONFINE_VAR, "1");
         }
         Ok(command)
     }

@@ -5,6 +5,7 @@
 
 mod after;
 mod amendment;
+mod assignment;
 mod before;
 mod binding;
 mod changes;
@@ -29,15 +30,16 @@ use std::cell::OnceCell;
 
 use anyhow::{Context, Result};
 
+pub use assignment::Assignment;
 pub use before::Judgement;
 pub use changes::catch_up;
 pub use event::{Answer, CallResult, Caller, Event, Happening, Launched, Response, Start, Stop, ToolCall};
 pub use failure::give_up;
 pub use host::{Host, NoHost, Origin, Original};
 pub use screen::Readable;
-pub use setting::{Knowledge, Setting};
+pub use setting::{Knowledge, Prefix, Setting};
 pub use tag::{Tag, untagged};
-pub use ticket::{Redeemed, Ticket};
+pub use ticket::{Duty, Ticket};
 
 use crate::analysis::Workspace;
 use crate::journal::Journal;

@@ -14,7 +14,17 @@ pub struct Setting {
     pub session_contract: Option<PathBuf>,
     /// Further links for whoever calls, from a command's arguments.
     pub given: Vec<Link>,
-    /// Whether the kernel layer is to hold restricted agents' commands.
+    pub prefix: Prefix,
+}
+
+/// What the host's shell prefix is to do. The default is that of a host with none.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Prefix {
+    /// It says when commands really ran.
+    pub times: bool,
+    /// It has the kernel show what subagents' commands change.
+    pub witnesses: bool,
+    /// It has the kernel hold restricted agents' commands to their contracts.
     pub confines: bool,
 }
 
@@ -32,7 +42,7 @@ pub enum Knowledge {
 impl Setting {
     /// A setting with no contract but the policy's and the agents' own.
     pub fn new(knowledge: Knowledge) -> Self {
-        Self { knowledge, session_contract: None, given: Vec::new(), confines: false }
+        Self { knowledge, session_contract: None, given: Vec::new(), prefix: Prefix::default() }
     }
 
     /// A setting with the contract that `SDC_CONTRACT` names, if it is set.

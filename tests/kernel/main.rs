@@ -5,4 +5,10 @@
 mod support;
 
 mod client;
+mod habits;
 mod run;
+mod shell;
+mod tags;
+mod unchanged;
+mod witness;
+mod workflows;

@@ -3,7 +3,7 @@ use std::process::Command;
 use crate::support::hook::{FIXTURE_TERMS, each, shell_cases};
 use crate::support::{Ran, SDC, Sandbox, run};
 
-fn under(terms: &str) -> Sandbox {
+pub fn under(terms: &str) -> Sandbox {
     let sandbox = Sandbox::with_fixture();
     sandbox.write("../terms.toml", terms);
     sandbox.sdc(&["encode", "--task", "t", "--terms", "../terms.toml", "--output", "../c.json"]).ok();
@@ -16,7 +16,7 @@ fn command(sandbox: &Sandbox, script: &str) -> Command {
     command
 }
 
-fn confined(sandbox: &Sandbox, script: &str) -> Ran {
+pub fn confined(sandbox: &Sandbox, script: &str) -> Ran {
     run(&mut command(sandbox, script), "")
 }
 
@@ -230,4 +230,15 @@ fn real_builds_succeed_with_one_writable_folder() {
         let ran = confined(&sandbox, &format!("{path} {build}")).ok();
         assert!(!ran.stderr.contains("sdc:"), "{build}: {}", ran.stderr);
     }
+}
+
+#[test]
+fn runs_under_one_contract_may_overlap() {
+    let sandbox = under(FIXTURE_TERMS);
+    let mut first =
+        command(&sandbox, &format!("echo 1 > src/auth/first; {}", crate::shell::PAUSE)).spawn().unwrap();
+    crate::shell::wait_for(&sandbox.tmp.join("paused"));
+    confined(&sandbox, "echo 2 > src/auth/second; : > $TMPDIR/go").ok();
+    assert!(first.wait().unwrap().success());
+    assert_eq!(each(&sandbox.audit()["agents"][0]["files"], "path"), ["src/auth/first", "src/auth/second"]);
 }

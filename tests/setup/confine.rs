@@ -28,7 +28,8 @@ fn settings_come_back_byte_for_byte() {
 
     let wrapper = installed(&sandbox, "bin/sdc-shell");
     let expected = json!({
-        "CLAUDE_CODE_SHELL_PREFIX": wrapper, "A": "café", "SDC_CONFINE": "1", "SDC_SHELL_PREFIX": "/opt/log it",
+        "CLAUDE_CODE_SHELL_PREFIX": wrapper, "A": "café", "SDC_WITNESS": "1", "SDC_CONFINE": "1",
+        "SDC_SHELL_PREFIX": "/opt/log it",
     });
     for args in [&["install", "--confine"][..], &["install", "--confine"], &["install"]] {
         sandbox.sdc(args).ok().says("is on");
@@ -48,8 +49,9 @@ fn a_settings_file_made_for_it_goes_again() {
     let sandbox = Sandbox::new();
     assert_eq!(sandbox.sdc(&["install", "--confine", "--json"]).ok().json()["confine"], true);
     assert_eq!(sandbox.sdc(&["install", "--no-confine", "--json"]).ok().json()["confine"], false);
+    assert_eq!(env(&sandbox)["SDC_CONFINE"], Value::Null);
+    sandbox.sdc(&["uninstall"]).ok();
     assert!(!user_settings(&sandbox).exists());
-    assert!(installed(&sandbox, "bin/sdc-shell").exists(), "running sessions still use the wrapper");
 }
 
 #[test]

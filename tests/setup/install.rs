@@ -29,7 +29,6 @@ fn hooks_run_the_installed_copy_without_a_shell_and_block_on_failure() {
         assert_eq!(hook["args"], json!(["hook"]), "{event}");
         assert_eq!(hook["onFailure"] == "block", guarding.contains(event), "{event}");
     }
-    assert!(!user_settings(&sandbox).exists());
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod macos;
 mod shims;
 mod upgrade;
 mod versions;
+mod witness;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

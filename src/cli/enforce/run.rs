@@ -2,15 +2,18 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
-use crate::analysis::{Places, Workspace};
+use crate::analysis::{Places, Workspace, shell};
 use crate::cli::contracts::signing::{self, Signing};
 use crate::cli::{Outcome, complain, status};
 use crate::contract::{Holder, Source};
-use crate::ids::AgentId;
-use crate::journal::Journal;
-use crate::journal::entry::{CallRef, Profile, Run};
+use crate::engine::{Assignment, Duty};
+use crate::history::Author;
+use crate::ids::{AgentId, CallId};
+use crate::journal::entry::{Profile, Run};
 use crate::journal::store::{self, Store};
+use crate::journal::{Journal, Mask};
 use crate::kernel::{self, Job};
 use crate::text::clip;
 
@@ -50,7 +53,9 @@ impl Args {
     }
 
     pub fn run(self) -> Outcome {
-        let (store, cwd, mut places) = (Store::locate()?, std::env::current_dir()?, Places::from_env());
+        let store = Store::locate()?;
+        let cwd = std::env::current_dir()?;
+        let mut places = Places::from_env();
         places.protected.push(cwd.join(&self.contract));
         places.keys.extend(self.signing.secret_file.iter().map(|file| cwd.join(file)));
         let workspace = Workspace::with_places(&cwd, places);
@@ -78,10 +83,18 @@ impl Args {
         };
         let agent = AgentId::new(contract.bound_to().unwrap_or(contract.id()));
         let session = store.project(&workspace).session(&format!("run-{}", contract.id()));
-        let journal = Some(Journal::on_disk(session, Some(workspace.project()))?);
+        // Runs under one contract can overlap, so each needs a name of its own.
+        let call = CallId::new(format!(
+            "run-{}-{}",
+            std::process::id(),
+            SystemTime::UNIX_EPOCH.elapsed()?.as_micros()
+        ));
         let chain = workspace.chain(Holder::Subagent, links);
-        let call = CallRef { id: None, tool: "run".into() };
-        let run = Some(Run { command: words, profile });
-        match kernel::run(Job { command: self.command, workspace, chain, journal, agent, call, run })? {}
+        let command = Mask::of(&chain).command(&shell::loggable(&words));
+        let author =
+            Author { session: session.name.clone(), agent, call: Some(call), command: Some(command) };
+        let journal = Journal::on_disk(session, Some(workspace.project()))?;
+        let assignment = Assignment::new(journal, workspace, chain, author, Duty::Confine);
+        kernel::confine(&Job { command: self.command, assignment }, Some(Run { command: words, profile }))
     }
 }

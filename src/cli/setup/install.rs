@@ -7,24 +7,37 @@ use serde_json::json;
 
 use super::host::Host;
 use crate::cli::{Outcome, print_json, status, stdout};
-use crate::hosts::setup::{Choices, Confinement};
+use crate::hosts::setup::{Choices, Switch};
 use crate::text::plain;
 
 /// Add sdc to Claude Code, or update it there
 ///
 /// Writes a plugin and copies of sdc and sdc-hook to skills/sdc in ~/.claude, or in $CLAUDE_CONFIG_DIR.
+/// Sets the shell prefix in settings.json there, to see what agents' commands change.
 /// Run it again after an upgrade.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Also hold subagents' shell commands to their contracts in the kernel (Linux; edits settings.json)
+    /// Do not have the kernel watch subagents' commands; infer their changes
+    #[arg(long)]
+    no_witness: bool,
+    /// Turn the witness on again (Linux)
+    #[arg(long, conflicts_with = "no_witness")]
+    witness: bool,
+    /// Also hold subagents' shell commands to their contracts in the kernel (Linux)
     #[arg(long)]
     confine: bool,
     /// Turn that off again
     #[arg(long, conflicts_with = "confine")]
     no_confine: bool,
+    /// Leave settings.json as it is without sdc: no witness, and rougher inference
+    #[arg(long, conflicts_with_all = ["witness", "no_witness", "confine"])]
+    no_shell_prefix: bool,
+    /// Set the shell prefix again
+    #[arg(long, conflicts_with = "no_shell_prefix")]
+    shell_prefix: bool,
     /// Install nothing, and print hooks for this client's version to merge into its settings
-    #[arg(long, conflicts_with_all = ["confine", "no_confine"])]
+    #[arg(long, conflicts_with_all = ["witness", "no_witness", "confine", "no_confine", "shell_prefix", "no_shell_prefix"])]
     print_hooks: bool,
     /// The coding agent
     #[arg(long, default_value = "claude")]
@@ -64,6 +77,7 @@ impl Args {
                 "plugin": plugin,
                 "binary": installed.binary.to_string_lossy(),
                 "hook": installed.hook.to_string_lossy(),
+                "witness": installed.witnessed,
                 "confine": installed.confined,
                 "notes": installed.notes,
             }))?;
@@ -80,13 +94,16 @@ impl Args {
     }
 
     fn choices(&self) -> Choices {
-        let confinement = if self.confine {
-            Confinement::On
-        } else if self.no_confine {
-            Confinement::Off
-        } else {
-            Confinement::Unchanged
+        let switch = |on, off| match (on, off) {
+            (true, _) => Switch::On,
+            (_, true) => Switch::Off,
+            _ => Switch::Unchanged,
         };
-        Choices { confinement }
+        let needs_prefix = self.shell_prefix || self.witness || self.no_witness || self.confine;
+        Choices {
+            shell_prefix: switch(needs_prefix, self.no_shell_prefix),
+            witness: switch(self.witness, self.no_witness),
+            confinement: switch(self.confine, self.no_confine),
+        }
     }
 }

@@ -53,7 +53,9 @@ impl Engine<'_> {
         let history = self.history();
         let mut warning = None;
         // A witnessed command needs a comparison only to fall back on, and the session's first serves.
-        if !self.will_witness(call, held) || history.last_compared()? < Some(began(self.journal.session())) {
+        if !self.will_witness(call, action, held)
+            || history.last_compared()? < Some(began(self.journal.session()))
+        {
             warning = self.compare()?;
         }
         let mask = Mask::of(&held.chain).with_arguments(&action.texts);
@@ -64,11 +66,6 @@ impl Engine<'_> {
             history.command_returned(&author, Lifetime::Inline, None)?;
         }
         Ok(worth_telling(warning, held))
-    }
-
-    fn will_witness(&self, call: &ToolCall, held: &Held) -> bool {
-        let passes_prefix = call.call.shell_line().is_some_and(|line| line.passes_prefix);
-        self.setting.confines && passes_prefix && held.binding.is_some()
     }
 
     /// Records what a call that has returned changed.

@@ -12,7 +12,7 @@ use super::reply;
 use crate::engine::{self, Answer, Knowledge, Response, Setting};
 use crate::limits::EVENT_BYTES;
 use crate::text::{complain, plain};
-use crate::{json, kernel, watchdog};
+use crate::{json, watchdog};
 
 /// The exit status by which a hook blocks a call without printing a reply.
 const BLOCK: u8 = 2;
@@ -58,7 +58,7 @@ fn parse(text: &str) -> serde_json::Result<HookEvent<'_>> {
 }
 
 fn setting() -> Setting {
-    Setting { confines: kernel::is_on(), ..Setting::from_env(Knowledge::Live) }
+    Setting { prefix: super::prefix::wanted(), ..Setting::from_env(Knowledge::Live) }
 }
 
 /// Prints the reply. If a refusal cannot be printed, the exit status refuses.

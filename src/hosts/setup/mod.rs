@@ -34,15 +34,29 @@ pub trait Setup {
 
 /// What the user asked of `install`.
 pub struct Choices {
-    pub confinement: Confinement,
+    /// Whether shell commands go through sdc at all. The other two need this.
+    pub shell_prefix: Switch,
+    pub witness: Switch,
+    pub confinement: Switch,
 }
 
-/// What `install` does about the kernel layer.
+/// What `install` does about one feature.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Confinement {
+pub enum Switch {
     On,
     Off,
     Unchanged,
+}
+
+impl Switch {
+    /// Whether the feature is to be on, given whether it is now.
+    pub fn or(self, is_on: bool) -> bool {
+        match self {
+            Self::On => true,
+            Self::Off => false,
+            Self::Unchanged => is_on,
+        }
+    }
 }
 
 /// What `install` did.
@@ -54,6 +68,7 @@ pub struct Installed {
     pub binary: PathBuf,
     /// What the host runs for each event.
     pub hook: PathBuf,
+    pub witnessed: bool,
     pub confined: bool,
     /// What else the user should know, a sentence or two each.
     pub notes: Vec<String>,

@@ -8,7 +8,7 @@ mod shell_prefix;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -16,11 +16,11 @@ use super::settings::{self, Layout, Settings};
 use crate::analysis::Workspace;
 use crate::hosts::setup::binaries::{Binaries, HOOK, MAIN};
 use crate::hosts::setup::{
-    Check, Choices, CommandLink, Confinement, Folder, Health, Installed, Reachable, Receipt, Setup,
-    Uninstalled,
+    Check, Choices, CommandLink, Folder, Health, Installed, Reachable, Receipt, Setup, Switch, Uninstalled,
 };
 use crate::{files, kernel};
 use client::Client;
+use shell_prefix::{Displaced, Duties};
 
 /// The plugin's folder of programs. The client puts it on the PATH of its shell.
 const BIN: &str = "bin";
@@ -33,9 +33,22 @@ struct Edits {
     made_settings: bool,
     /// The settings had no shell prefix before, so none goes back in.
     added_prefix: bool,
+    /// The user wants no shell prefix, which later installations respect.
+    declined_prefix: bool,
     /// How the file was spaced before.
     #[serde(skip_serializing_if = "Option::is_none")]
     layout: Option<Layout>,
+}
+
+/// What is to become of the user's settings.
+#[derive(Default)]
+struct Plan {
+    /// The settings as they should be, if that is not as they are.
+    settings: Option<Settings>,
+    /// What differs in them.
+    differences: Vec<String>,
+    /// What the shell prefix will do, if there is to be one.
+    duties: Option<Duties>,
 }
 
 /// The place of sdc in the user's configuration folder, whether or not it is there yet.
@@ -57,6 +70,12 @@ fn entries_for(hook: &Path, client: &Client) -> Result<Value> {
     Ok(hooks::entries(hooks::known_to(client.at_least()), command))
 }
 
+fn without_prefix(error: &anyhow::Error) -> String {
+    format!(
+        "The settings were left alone ({error:#}), so a script's changes are inferred from when it was called."
+    )
+}
+
 fn plugin_files() -> Vec<plugin::File> {
     plugin::files(&format!("{BIN}/{HOOK}"))
 }
@@ -67,10 +86,15 @@ impl Setup for Installation {
         self.folder.ensure_ours(&["SKILL.md"])?;
         let updated = self.folder.is_installed();
         let mut receipt: Receipt<Edits> = self.folder.receipt();
-        let settings = match choices.confinement {
-            Confinement::On => Some(self.confined_settings(&mut receipt.host)?),
-            Confinement::Off => self.unconfined_settings(&receipt.host)?,
-            Confinement::Unchanged => None,
+        // Settings that cannot be edited stand in the way only of what the user asked for by name.
+        let is_plain = choices.shell_prefix == Switch::Unchanged && choices.confinement == Switch::Unchanged;
+        let mut notes = Vec::new();
+        let plan = match self.plan(choices, &mut receipt.host) {
+            Err(error) if is_plain => {
+                notes.push(without_prefix(&error));
+                Plan::default()
+            }
+            plan => plan?,
         };
         let binaries = Binaries::running()?;
         if receipt.command.is_none() {
@@ -83,24 +107,18 @@ impl Setup for Installation {
         for file in plugin_files() {
             files::install(&self.folder.path.join(file.path), file.text.as_bytes(), 0o644)?;
         }
-        // The link stays when confinement is turned off, since running sessions go on using it.
-        if choices.confinement == Confinement::On || self.is_confined() || self.wrapper().is_symlink() {
+        // The link stays when the prefix is turned off, since running sessions go on using it.
+        if plan.duties.is_some() || self.wrapper().is_symlink() {
             files::link(&self.wrapper(), Path::new(HOOK))?;
         }
-        if let Some(settings) = &settings {
-            self.save(settings, &receipt.host)?;
+        match self.carry_out(&plan, &receipt.host) {
+            Err(error) if is_plain => notes.push(without_prefix(&error)),
+            done => notes.extend(done?),
         }
         if let Some(link) = &receipt.command {
             link.make(&self.program(MAIN))?;
         }
 
-        let confined = self.is_confined();
-        let mut notes = Vec::new();
-        if confined || choices.confinement == Confinement::Off {
-            let state = if confined { "on" } else { "off" };
-            let file = self.settings.display();
-            notes.push(format!("Kernel confinement of subagents' commands is {state} in {file}."));
-        }
         if !binaries.has_own_hook() {
             notes.push(format!(
                 "No {HOOK} of this build is beside sdc, so sdc is the hook, and starts more slowly."
@@ -113,12 +131,14 @@ impl Setup for Installation {
             }
         }
         let plugin = self.folder.path.clone();
+        let settings = Settings::read(&self.settings);
         Ok(Installed {
             updated,
             plugin,
             binary: self.program(MAIN),
             hook: self.program(HOOK),
-            confined,
+            witnessed: settings.as_ref().is_ok_and(shell_prefix::is_witnessed),
+            confined: settings.as_ref().is_ok_and(shell_prefix::is_confined),
             notes,
         })
     }
@@ -126,7 +146,7 @@ impl Setup for Installation {
     fn uninstall(&self) -> Result<Uninstalled> {
         let receipt: Receipt<Edits> = self.folder.receipt();
         let mut removed = false;
-        if let Some(settings) = self.unconfined_settings(&receipt.host)? {
+        if let Some(settings) = self.plan_removal(&receipt.host)?.settings {
             self.save(&settings, &receipt.host)?;
             removed = true;
         }
@@ -178,14 +198,13 @@ impl Installation {
         Ok(client)
     }
 
-    /// Whether the user's settings turn the kernel layer on.
-    fn is_confined(&self) -> bool {
-        Settings::read(&self.settings).is_ok_and(|settings| shell_prefix::is_on(&settings))
-    }
-
-    fn confined_settings(&self, edits: &mut Edits) -> Result<Settings> {
-        kernel::layers().seccomp.map_err(|reason| anyhow!("cannot confine commands here: {reason}"))?;
+    fn plan(&self, choices: &Choices, edits: &mut Edits) -> Result<Plan> {
+        edits.declined_prefix = !choices.shell_prefix.or(!edits.declined_prefix);
+        if edits.declined_prefix {
+            return self.plan_removal(edits);
+        }
         let mut settings = Settings::read(&self.settings)?;
+        let duties = Duties::chosen(choices, &settings)?;
         if !shell_prefix::is_on(&settings) {
             edits.made_settings = self.settings.symlink_metadata().is_err();
             edits.added_prefix = true;
@@ -194,22 +213,39 @@ impl Installation {
         if shell_prefix::foreign(&settings).is_some() {
             edits.added_prefix = false;
         }
-        shell_prefix::turn_on(&mut settings, &self.wrapper()).with_context(|| self.cannot_edit())?;
-        Ok(settings)
+        let before = shell_prefix::variables(&settings);
+        shell_prefix::turn_on(&mut settings, &self.wrapper(), &duties).with_context(|| self.cannot_edit())?;
+        let differences = shell_prefix::differences(&before, &shell_prefix::variables(&settings));
+        let settings = if differences.is_empty() { None } else { Some(settings) };
+        Ok(Plan { settings, differences, duties: Some(duties) })
     }
 
-    /// The settings without sdc's variables, if they have any.
-    fn unconfined_settings(&self, edits: &Edits) -> Result<Option<Settings>> {
-        match Settings::read(&self.settings) {
-            Ok(mut settings) if shell_prefix::is_on(&settings) => {
-                shell_prefix::turn_off(&mut settings, !edits.added_prefix)
-                    .with_context(|| self.cannot_edit())?;
-                Ok(Some(settings))
-            }
+    /// Plans to take sdc's variables out of the settings, if they have any.
+    fn plan_removal(&self, edits: &Edits) -> Result<Plan> {
+        let mut settings = match Settings::read(&self.settings) {
+            Ok(settings) if shell_prefix::is_on(&settings) => settings,
             // They may name the wrapper, and without it no shell command would run.
-            Err(error) if self.wrapper().is_symlink() => Err(error),
-            _ => Ok(None),
+            Err(error) if self.wrapper().is_symlink() => return Err(error),
+            _ => return Ok(Plan::default()),
+        };
+        let before = shell_prefix::variables(&settings);
+        let displaced = if edits.added_prefix { Displaced::FromElsewhere } else { Displaced::FromSettings };
+        shell_prefix::turn_off(&mut settings, displaced).with_context(|| self.cannot_edit())?;
+        let differences = shell_prefix::differences(&before, &shell_prefix::variables(&settings));
+        Ok(Plan { settings: Some(settings), differences, duties: None })
+    }
+
+    /// Saves the settings, and says what changed in them and what that means.
+    fn carry_out(&self, plan: &Plan, edits: &Edits) -> Result<Vec<String>> {
+        let mut notes = Vec::new();
+        if let Some(settings) = &plan.settings {
+            self.save(settings, edits)?;
+            notes
+                .push(format!("Changed `env` in {}; `sdc uninstall` puts it back:", self.settings.display()));
+            notes.extend(plan.differences.iter().map(|difference| format!("  {difference}")));
         }
+        notes.extend(plan.duties.iter().flat_map(Duties::describe));
+        Ok(notes)
     }
 
     fn save(&self, settings: &Settings, edits: &Edits) -> Result<()> {

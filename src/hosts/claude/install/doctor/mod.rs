@@ -54,13 +54,15 @@ pub fn examine(installation: &Installation, workspace: &Workspace) -> Result<Vec
     }
     let store = Store::locate()?;
     let sessions = checks::recent_sessions(&store);
+    let layers = crate::kernel::layers();
     found.extend([
         checks::state(&store).named("state"),
         checks::policy(workspace).named("policy"),
         checks::has_run(&sessions, "Claude Code").named("hook"),
         binding::check(&sessions, &installation.config_dir).named("binding"),
         checks::changes().named("changes"),
-        kernel::check(&settings).named("kernel"),
+        kernel::evidence(&settings, &layers).named("evidence"),
+        kernel::confinement(&settings, &layers).named("kernel"),
     ]);
     Ok(found)
 }

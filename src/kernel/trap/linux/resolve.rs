@@ -10,7 +10,7 @@ use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 use rustix::io::Errno;
 
 use super::caller::Caller;
-use super::errno;
+use super::{errno, mounts, writers};
 
 /// The kernel's own limit on links in one path.
 const MOST_LINKS: usize = 40;
@@ -35,6 +35,24 @@ pub enum Last {
     Keep,
 }
 
+impl Last {
+    /// A slash or `/.` after a link makes the kernel follow it, whatever the flags say.
+    pub fn given(self, path: &Path) -> Self {
+        let bytes = path.as_os_str().as_bytes();
+        if bytes.ends_with(b"/") || bytes.ends_with(b"/.") { Self::Follow } else { self }
+    }
+}
+
+/// What `/` stands for in a path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Root {
+    Ours,
+    /// The caller has a root or mounts of its own.
+    Callers,
+    /// `RESOLVE_IN_ROOT`: the folder that the path starts from.
+    Folder,
+}
+
 /// A path as a call gave it.
 pub struct Lookup<'a> {
     pub caller: &'a Caller,
@@ -42,42 +60,60 @@ pub struct Lookup<'a> {
     pub folder: i32,
     pub path: &'a Path,
     pub last: Last,
-    /// `RESOLVE_IN_ROOT`: `folder` stands for `/`.
-    pub rooted: bool,
+    pub root: Root,
 }
 
 impl Lookup<'_> {
     /// The place, or `None` for what has no name: a pipe, a socket, a deleted file. An error is the
     /// one that the kernel would give. An empty path names the descriptor itself.
     pub fn resolve(&self) -> Result<Option<Place>, Errno> {
-        let start = if self.path.is_absolute() && !self.rooted {
-            PathBuf::from("/")
-        } else {
-            let link = self.caller.descriptor(self.folder)?;
-            let name = fs::read_link(&link).map_err(|error| match errno(&error) {
-                Errno::NOENT => Errno::BADF,
-                other => other,
-            })?;
-            match (is_nameless(&link, &name), self.path.as_os_str().is_empty()) {
-                (true, true) => return Ok(None),
-                (false, true) => {
-                    return Ok(Some(Place { written: name.clone(), real: name, exists: true, held: false }));
+        let Some(start) = self.start()? else { return Ok(None) };
+        match self.root {
+            Root::Callers => self.in_callers_root(&start),
+            Root::Folder => self.walk(&start, start.clone()),
+            Root::Ours => match exists_without_links(&start.join(self.path), self.last) {
+                Some(exists) => {
+                    let real = fold(&start, self.path);
+                    Ok(Some(Place { written: real.clone(), real, exists, held: false }))
                 }
-                (true, false) if !name.is_absolute() => return Err(Errno::NOTDIR),
-                (_, false) => name,
-            }
-        };
-        let written = fold(&start, self.path);
-        if !self.rooted
-            && let Some(exists) = exists_without_links(&start.join(self.path), self.last)
-        {
-            return Ok(Some(Place { real: written.clone(), written, exists, held: false }));
+                None => self.walk(Path::new("/"), start),
+            },
         }
-        self.walk(start, written)
     }
 
-    fn walk(&self, start: PathBuf, written: PathBuf) -> Result<Option<Place>, Errno> {
-        let root = if self.rooted { start.clone() } else { PathBuf::from("/") };
+    /// The folder that the path starts from, or for an empty path the descriptor's file.
+    fn start(&self) -> Result<Option<PathBuf>, Errno> {
+        if self.path.is_absolute() && self.root != Root::Folder {
+            return Ok(Some("/".into()));
+        }
+        let link = self.caller.descriptor(self.folder)?;
+        let name = fs::read_link(&link).map_err(|error| match errno(&error) {
+            Errno::NOENT => Errno::BADF,
+            // Its process is closed to this one.
+            Errno::ACCESS => Errno::PERM,
+            other => other,
+        })?;
+        if self.path.as_os_str().is_empty() {
+            return Ok(if is_nameless(&link, &name) { None } else { Some(name) });
+        }
+        if name.is_absolute() { Ok(Some(name)) } else { Err(Errno::NOTDIR) }
+    }
+
+    /// Walks the path as the caller sees it, and then finds our own name for where it led.
+    fn in_callers_root(&self, start: &Path) -> Result<Option<Place>, Errno> {
+        let process = self.caller.folder()?;
+        let root = process.join("root");
+        // In a chroot, /proc gives a folder's whole path, and not the one from the caller's root.
+        let chroot = fs::read_link(&root).map_err(|error| errno(&error))?;
+        let below_root = start.strip_prefix(chroot).unwrap_or(start);
+        let Some(place) = self.walk(&root, fold(&root, below_root))? else { return Ok(None) };
+        let Ok(theirs) = place.real.strip_prefix(&root) else { return Ok(None) };
+        let ours = mounts::translate(process, &Path::new("/").join(theirs));
+        Ok(ours.map(|real| Place { written: real.clone(), real, ..place }))
+    }
+
+    fn walk(&self, root: &Path, start: PathBuf) -> Result<Option<Place>, Errno> {
+        let written = fold(&start, self.path);
         let mut place = Place { real: start, written, exists: true, held: false };
         let mut ahead = names(self.path);
         let mut links = 0;
@@ -112,22 +148,23 @@ impl Lookup<'_> {
             }
             place.real.pop();
             if text.is_absolute() {
-                place.real.clone_from(&root);
+                place.real = root.into();
             }
             ahead.extend(names(&text));
         }
         Ok(Some(place))
     }
 
-    /// A descriptor's link has the mode with which the file was opened.
     fn holds_for_writing(&self, link: &Path) -> bool {
-        let own = self.caller.folder().is_ok_and(|folder| link.parent() == Some(&folder.join("fd")));
-        own && link.symlink_metadata().is_ok_and(|link| link.mode() & libc::S_IWUSR != 0)
+        let is_own = self.caller.folder().is_ok_and(|folder| link.parent() == Some(&folder.join("fd")));
+        is_own && writers::is_for_writing(link)
     }
 }
 
 /// The common case in one call. `None` if the path has to be walked.
 fn exists_without_links(path: &Path, last: Last) -> Option<bool> {
+    // Joining an empty path, as for a descriptor's own file, leaves a slash at the end.
+    let path = path.components().as_path();
     let keep = if last == Last::Keep { OFlags::NOFOLLOW } else { OFlags::empty() };
     match openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC | keep, Mode::empty(), ResolveFlags::NO_SYMLINKS)
     {

@@ -1,9 +1,10 @@
-//! Finds out whether the kernel can confine a command, and says why not.
+//! Finds out whether the kernel can watch or confine a command, and says why not.
 
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::{fs, io};
 
-use super::caller::{Caller, Numbering};
+use super::Purpose;
+use super::caller::{Caller, Surroundings};
 use super::filter::Filter;
 
 /// The first kernel whose supervisor can let a trapped call go on.
@@ -12,17 +13,14 @@ const OLDEST: (u32, u32) = (5, 5);
 /// Installs the real filter on a thread that then ends.
 pub fn seccomp() -> Result<(), String> {
     prerequisites()?;
-    let filter = Filter::new();
+    let filter = Filter::new(Purpose::Watch);
     let install = || {
-        rustix::thread::set_no_new_privs(true)?;
         // SAFETY: the filter returns a new descriptor that nothing else owns.
         filter.install().map(|listener| drop(unsafe { OwnedFd::from_raw_fd(listener) }))
     };
     let installed = std::thread::scope(|scope| {
-        std::thread::Builder::new()
-            .spawn_scoped(scope, install)?
-            .join()
-            .unwrap_or(Err(io::ErrorKind::Other.into()))
+        let thread = std::thread::Builder::new().spawn_scoped(scope, install)?;
+        thread.join().unwrap_or(Err(io::ErrorKind::Other.into()))
     });
     installed.map_err(|error| explain(&error))
 }
@@ -30,31 +28,31 @@ pub fn seccomp() -> Result<(), String> {
 /// Checks what the supervisor needs beside the filter, so that no command starts and then fails
 /// in its every open.
 pub fn prerequisites() -> Result<(), String> {
-    let numbering =
-        Numbering::find().map_err(|error| format!("/proc does not show this process: {error}"))?;
+    let surroundings =
+        Surroundings::find().map_err(|error| format!("/proc does not show this process: {error}"))?;
     let setting = |name: &str| fs::read_to_string(format!("/proc/sys/kernel/{name}")).unwrap_or_default();
     let release = setting("osrelease");
     if version(&release).is_some_and(|version| version < OLDEST) {
         return Err(format!("Linux {} is older than {}.{}", release.trim(), OLDEST.0, OLDEST.1));
     }
-    match (setting("yama/ptrace_scope").trim(), rustix::process::geteuid().is_root()) {
-        (scope @ "2", false) | (scope @ "3", _) => {
-            return Err(format!(
-                "kernel.yama.ptrace_scope is {scope}, so no process may read its children's paths"
-            ));
-        }
-        _ => {}
+    let scope = setting("yama/ptrace_scope");
+    let scope = scope.trim();
+    if scope == "3" || (scope == "2" && !rustix::process::geteuid().is_root()) {
+        return Err(format!(
+            "kernel.yama.ptrace_scope is {scope}, so no process may read its children's paths"
+        ));
     }
-    let own = Caller::new(std::process::id(), numbering).path(c"".as_ptr() as u64);
-    own.map(drop)
-        .map_err(|errno| format!("process_vm_readv is refused here, perhaps by a container: {errno}"))
+    match Caller::new(std::process::id(), 0, surroundings).path(c"".as_ptr() as u64) {
+        Ok(_) => Ok(()),
+        Err(errno) => Err(format!("process_vm_readv is refused here, perhaps by a container: {errno}")),
+    }
 }
 
 /// Why the filter could not be installed.
 pub fn explain(error: &io::Error) -> String {
     match error.raw_os_error() {
         Some(libc::EBUSY) => "this process already has a seccomp supervisor, and Linux allows only one \
-                              (it runs under `sdc run`, or in a container that traps calls)"
+                              (it runs under sdc already, or in a container that traps calls)"
             .into(),
         Some(libc::EINVAL | libc::ENOSYS) => "the kernel has no seccomp user notification".into(),
         _ => format!("seccomp is refused here, perhaps by a container: {error}"),

@@ -7,8 +7,11 @@ use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, pidfd_open};
+
+use super::writers::entries;
 
 /// No page is smaller, so a read that stays within this many aligned bytes is whole or fails.
 const PAGE: u64 = 4096;
@@ -17,31 +20,42 @@ const FIRST_READ: u64 = 256;
 /// `PIDFD_THREAD`
 const THREAD: PidfdFlags = PidfdFlags::from_bits_retain(libc::O_EXCL as u32);
 
-/// How /proc numbers processes.
+/// How the supervisor sees the machine, which a caller may see otherwise.
 #[derive(Clone, Copy)]
-pub struct Numbering {
-    /// Whether it belongs to an outer PID namespace, as it can in the client's sandbox.
-    foreign: bool,
+pub struct Surroundings {
+    /// Whether /proc belongs to an outer PID namespace, as it can in the client's sandbox.
+    outer_proc: bool,
+    root: Option<RootId>,
 }
 
-impl Numbering {
+/// A root folder's mount and inode. Each mount namespace numbers its mounts anew.
+type RootId = (u64, u64);
+
+impl Surroundings {
     /// Fails if /proc does not show this process.
     pub fn find() -> std::io::Result<Self> {
         let own: u32 =
             fs::read_link("/proc/self")?.to_string_lossy().parse().map_err(std::io::Error::other)?;
-        Ok(Self { foreign: own != std::process::id() })
+        Ok(Self { outer_proc: own != std::process::id(), root: root_id(Path::new("/")) })
     }
 }
 
+fn root_id(root: &Path) -> Option<RootId> {
+    let found = statx(CWD, root, AtFlags::empty(), StatxFlags::MNT_ID | StatxFlags::INO).ok()?;
+    Some((found.stx_mnt_id, found.stx_ino))
+}
+
 pub struct Caller {
-    thread: u32,
-    numbering: Numbering,
+    pub thread: u32,
+    /// The number of the call that it waits in.
+    pub call: i32,
+    surroundings: Surroundings,
     folder: OnceCell<Result<PathBuf, Errno>>,
 }
 
 impl Caller {
-    pub fn new(thread: u32, numbering: Numbering) -> Self {
-        Self { thread, numbering, folder: OnceCell::new() }
+    pub fn new(thread: u32, call: i32, surroundings: Surroundings) -> Self {
+        Self { thread, call, surroundings, folder: OnceCell::new() }
     }
 
     /// Fills `buffer` from the caller's memory.
@@ -76,7 +90,7 @@ impl Caller {
     /// The caller's folder in /proc, which is what `/proc/self` means to it.
     pub fn folder(&self) -> Result<&Path, Errno> {
         let find = || {
-            let number = if self.numbering.foreign { self.outer_number()? } else { self.thread };
+            let number = if self.surroundings.outer_proc { self.outer_number()? } else { self.thread };
             Ok(PathBuf::from(format!("/proc/{number}")))
         };
         self.folder.get_or_init(find).as_deref().map_err(|errno| *errno)
@@ -88,36 +102,49 @@ impl Caller {
         Ok(if number == libc::AT_FDCWD { folder.join("cwd") } else { folder.join(format!("fd/{number}")) })
     }
 
-    /// The name of the caller's program, for messages.
+    /// Whether its paths may mean other files than the supervisor's, as in a sandbox or a chroot.
+    pub fn has_own_root(&self) -> bool {
+        let root = self.folder().ok().and_then(|folder| root_id(&folder.join("root")));
+        root.is_some() && root != self.surroundings.root
+    }
+
+    pub fn has_epoll(&self) -> bool {
+        let Ok(folder) = self.folder() else { return false };
+        let is_epoll = |text: PathBuf| text == Path::new("anon_inode:[eventpoll]");
+        entries(&folder.join("fd")).any(|link| fs::read_link(link).is_ok_and(is_epoll))
+    }
+
+    /// Whether a setuid program would run without its privileges.
+    pub fn has_no_new_privileges(&self) -> bool {
+        self.folder().is_ok_and(|folder| field(&folder.join("status"), "NoNewPrivs:") == Some(1))
+    }
+
+    /// The name of the caller's program.
     pub fn program(&self) -> Option<String> {
-        program_in(self.folder().ok()?)
+        let program = fs::read_link(self.folder().ok()?.join("exe")).ok()?;
+        Some(program.file_name()?.to_string_lossy().into_owned())
     }
 
     /// A process descriptor's entry in /proc gives the number that this /proc knows it by.
     fn outer_number(&self) -> Result<u32, Errno> {
         let pid = Pid::from_raw(self.thread as i32).ok_or(Errno::SRCH)?;
-        match pidfd_open(pid, THREAD).or_else(|_| pidfd_open(pid, PidfdFlags::empty())) {
+        let number = match pidfd_open(pid, THREAD).or_else(|_| pidfd_open(pid, PidfdFlags::empty())) {
             Ok(handle) => field(Path::new(&format!("/proc/self/fdinfo/{}", handle.as_raw_fd())), "Pid:"),
             // Before 6.9 only a process's first thread has one.
             Err(_) => self.search_threads(),
-        }
-        .ok_or(Errno::SRCH)
+        };
+        number.ok_or(Errno::SRCH)
     }
 
     fn search_threads(&self) -> Option<u32> {
         let namespace = |folder: &Path| fs::read_link(folder.join("ns/pid")).ok();
         let own = namespace(Path::new("/proc/self"))?;
-        let entries =
-            |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        let neighbours = entries("/proc".into()).filter(|process| namespace(process).as_ref() == Some(&own));
+        let neighbours =
+            entries(Path::new("/proc")).filter(|process| namespace(process).as_ref() == Some(&own));
         let mut statuses =
-            neighbours.flat_map(|process| entries(process.join("task"))).map(|task| task.join("status"));
+            neighbours.flat_map(|process| entries(&process.join("task"))).map(|task| task.join("status"));
         field(&statuses.find(|status| field(status, "NSpid:") == Some(self.thread))?, "Pid:")
     }
-}
-
-fn program_in(folder: &Path) -> Option<String> {
-    Some(fs::read_link(folder.join("exe")).ok()?.file_name()?.to_string_lossy().into_owned())
 }
 
 /// The last number on the line of a file in /proc that starts with `name`.
@@ -134,7 +161,7 @@ mod tests {
     use super::*;
 
     fn own_thread() -> Caller {
-        Caller::new(rustix::thread::gettid().as_raw_nonzero().get() as u32, Numbering::find().unwrap())
+        Caller::new(rustix::thread::gettid().as_raw_nonzero().get() as u32, 0, Surroundings::find().unwrap())
     }
 
     #[test]

@@ -38,13 +38,17 @@ impl Descriptors {
         silence(&[libc::STDIN_FILENO, libc::STDOUT_FILENO])
     }
 
+    pub fn release_stderr() -> io::Result<()> {
+        silence(&[libc::STDERR_FILENO])
+    }
+
     /// Lets go of standard error if somebody may be waiting for its end.
     pub fn release_piped_stderr() -> io::Result<()> {
         let stderr = io::stderr();
         if stderr.is_terminal() || is_file(std::os::fd::AsFd::as_fd(&stderr)) {
             return Ok(());
         }
-        silence(&[libc::STDERR_FILENO])
+        Self::release_stderr()
     }
 }
 

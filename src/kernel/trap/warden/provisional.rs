@@ -1,0 +1,127 @@
+//! New files just outside the scope, let through as the first half of write-then-rename onto one inside it.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use crate::effect::{Class, Guard};
+use crate::files;
+use crate::judge::{Denial, judge_write};
+use crate::kernel::trap::rules::{Change, How, Rules, names};
+
+/// Files in a folder that are looked at for one that is in scope.
+const NEIGHBOURS: usize = 5000;
+
+pub struct Provisional {
+    paths: BTreeSet<PathBuf>,
+    /// Files that the command has removed or moved away. While one is missing, any leftover may be
+    /// all that remains of it.
+    removed: BTreeSet<PathBuf>,
+    /// Where leftovers go, unless the state cannot be written.
+    shelf: Option<PathBuf>,
+}
+
+impl Provisional {
+    pub fn new(shelf: Option<PathBuf>) -> Self {
+        Self { paths: BTreeSet::new(), removed: BTreeSet::new(), shelf }
+    }
+
+    pub fn covers(&self, path: &Path) -> bool {
+        !self.paths.is_empty() && path.ancestors().any(|above| self.paths.contains(above))
+    }
+
+    /// Takes in a change outside the scope if it looks like a step towards one inside it.
+    pub fn admit(&mut self, change: &Change, rules: &Rules) -> bool {
+        let real = &change.place.real;
+        if self.covers(real) {
+            return true;
+        }
+        if change.place.exists {
+            return false;
+        }
+        let is_step = if change.is_folder {
+            names::is_staging_folder(real) || names::may_ignore_itself(real)
+        } else {
+            is_draft_of_a_neighbour(change, rules)
+        };
+        if is_step {
+            self.paths.insert(real.clone());
+        }
+        is_step
+    }
+
+    /// Takes note of a change that the contract allows.
+    pub fn note(&mut self, change: &Change) {
+        if matches!(change.how, How::Remove | How::Leave) && !change.is_folder {
+            self.removed.insert(change.place.real.clone());
+        }
+    }
+
+    /// Deals with each path that was neither renamed nor removed, and says what became of it.
+    pub fn clear(&mut self, rules: &Rules) -> Vec<Denial> {
+        let may_be_only_copy = self.removed.iter().any(|path| path.symlink_metadata().is_err());
+        let mut denials = Vec::new();
+        for path in std::mem::take(&mut self.paths) {
+            if path.symlink_metadata().is_err() {
+                continue;
+            }
+            let Err(denial) = judge_write(&rules.workspace.side_effect(&path), "the command", &rules.chain)
+            else {
+                continue;
+            };
+            let shelved = if may_be_only_copy { None } else { self.shelve(&path).ok() };
+            let outcome = match shelved {
+                Some(place) => format!("has been removed. What it held is in {}.", place.display()),
+                None => "is still there, since it may be the only copy of something. Say so in your report."
+                    .into(),
+            };
+            denials.push(denial.advice(format!("It was taken for a temporary file, and {outcome}")));
+        }
+        denials
+    }
+
+    /// Moves a leftover out of the project, and returns where it is now.
+    fn shelve(&self, path: &Path) -> io::Result<PathBuf> {
+        let shelf = self.shelf.as_ref().ok_or(ErrorKind::ReadOnlyFilesystem)?;
+        files::make_folder(shelf)?;
+        let folder = tempfile::Builder::new().prefix("").tempdir_in(shelf)?.keep();
+        let place = folder.join(path.file_name().unwrap_or_default());
+        match fs::rename(path, &place) {
+            Err(error) if error.kind() == ErrorKind::CrossesDevices && path.symlink_metadata()?.is_file() => {
+                fs::copy(path, &place)?;
+                fs::remove_file(path)?;
+            }
+            moved => moved?,
+        }
+        Ok(place)
+    }
+}
+
+/// Whether a new file is beside one that is in scope, and is named or made as temporary files are.
+fn is_draft_of_a_neighbour(change: &Change, rules: &Rules) -> bool {
+    let real = &change.place.real;
+    let (Some(folder), Some(name)) = (real.parent(), real.file_name().and_then(|name| name.to_str())) else {
+        return false;
+    };
+    if names::is_compressed(real) {
+        return false;
+    }
+    let is_private = matches!(change.how, How::Open(opening) if opening.is_private);
+    let looks_temporary = is_private || names::is_temporary(real);
+    let extends = |other: &str| {
+        let is_extension = |name: &str| name.strip_prefix(other).is_some_and(|rest| rest.starts_with('.'));
+        is_extension(name) || is_extension(name.trim_start_matches('.'))
+    };
+    let is_in_scope = |other: &str| {
+        let target = rules.workspace.link_target(&folder.join(other));
+        !target.real.is_dir() && target.class == Class::Ordinary && rules.chain.may_write(&target)
+    };
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(NEIGHBOURS);
+    let present = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    // A file that is not there yet is known by the last part of a pattern.
+    let patterns = rules.chain.links.iter().flat_map(|link| link.terms.write.iter().flat_map(|list| &list.0));
+    let expected =
+        patterns.filter_map(|pattern| pattern.rsplit('/').next()).map(|last| last.replace(['*', '?'], "x"));
+    expected.chain(present).any(|other| (looks_temporary || extends(&other)) && is_in_scope(&other))
+}
