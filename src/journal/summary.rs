@@ -35,6 +35,7 @@ pub struct Summary {
     denied: usize,
     would_deny: usize,
     flagged: usize,
+    unseen: usize,
     /// The agents that stopped with a term unmet.
     unmet: BTreeSet<AgentId>,
     breaches: Vec<Breach>,
@@ -65,6 +66,8 @@ pub struct Counts {
     pub unmet: usize,
     /// Calls that got past sdc.
     pub flagged: usize,
+    /// Commands whose changes sdc could not see.
+    pub unseen: usize,
 }
 
 impl Summary {
@@ -136,6 +139,7 @@ impl Summary {
             Fact::Validated { ruling, .. } => self.count_ruling(ruling),
             Fact::KernelRefused { .. } => self.denied += 1,
             Fact::Finished(finished) if finished.flag.is_some() => self.flagged += 1,
+            Fact::NotSeen(_) => self.unseen += 1,
             Fact::Stopped { outcome: Outcome::Retry, .. } => {}
             Fact::Stopped { ruling, .. } => self.note_stop(agent, ruling),
             Fact::Reverted { target, changes, .. } => return self.note_revert(agent, target, changes),
@@ -235,6 +239,7 @@ impl Summary {
             breaches: standing + self.further_breaches.values().sum::<usize>(),
             unmet: self.unmet.len(),
             flagged: self.flagged,
+            unseen: self.unseen,
         }
     }
 }
@@ -248,6 +253,7 @@ impl std::iter::Sum for Counts {
             breaches: sum.breaches + more.breaches,
             unmet: sum.unmet + more.unmet,
             flagged: sum.flagged + more.flagged,
+            unseen: sum.unseen + more.unseen,
         })
     }
 }

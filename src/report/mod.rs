@@ -2,6 +2,7 @@
 
 mod audit;
 mod html;
+pub mod live;
 pub mod otlp;
 pub mod page;
 pub mod status;

@@ -47,6 +47,7 @@ pub fn parts(counts: Counts) -> Vec<(String, Tone)> {
         (counts.breaches, if counts.breaches == 1 { "breach" } else { "breaches" }, Tone::Alarm),
         (counts.unmet, "unmet", Tone::Warning),
         (counts.flagged, "flagged", Tone::Alarm),
+        (counts.unseen, "unseen", Tone::Warning),
     ];
     let mut parts = vec![(format!("{} running", counts.running), Tone::Plain)];
     for (number, words, tone) in others {

@@ -3,7 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod lines;
 mod overlap;
+mod screen;
 mod status;
 
 use support::Sandbox;

@@ -28,7 +28,7 @@ fn the_line_follows_a_session() {
     assert_eq!(status(&sandbox), "3 running · 1 denied · 1 breach");
     assert_eq!(
         sandbox.sdc(&["status", "--json"]).ok().json(),
-        json!({"running": 3, "denied": 1, "would_deny": 0, "breaches": 1, "unmet": 0, "flagged": 0})
+        json!({"running": 3, "denied": 1, "would_deny": 0, "breaches": 1, "unmet": 0, "flagged": 0, "unseen": 0})
     );
 
     session.stop("a", "Done.");

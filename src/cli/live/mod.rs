@@ -1,5 +1,6 @@
 //! Commands for while agents are at work.
 
 pub mod status;
+mod watch;
 
-super::commands!(Status in status);
+super::commands!(Watch in watch, Status in status);

@@ -1,0 +1,164 @@
+//! What is on the screen, and how keys move through it.
+
+use std::collections::VecDeque;
+use std::time::SystemTime;
+
+use anyhow::Result;
+
+use super::event::Event;
+use super::follow::Follower;
+use super::page::Changes;
+use super::row::{Row, Showing, Who, rows};
+use crate::report::status::Tone;
+
+/// Events that the feed remembers.
+const FEED: usize = 2000;
+
+/// What a key asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Key {
+    Up,
+    Down,
+    PageUp,
+    PageDown,
+    First,
+    Last,
+    Open,
+    Back,
+    /// On to the next agent with a denial or a breach.
+    NextMarked,
+    ToggleEnded,
+}
+
+pub struct View {
+    /// The project's name.
+    pub(super) title: String,
+    pub(super) follower: Follower,
+    pub(super) now: SystemTime,
+    pub(super) rows: Vec<Row>,
+    /// The latest events that are not routine, oldest first.
+    pub(super) feed: VecDeque<Event>,
+    pub(super) showing: Showing,
+    /// It stays with the agent while rows come and go.
+    selected: Option<Who>,
+    pub(super) changes: Option<Changes>,
+    pub(super) tree: Scroll,
+    /// The selected agent's own page, if that fills the screen.
+    pub(super) page: Option<Scroll>,
+}
+
+/// The part of a list that is on the screen.
+#[derive(Clone, Copy, Default)]
+pub struct Scroll {
+    pub top: usize,
+    /// The lines that there was room for when it was last drawn.
+    pub height: usize,
+}
+
+impl View {
+    pub fn new(title: String, follower: Follower) -> Self {
+        Self {
+            title,
+            follower,
+            now: SystemTime::now(),
+            rows: Vec::new(),
+            feed: VecDeque::new(),
+            showing: Showing::default(),
+            selected: None,
+            changes: None,
+            tree: Scroll::default(),
+            page: None,
+        }
+    }
+
+    /// Takes in what the logs have gained.
+    pub fn refresh(&mut self) -> Result<()> {
+        self.feed.extend(self.follower.read_on(|event| !event.is_routine())?);
+        self.feed.drain(..self.feed.len().saturating_sub(FEED));
+        self.now = SystemTime::now();
+        self.rows = rows(&self.follower, self.showing, self.now);
+        if self.position().is_none() {
+            self.selected = None;
+            self.page = None;
+        }
+        self.renew_changes();
+        Ok(())
+    }
+
+    fn renew_changes(&mut self) {
+        let Some(who) = &self.selected else { return };
+        let Some(followed) = self.follower.session(&who.session) else { return };
+        if !self.changes.as_ref().is_some_and(|changes| changes.are_current(followed, who)) {
+            self.changes = Some(Changes::of(followed, who));
+        }
+    }
+
+    /// The number of the selected row.
+    pub(super) fn position(&self) -> Option<usize> {
+        let who = self.selected.as_ref()?;
+        self.rows.iter().position(|row| row.who == *who)
+    }
+
+    pub(super) fn selected_row(&self) -> Option<&Row> {
+        self.rows.get(self.position()?)
+    }
+
+    /// Acts on a key. What it brings into view is read at the next refresh.
+    pub fn press(&mut self, key: Key) {
+        match (key, self.page) {
+            (Key::Back, Some(_)) | (Key::Open, Some(_)) => self.page = None,
+            (Key::Back, None) => self.selected = None,
+            (Key::Open, None) => {
+                self.select(self.position().unwrap_or(0));
+                self.page = Some(Scroll::default());
+            }
+            (Key::NextMarked, _) => self.select_next_marked(),
+            (Key::ToggleEnded, Some(_)) => {}
+            (Key::ToggleEnded, None) => {
+                self.showing = if self.showing == Showing::All { Showing::Running } else { Showing::All };
+            }
+            (_, Some(page)) => self.page = Some(Scroll { top: moved(page.top, key, page.height), ..page }),
+            (Key::Down, None) if self.selected.is_none() => self.select(self.tree.top),
+            (_, None) => self.select(moved(self.position().unwrap_or(self.tree.top), key, self.tree.height)),
+        }
+    }
+
+    fn select(&mut self, position: usize) {
+        self.selected = self.rows.get(position).or(self.rows.last()).map(|row| row.who.clone());
+    }
+
+    fn select_next_marked(&mut self) {
+        let start = self.position().map_or(0, |position| position + 1);
+        let mut round = (start..self.rows.len()).chain(0..start);
+        if let Some(next) = round.find(|at| self.rows[*at].tone != Tone::Plain) {
+            self.select(next);
+            if let Some(page) = &mut self.page {
+                page.top = 0;
+            }
+        }
+    }
+}
+
+/// Where a key that moves leads from `position`. It may be past the end.
+fn moved(position: usize, key: Key, page: usize) -> usize {
+    match key {
+        Key::Up => position.saturating_sub(1),
+        Key::Down => position.saturating_add(1),
+        Key::PageUp => position.saturating_sub(page),
+        Key::PageDown => position.saturating_add(page),
+        Key::First => 0,
+        Key::Last => usize::MAX,
+        Key::Open | Key::Back | Key::NextMarked | Key::ToggleEnded => position,
+    }
+}
+
+impl Scroll {
+    /// Fits a list of `length` lines into `height`, with the line `wanted` in sight.
+    pub fn fit(&mut self, length: usize, height: usize, wanted: Option<usize>) {
+        self.height = height;
+        if let Some(wanted) = wanted {
+            self.top = self.top.max((wanted + 1).saturating_sub(height)).min(wanted);
+        }
+        self.top = self.top.min(length.saturating_sub(height));
+    }
+}
