@@ -51,12 +51,13 @@ pub enum Dialect {
 }
 
 /// What the word `grep` runs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default)]
 pub enum Grep {
-    /// Either of the others, so whichever opens more is assumed.
+    /// The system's grep or ugrep, so whichever opens more is assumed.
     #[default]
     Unsure,
     System,
-    /// ugrep, which enters a folder without `-r` and skips what git ignores.
-    Ugrep,
+    /// ugrep, which enters a folder without `-r` and skips what git ignores, if this test passes.
+    /// Otherwise it is unsure. The test is put off until its answer matters.
+    UgrepIf(fn() -> bool),
 }

@@ -1,58 +1,17 @@
-//! A simple command: its assignments, its redirects, and finding what it runs.
+//! A simple command: expanding it, and finding what it runs.
 
+use super::assignments::{assigned_name, declares, end_locals};
+use super::options::among;
 use super::state::{Jump, State};
-use super::syntax::{self, Node, Redirect, Word};
-use super::{ANY, Io, Shell, is_known, programs, shown};
+use super::syntax::{Node, Simple};
+use super::{ANY, CALL_DEPTH, Io, Shell, is_known, programs, shown};
 use crate::effect::{Command, Effect};
 use crate::text::clip;
 
 /// Folders whose programs are what their names say.
-const SYSTEM_FOLDERS: &[&str] =
-    &["/bin", "/usr/bin", "/usr/local/bin", "/sbin", "/usr/sbin", "/opt/homebrew/bin"];
-/// Variables that change which code a program runs, or where it looks.
-const STEERING: &[&str] = &[
-    "PATH",
-    "LD_PRELOAD",
-    "LD_LIBRARY_PATH",
-    "BASH_ENV",
-    "CDPATH",
-    "GLOBIGNORE",
-    "TAR_OPTIONS",
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_EXTERNAL_DIFF",
-];
-
-/// What a command's redirects do to its input and output.
-#[derive(Default)]
-pub struct Streams {
-    /// The input if it is redirected, with its text if that is known.
-    input: Option<Option<String>>,
-    file: Option<String>,
-    diverted: bool,
-}
-
-impl Streams {
-    pub fn around(&self, state: State, io: Io, run: impl FnOnce(State, Io) -> Vec<State>) -> Vec<State> {
-        let input = self.input.as_ref().map_or(io.input, Option::as_deref);
-        let output = self.diverted.then(|| state.output.clone());
-        let mut states = run(
-            state,
-            Io {
-                input,
-                file: self.file.as_deref(),
-                piped: io.piped || self.input.is_some(),
-                captured: io.captured && !self.diverted,
-                ..io
-            },
-        );
-        if let Some(output) = output {
-            states.iter_mut().for_each(|state| state.output.clone_from(&output));
-        }
-        states
-    }
-}
+const SYSTEM_FOLDERS: &str = "/bin /usr/bin /usr/local/bin /sbin /usr/sbin /opt/homebrew/bin";
+/// sdc's own programs, which are known in any folder.
+const OWN_PROGRAMS: &str = "sdc sdc-hook sdc-shell";
 
 /// A command with its words expanded.
 #[derive(Clone, Copy)]
@@ -65,152 +24,125 @@ pub struct Call<'a> {
     pub wrapped: &'a [String],
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
     pub fn text(&self) -> String {
         let words = [self.name].into_iter().chain(self.arguments.iter().map(String::as_str));
         shown(&words.map(|word| clip(word, 1000)).collect::<Vec<_>>().join(" "))
     }
+
+    /// What a command that this one runs is wrapped in.
+    pub fn as_wrapper(&self) -> Vec<String> {
+        [self.wrapped, &[self.text()]].concat()
+    }
+
+    /// For a builtin: the arguments that are not options.
+    pub fn plain_operands(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.arguments.iter().map(String::as_str).filter(|word| !word.starts_with('-'))
+    }
+
+    /// For a builtin: whether any of the letters is given as an option.
+    pub fn has_letter(&self, letters: &str) -> bool {
+        self.arguments
+            .iter()
+            .any(|word| word.starts_with('-') && word.contains(|letter| letters.contains(letter)))
+    }
 }
 
 impl Shell<'_> {
-    pub fn simple(
-        &mut self,
-        assignments: &[String],
-        words: &[Word],
-        redirects: &[Redirect],
-        mut state: State,
-        io: Io,
-    ) -> Vec<State> {
-        let declares = words.first().and_then(Word::plain).is_some_and(super::builtins::declares);
-        let arguments = if declares {
-            words.iter().map(|word| self.value(word, &mut state)).collect()
-        } else {
-            self.arguments(words, &mut state)
-        };
+    pub fn simple(&mut self, simple: &Simple, mut state: State, io: Io) -> Vec<State> {
+        let Simple { assignments, redirects, .. } = simple;
+        let words = self.command_words(simple, &mut state);
         let streams = self.redirect(redirects, &mut state);
         let before = (!assignments.is_empty()).then(|| state.variables.clone());
-        assignments.iter().for_each(|assignment| self.assign(assignment, &mut state));
-        if arguments.is_empty() {
-            let certain = redirects.is_empty()
-                && words.is_empty()
-                && !assignments.iter().any(|text| text.contains(['(', '`']));
-            return vec![state.with_status(certain.then_some(true))];
+        for assignment in assignments {
+            self.assign(assignment, &mut state);
         }
-        let mut states = streams.around(state, io, |state, io| self.command(&arguments, &[], state, io));
+        let Some(name) = words.first() else {
+            let substitutes =
+                !simple.words.is_empty() || assignments.iter().any(|text| text.contains(['(', '`']));
+            if io.captured && !redirects.is_empty() {
+                // `$(<file)` gives what the file holds.
+                state.output.push(ANY);
+            }
+            let cannot_fail = redirects.is_empty() && !substitutes;
+            return vec![state.with_status(cannot_fail.then_some(true))];
+        };
+        // A redirect can fail. That of a `cd` nearly always goes to /dev/null, and much hangs on its status.
+        let may_fail = !redirects.is_empty() && name != "cd";
+        let mut states = streams.around(state, io, |state, io| self.command(&words, &[], state, io));
         for state in &mut states {
-            state.succeeded =
-                state.succeeded.filter(|ok| !ok || redirects.is_empty() || arguments[0] == "cd");
+            if may_fail && state.succeeded == Some(true) {
+                state.succeeded = None;
+            }
             // An assignment before a command lasts only for that command.
-            for name in assignments.iter().filter_map(|assignment| assignment.split(['=', '+', '[']).next()) {
-                match before.as_ref().and_then(|before| before.get(name)) {
-                    Some(value) => state.set(name, value.clone()),
-                    None => drop(std::rc::Rc::make_mut(&mut state.variables).remove(name)),
-                }
+            if let Some(before) = &before {
+                assignments.iter().for_each(|assignment| state.restore(assigned_name(assignment), before));
             }
         }
         states
     }
 
-    fn assign(&mut self, assignment: &str, state: &mut State) {
-        let Some((name, raw)) = assignment.split_once('=') else { return };
-        let items = match raw.strip_prefix('(').and_then(|raw| raw.strip_suffix(')')) {
-            Some(inner) => match syntax::parse(&format!(": {}", inner.replace('\n', " "))) {
-                Node::List(items) => match &items[..] {
-                    [(Node::Simple { words, .. }, _)] if !inner.contains(['#', '=']) => {
-                        self.arguments(&words[1..], state)
-                    }
-                    _ => vec![self.value(&Word::inside_quotes(inner), state) + &ANY.to_string()],
-                },
-                _ => vec![self.value(&Word::inside_quotes(inner), state) + &ANY.to_string()],
-            },
-            None => vec![self.value(&Word::of(raw), state)],
-        };
-        match (name.strip_suffix('+'), name.split_once('[')) {
-            (_, Some((name, index))) => {
-                self.value(&Word::inside_quotes(index), state);
-                state.forget(name);
-            }
-            (Some(name), _) if raw.starts_with('(') => {
-                self.set(name, [self.variable(name, state), items].concat(), state)
-            }
-            (Some(name), _) => {
-                self.set(name, vec![[self.variable(name, state), items].concat().concat()], state)
-            }
-            (None, None) => self.set(name, items, state),
-        }
-    }
-
-    pub fn set(&mut self, name: &str, value: Vec<String>, state: &mut State) {
-        if STEERING.contains(&name) || name.starts_with("GIT_CONFIG") {
-            self.unknown(&format!("{name}=…"));
-        }
-        state.set(name, value);
-    }
-
-    pub fn redirect(&mut self, redirects: &[Redirect], state: &mut State) -> Streams {
-        let mut streams = Streams::default();
-        for redirect in redirects {
-            let (operator, descriptor, word) = match redirect {
-                Redirect::Text(word) => {
-                    streams.input = Some(Some(self.value(word, state)));
-                    continue;
+    fn command_words(&mut self, simple: &Simple, state: &mut State) -> Vec<String> {
+        match simple.name() {
+            Some(name) if declares(name) => {
+                let mut words = Vec::new();
+                for word in &simple.words {
+                    words.push(self.value(word, state));
                 }
-                Redirect::File { operator, descriptor, word } => (operator.as_str(), *descriptor, word),
-            };
-            for path in self.arguments(std::slice::from_ref(word), state) {
-                let is_descriptor = path.trim_end_matches('-').bytes().all(|byte| byte.is_ascii_digit());
-                self.by = operator.into();
-                streams.diverted |= operator.contains('>') && descriptor <= 1;
-                match operator {
-                    _ if operator.ends_with("&-") || (operator.ends_with('&') && is_descriptor) => {}
-                    _ if path.starts_with("/dev/tcp/") || path.starts_with("/dev/udp/") => {}
-                    "<" | "<&" => {
-                        self.read(&path, state);
-                        (streams.input, streams.file) = (Some(None), Some(path));
-                    }
-                    _ => self.write(&path, state),
-                }
+                words
             }
+            Some("noglob") => {
+                let was_odd = std::mem::replace(&mut state.odd_globs, true);
+                let words = self.arguments(&simple.words, state);
+                state.odd_globs = was_odd;
+                words
+            }
+            _ => self.arguments(&simple.words, state),
         }
-        streams
     }
 
     /// Runs a function, a builtin, a wrapper or a program.
     pub fn command(&mut self, words: &[String], wrapped: &[String], mut state: State, io: Io) -> Vec<State> {
         let Some((written, arguments)) = words.split_first() else { return vec![state.with_status(None)] };
         self.seen.clear();
-        if let Some(body) = self.functions.get(written).filter(|_| wrapped.is_empty()).cloned() {
+        if wrapped.is_empty()
+            && let Some(body) = self.functions.get(written).cloned()
+        {
             return self.function(&body, arguments, state, io);
         }
-        if !is_known(written) || wrapped.len() > super::CALL_DEPTH {
+        if !is_known(written) || wrapped.len() > CALL_DEPTH {
             self.unreadable(&words.join(" "), &mut state);
             self.forbidden_operands(arguments, &state);
             return vec![state];
         }
-        let mut wrapped = wrapped.to_vec();
-        let name = match written.rsplit_once('/') {
-            Some((folder, name))
-                if SYSTEM_FOLDERS.contains(&folder) || name == "sdc" || is_project_bin(folder) =>
-            {
-                wrapped.push(Call { name: written, arguments, io, wrapped: &[] }.text());
-                if is_project_bin(folder) {
-                    self.unknown(written);
-                }
-                name
-            }
-            _ => written,
-        };
-        let call = Call { name, arguments, io, wrapped: &wrapped };
-        self.by = name.into();
-        if let Some(states) = self.builtin(&call, &state).or_else(|| self.wrapper(&call, &state)) {
+        let as_written = Call { name: written, arguments, io, wrapped };
+        let Some((folder, name)) = written.rsplit_once('/') else { return self.dispatch(&as_written, state) };
+        // A project's own copy of a tool is taken for that tool, but it may be anything.
+        let is_projects = folder.ends_with("node_modules/.bin") || folder.ends_with("venv/bin");
+        if is_projects {
+            self.unknown(written);
+        } else if !among(SYSTEM_FOLDERS, folder) && !among(OWN_PROGRAMS, name) {
+            return self.dispatch(&as_written, state);
+        }
+        self.dispatch(&Call { name, wrapped: &as_written.as_wrapper(), ..as_written }, state)
+    }
+
+    fn dispatch(&mut self, call: &Call, state: State) -> Vec<State> {
+        self.by = call.name.into();
+        if let Some(states) = self.builtin(call, &state) {
             return states;
         }
-        let first = self.effects.len();
+        if !programs::is_declared(self, call)
+            && let Some(states) = self.wrapper(call, &state)
+        {
+            return states;
+        }
         // A program that is sure to succeed says so.
-        state.succeeded = None;
-        let output = programs::run(self, &call, &mut state);
+        let mut state = state.with_status(None);
+        let first = self.effects.len();
+        let output = programs::run(self, call, &mut state);
         self.put_run_last(first);
-        if io.captured {
+        if call.io.captured {
             state.output.push_str(&output.unwrap_or_else(|| ANY.into()));
         }
         vec![state]
@@ -230,23 +162,24 @@ impl Shell<'_> {
             self.unreadable("functions that call each other many times", &mut state);
             return vec![state];
         }
-        let outer = std::mem::replace(
-            &mut state.arguments,
-            arguments.iter().all(|word| !word.contains(ANY)).then(|| arguments.into()),
-        );
+        let outer_arguments = state.arguments.clone();
         let before = state.variables.clone();
+        state.set_arguments(arguments);
         let mut states = self.call(body, state, io);
         for state in &mut states {
-            state.arguments.clone_from(&outer);
-            state.jump = state.jump.filter(|jump| *jump != Jump::Return);
-            super::builtins::end_locals(state, &before, self.depth + 1);
+            state.arguments.clone_from(&outer_arguments);
+            if state.jump == Some(Jump::Return) {
+                state.jump = None;
+            }
+            end_locals(state, &before, self.depth + 1);
         }
         states
     }
 
     /// The call does things that its text does not show. A closing ` &` says that it outlives the line.
     pub fn unseen(&mut self, call: &Call) {
-        self.unknown(&format!("{}{}", clip(&call.text(), 80), if call.io.background { " &" } else { "" }));
+        let ending = if call.io.background { " &" } else { "" };
+        self.unknown(&format!("{}{ending}", clip(&call.text(), 80)));
     }
 
     /// Notes a simple command for `tools`, `deny_tools` and `must_run`.
@@ -265,8 +198,4 @@ impl Shell<'_> {
             decides_status: call.io.decisive,
         }));
     }
-}
-
-fn is_project_bin(folder: &str) -> bool {
-    folder.ends_with("node_modules/.bin") || folder.ends_with("venv/bin")
 }

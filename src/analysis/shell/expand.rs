@@ -2,10 +2,13 @@
 
 use super::state::{State, merge};
 use super::syntax::{Part, Word};
-use super::{ANY, CALL_DEPTH, Io, NAME, Shell, glob, is_known};
+use super::{ANY, CALL_DEPTH, Io, NAME, Shell, braces, zsh};
 
 /// Bytes in a variable or an expanded word. A longer value is unknown.
 const VALUE_BYTES: usize = 64 << 10;
+/// Words that one word's braces may stand for, once half of the steps are spent.
+const FEW_ALTERNATIVES: usize = 8;
+const BLANKS: [char; 3] = [' ', '\t', '\n'];
 
 /// A character of an expanded word, with what may still be made of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,10 +32,64 @@ impl Piece {
             Self::Gap => Some(' '),
         }
     }
+
+    fn splits(&self) -> bool {
+        matches!(self, Self::Gap) || matches!(self, Self::Loose(letter) if BLANKS.contains(letter))
+    }
 }
 
 pub fn joined(pieces: &[Piece]) -> String {
     pieces.iter().filter_map(|piece| piece.letter()).collect()
+}
+
+/// What the shell goes on to do with the result of an expansion.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Treatment {
+    /// Nothing: it stands in quotes.
+    Quoted,
+    /// bash splits it at blanks, and takes each field for a pattern.
+    SplitAndMatched,
+    /// zsh only splits what a command prints.
+    Split,
+    /// zsh leaves a variable whole, but an empty one makes no argument.
+    Whole,
+}
+
+impl Treatment {
+    fn of(part: &Part, state: &State) -> Self {
+        match part {
+            Part::Variable { quoted: false, .. } if state.is_zsh() => Self::Whole,
+            Part::Command { quoted: false, .. } if state.is_zsh() => Self::Split,
+            Part::Variable { quoted: false, .. } | Part::Command { quoted: false, .. } => {
+                Self::SplitAndMatched
+            }
+            _ => Self::Quoted,
+        }
+    }
+
+    fn piece(self, letter: char) -> Piece {
+        match self {
+            Self::SplitAndMatched => Piece::Loose(letter),
+            Self::Split if BLANKS.contains(&letter) => Piece::Loose(letter),
+            _ => Piece::Quoted(letter),
+        }
+    }
+
+    /// Adds the items of one expansion to a word.
+    fn append(self, items: &[String], pieces: &mut Vec<Piece>) {
+        for (index, item) in items.iter().enumerate() {
+            if index > 0 {
+                pieces.push(Piece::Gap);
+            }
+            if pieces.len() + item.len() > VALUE_BYTES {
+                pieces.push(Piece::Quoted(ANY));
+            } else if item.is_empty() && self == Self::Quoted {
+                pieces.push(Piece::Empty);
+            } else {
+                pieces.extend(item.chars().map(|letter| self.piece(letter)));
+            }
+        }
+    }
 }
 
 impl Shell<'_> {
@@ -40,40 +97,58 @@ impl Shell<'_> {
     pub fn arguments(&mut self, words: &[Word], state: &mut State) -> Vec<String> {
         let mut arguments = Vec::with_capacity(words.len());
         for word in words {
+            let is_special =
+                |text: &str| text.contains(['{', '~', '*', '?', '[', '(', '$']) || text.starts_with('=');
             match &word.0[..] {
-                [Part::Text { text, quoted }]
-                    if *quoted || !text.contains(['{', '~', '*', '?', '[', '(']) =>
-                {
-                    arguments.push(text.clone())
+                [Part::Text { text, quoted }] if !is_special(text) || (*quoted && !state.is_zsh()) => {
+                    arguments.push(text.clone());
                 }
-                _ => self.fields(word, state, &mut arguments),
+                _ => arguments.extend(self.fields(word, state)),
             }
         }
         self.spend(arguments.iter().map(|argument| 1 + argument.len() / 256).sum::<usize>() / 8);
         arguments
     }
 
-    fn fields(&mut self, word: &Word, state: &mut State, arguments: &mut Vec<String>) {
+    fn fields(&mut self, word: &Word, state: &mut State) -> Vec<String> {
         let pieces = self.pieces(word, state);
-        let odd_split = state.variables.get("IFS").is_some_and(|ifs| !ifs.is_empty());
-        let alternatives = glob::braces(&pieces, if self.can_afford(0) { glob::ALTERNATIVES } else { 8 });
-        self.steps += if self.can_afford(0) {
-            alternatives.as_ref().map_or(glob::ALTERNATIVES / 4, |words| words.len().saturating_sub(1) * 3)
-        } else {
-            0
+        let has_own_separators = state.variables.get("IFS").is_some_and(|ifs| !ifs.is_empty());
+        let is_split = || {
+            word.0.iter().any(|part| {
+                matches!(Treatment::of(part, state), Treatment::Split | Treatment::SplitAndMatched)
+            })
         };
-        let Some(alternatives) = alternatives
-            .filter(|_| !odd_split || !pieces.iter().any(|piece| matches!(piece, Piece::Loose(_))))
-        else {
-            return arguments.push(ANY.into());
-        };
+        if (has_own_separators && is_split()) || (state.is_zsh() && zsh::expands_further(&pieces)) {
+            return vec![ANY.into()];
+        }
+        let Some(alternatives) = self.alternatives(&pieces) else { return vec![ANY.into()] };
+        let mut fields = Vec::new();
         for mut pieces in alternatives {
-            self.tilde(&mut pieces, state);
-            let fields = pieces.split(|piece| matches!(piece, Piece::Gap | Piece::Loose(' ' | '\t' | '\n')));
-            for field in fields.filter(|field| !field.is_empty()) {
-                arguments.extend(self.matching(field, state));
+            self.tilde(&mut pieces, 0, state);
+            // bash also expands it in a word that looks like an assignment, such as `of=~/a`.
+            if let Some(start) = value_start(&pieces)
+                && !state.is_zsh()
+            {
+                self.tilde(&mut pieces, start, state);
+            }
+            for field in pieces.split(Piece::splits).filter(|field| !field.is_empty()) {
+                fields.extend(self.matching(field, state));
             }
         }
+        fields
+    }
+
+    /// The words that braces stand for, unless there are too many.
+    fn alternatives(&mut self, pieces: &[Piece]) -> Option<Vec<Vec<Piece>>> {
+        if !self.can_afford(0) {
+            return braces::expand(pieces, FEW_ALTERNATIVES);
+        }
+        let words = braces::expand(pieces, braces::ALTERNATIVES);
+        self.steps += match &words {
+            Some(words) => 3 * words.len().saturating_sub(1),
+            None => braces::ALTERNATIVES / 4,
+        };
+        words
     }
 
     /// The one string that a word stands for in an assignment or a heredoc.
@@ -82,66 +157,61 @@ impl Shell<'_> {
             return text.clone();
         }
         let mut pieces = self.pieces(word, state);
-        self.tilde(&mut pieces, state);
+        let start = value_start(&pieces).unwrap_or(0);
+        self.tilde(&mut pieces, start, state);
         joined(&pieces)
     }
 
-    fn tilde(&self, pieces: &mut Vec<Piece>, state: &State) {
-        // Bash also expands it after the `=` of a word that looks like an assignment, such as `of=~/a`.
-        let name = pieces
-            .iter()
-            .take_while(|piece| matches!(piece, Piece::Bare(c) if c.is_ascii_alphanumeric() || *c == '_'))
-            .count();
-        let at = if name > 0 && pieces.get(name) == Some(&Piece::Bare('=')) { name + 1 } else { 0 };
+    /// Expands a `~` that stands at the place `at`.
+    fn tilde(&self, pieces: &mut Vec<Piece>, at: usize, state: &State) {
         if pieces.get(at) == Some(&Piece::Bare('~')) {
-            let own = matches!(pieces.get(at + 1), None | Some(Piece::Bare('/')));
-            let home = if own { self.variable("HOME", state).concat() } else { ANY.into() };
+            let is_own = matches!(pieces.get(at + 1), None | Some(Piece::Bare('/')));
+            let home = if is_own { self.variable("HOME", state).concat() } else { ANY.into() };
             pieces.splice(at..=at, home.chars().map(Piece::Quoted));
         }
     }
 
     fn pieces(&mut self, word: &Word, state: &mut State) -> Vec<Piece> {
         let mut pieces = Vec::new();
-        for part in &word.0 {
-            let (items, quoted) = match part {
-                Part::Text { text, quoted: false } => {
-                    pieces.extend(text.chars().map(Piece::Bare));
-                    continue;
-                }
-                Part::Text { text, .. } => (vec![text.clone()], true),
-                Part::Variable { name, rest, quoted } => (self.parameter(name, rest, state), *quoted),
-                Part::Command { script, quoted } => (vec![self.substitute(script, state)], *quoted),
-                Part::Process(script) => {
-                    self.substitute(script, state);
-                    (vec!["/dev/fd/63".into()], true)
-                }
-                Part::Arithmetic(expression) => {
-                    self.arithmetic(expression, state);
-                    (vec![NAME.into()], true)
-                }
-                Part::Broken => {
-                    self.unknown("an expansion that sdc cannot read");
-                    (vec![ANY.into()], true)
-                }
-            };
-            for (index, item) in items.iter().enumerate() {
-                let too_long = pieces.len() + item.len() > VALUE_BYTES;
-                let item = if too_long { &ANY.to_string() } else { item };
-                pieces.extend(
-                    (index > 0)
-                        .then_some(Piece::Gap)
-                        .into_iter()
-                        .chain((quoted && item.is_empty()).then_some(Piece::Empty)),
-                );
-                pieces.extend(item.chars().map(if quoted { Piece::Quoted } else { Piece::Loose }));
+        for (index, part) in word.0.iter().enumerate() {
+            if state.is_zsh() && zsh::is_own_expansion(&word.0[index..]) {
+                pieces.push(Piece::Quoted(ANY));
+            }
+            if let Part::Text { text, quoted: false } = part {
+                pieces.extend(text.chars().map(Piece::Bare));
+            } else {
+                let items = self.items(part, state);
+                Treatment::of(part, state).append(&items, &mut pieces);
             }
         }
         self.spend(pieces.len() / 256 + word.0.len() / 8);
         pieces
     }
 
+    /// What one part of a word stands for. Only an array gives more than one item.
+    fn items(&mut self, part: &Part, state: &mut State) -> Vec<String> {
+        let item = match part {
+            Part::Variable { name, rest, quoted } => return self.parameter(name, rest, *quoted, state),
+            Part::Text { text, .. } => text.clone(),
+            Part::Command { script, .. } => self.substitute(script, state),
+            Part::Process(script) => {
+                self.substitute(script, state);
+                "/dev/fd/63".into()
+            }
+            Part::Arithmetic(expression) => {
+                self.arithmetic(expression, state);
+                NAME.into()
+            }
+            Part::Broken => {
+                self.unknown("an expansion that sdc cannot read");
+                ANY.into()
+            }
+        };
+        vec![item]
+    }
+
     /// Expands text that lies inside another expansion.
-    fn nested(&mut self, word: &Word, state: &mut State) -> String {
+    pub fn nested(&mut self, word: &Word, state: &mut State) -> String {
         if self.depth >= CALL_DEPTH {
             self.unknown("deeply nested expansions");
             return ANY.into();
@@ -164,76 +234,20 @@ impl Shell<'_> {
 
     /// Runs a substitution, and returns what it prints.
     fn substitute(&mut self, script: &str, state: &mut State) -> String {
-        let (by, inner) = (self.by.clone(), State { output: String::new(), ..state.clone() });
+        let outer_command = self.by.clone();
+        let inner = State { output: String::new(), ..state.clone() };
         let ended = merge(self.script(script, inner, Io { captured: true, ..Io::default() }));
-        self.by = by;
+        self.by = outer_command;
         let Some(ended) = ended else { return ANY.into() };
         state.made = ended.made;
         ended.output.trim_end_matches('\n').into()
     }
+}
 
-    /// A variable's items. Of the environment, only what the hook can be sure of is known.
-    pub fn variable(&self, name: &str, state: &State) -> Vec<String> {
-        let path = |path: Option<&std::path::Path>| {
-            vec![path.and_then(|path| path.to_str()).map_or(ANY.into(), String::from)]
-        };
-        match (state.variables.get(name), name, &state.arguments) {
-            (Some(value), ..) => value.clone(),
-            (_, "HOME", _) => path(Some(self.context.workspace.home())),
-            (_, "TMPDIR", _) => path(Some(self.context.workspace.temp())),
-            (_, "SDC_HOME", _) if std::env::var_os(name).is_some() => {
-                path(Some(&self.context.workspace.places().state))
-            }
-            (_, "PWD", _) => path(state.cwd.as_deref()),
-            (_, "$" | "!" | "?" | "#" | "RANDOM" | "BASHPID" | "PPID" | "SECONDS" | "USER" | "UID", _) => {
-                vec![NAME.into()]
-            }
-            (_, "@" | "*", Some(arguments)) => arguments.to_vec(),
-            (.., Some(arguments)) if name.parse::<usize>().is_ok_and(|number| number > 0) => name
-                .parse::<usize>()
-                .ok()
-                .and_then(|number| arguments.get(number - 1))
-                .cloned()
-                .into_iter()
-                .collect(),
-            _ => vec![ANY.into()],
-        }
-    }
-
-    /// `${name…}`.
-    fn parameter(&mut self, name: &str, rest: &str, state: &mut State) -> Vec<String> {
-        let items = self.variable(name, state);
-        let value = items.first().cloned().unwrap_or_default();
-        match (name, rest) {
-            ("@", "") | (_, "[@]") => return items,
-            ("*", "") | (_, "[*]") => return vec![items.join(" ")],
-            (_, "") => return vec![value],
-            _ => {}
-        }
-        let operators = [":-", ":=", ":+", ":?", "-", "=", "+", "?", "##", "#", "%%", "%", "//", "/"];
-        let operator = operators.into_iter().find(|operator| rest.starts_with(operator)).unwrap_or_default();
-        let is_set = if operator.starts_with(':') { !value.is_empty() } else { !items.is_empty() };
-        let operand = &rest[operator.len()..];
-        if is_known(&value) && is_set && operator.ends_with(['-', '=', '?']) {
-            return vec![value];
-        }
-        let operand_value = self.nested(&Word::of(operand), state);
-        let result = match operator.trim_start_matches(':') {
-            _ if name == "#" => Some(NAME.into()),
-            _ if !is_known(&value) || !is_known(&operand_value) || matches!(name, "@" | "*" | "!") => None,
-            "-" | "=" => Some(operand_value),
-            "+" => Some(if is_set { operand_value } else { String::new() }),
-            _ if operand.contains(['\'', '"', '\\']) => None,
-            "" => operand
-                .strip_prefix('[')
-                .and_then(|index| index.strip_suffix(']')?.parse().ok())
-                .and_then(|at: usize| items.get(at).cloned()),
-            operator => glob::edit(&value, operator, &operand_value),
-        };
-        let result = result.unwrap_or_else(|| ANY.into());
-        if operator.ends_with('=') {
-            state.set(name, vec![result.clone()]);
-        }
-        vec![result]
-    }
+/// Where the value starts in a word that looks like `name=value`.
+fn value_start(pieces: &[Piece]) -> Option<usize> {
+    let is_in_name =
+        |piece: &Piece| matches!(piece, Piece::Bare(c) if c.is_ascii_alphanumeric() || *c == '_');
+    let length = pieces.iter().position(|piece| !is_in_name(piece))?;
+    (length > 0 && pieces[length] == Piece::Bare('=')).then_some(length + 1)
 }

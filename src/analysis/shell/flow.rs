@@ -1,25 +1,36 @@
-//! Follows lists, pipelines, branches and loops, with one state for each way through.
+//! Follows lists, pipelines and branches, with one state for each way through.
 
-use super::state::{Jump, State, merge, settle};
+use super::options::among;
+use super::state::{Fork, State, fork, merge, settle, without_status};
 use super::syntax::{self, COMMAND_BYTES, Joint, Node, Word};
-use super::{ANY, CALL_DEPTH, Io, Shell, is_known, shown};
+use super::{ANY, CALL_DEPTH, Io, STEPS, Shell, shown};
 use crate::effect::{Command, Effect};
 use crate::text::clip;
 
-/// Rounds after which a loop's state must have stopped changing.
-const ROUNDS: usize = 3;
+/// Programs for which it is worth working out what a pipe brings them.
+const INPUT_USERS: &str = "xargs sh bash zsh dash patch apply python python3 node";
+/// How far down a pipeline such a program is looked for.
+const STAGES_AHEAD: usize = 8;
 
 impl Shell<'_> {
     /// Parses and runs shell text.
     pub fn script(&mut self, text: &str, state: State, io: Io) -> Vec<State> {
         self.parsed += text.len();
-        if self.parsed > 4 * COMMAND_BYTES && self.depth > 0 {
-            self.spend(super::STEPS);
+        if self.depth > 0 {
+            let cost = if self.parsed > 4 * COMMAND_BYTES { STEPS } else { 1 + text.len() / 256 };
+            if !self.spend(cost) {
+                return vec![state];
+            }
         }
-        if self.depth > 0 && !self.spend(1 + text.len() / 256) {
-            return vec![state];
+        self.call(&syntax::parse(text, state.dialect), state, io)
+    }
+
+    /// Runs text that the line has put together.
+    pub fn evaluate(&mut self, script: &str, mut state: State, io: Io) -> Vec<State> {
+        if script.contains(ANY) {
+            self.unreadable(script, &mut state);
         }
-        self.call(&syntax::parse(text), state, io)
+        self.script(script, state, io)
     }
 
     /// Runs code one level deeper.
@@ -44,19 +55,24 @@ impl Shell<'_> {
         state.succeeded = None;
     }
 
-    fn run_all(&mut self, node: &Node, states: Vec<State>, io: Io) -> Vec<State> {
-        settle(states.into_iter().flat_map(|state| self.run(node, state, io)).collect())
+    /// Runs the node from each of the states.
+    pub fn run_all(&mut self, node: &Node, states: Vec<State>, io: Io) -> Vec<State> {
+        let mut ended = Vec::new();
+        for state in states {
+            ended.extend(self.run(node, state, io));
+        }
+        settle(ended)
     }
 
     pub fn run(&mut self, node: &Node, mut state: State, io: Io) -> Vec<State> {
-        if state.jump.is_some() || !self.spend(1 + (state.variables.len() + state.made.len()) / 32) {
+        // A large state costs more to copy and compare.
+        let cost = 1 + (state.variables.len() + state.made.len()) / 32;
+        if state.jump.is_some() || !self.spend(cost) {
             return vec![state];
         }
         let aside = Io { decisive: false, ..io };
         match node {
-            Node::Simple { assignments, words, redirects } => {
-                return self.simple(assignments, words, redirects, state, io);
-            }
+            Node::Simple(simple) => return self.simple(simple, state, io),
             Node::List(items) => return self.list(items, state, io),
             Node::Pipeline(stages) => return self.pipeline(stages, state, io),
             Node::Subshell(body) => return self.subshell(body, &state, io),
@@ -69,185 +85,137 @@ impl Shell<'_> {
                 return streams.around(state, io, |state, io| self.run(body, state, io));
             }
             Node::If { condition, then, otherwise } => {
-                let (passed, failed) = fork(self.run(condition, state, aside));
-                let mut states = self.run_all(then, passed, aside);
-                match otherwise {
-                    Some(otherwise) => states.extend(self.run_all(otherwise, failed, aside)),
-                    None => states.extend(failed.into_iter().map(|state| state.with_status(Some(true)))),
-                }
-                return settle(states);
+                return self.branch(condition, then, otherwise.as_deref(), state, aside);
             }
             Node::While { condition, body } => return self.repeat(condition, body, state, aside),
             Node::For { name, words, body } => {
                 let items = self.arguments(words, &mut state);
                 return self.each(name, items, body, state, aside);
             }
-            Node::Either(arms) => {
-                let mut states: Vec<_> =
-                    arms.iter().flat_map(|arm| self.run(arm, state.clone(), aside)).collect();
-                states.push(state.with_status(Some(true)));
-                return settle(states);
+            Node::Either(arms) => return self.either(arms, state, aside),
+            Node::Function(name, body) => {
+                self.functions.insert(name.clone(), body.clone());
             }
-            Node::Function(name, body) => drop(self.functions.insert(name.clone(), body.clone())),
-            Node::Test(words) => words.iter().for_each(|word| drop(self.value(word, &mut state))),
+            Node::Test(words) => {
+                for word in words {
+                    self.value(word, &mut state);
+                }
+            }
             Node::Unparsed(text) => self.unreadable(text, &mut state),
+            Node::Elsewhere => state.cwd = None,
             Node::TooLarge(reason) => self.effects.push(Effect::TooLarge(reason.clone())),
         }
         vec![state.with_status(None)]
     }
 
+    fn branch(
+        &mut self,
+        condition: &Node,
+        then: &Node,
+        otherwise: Option<&Node>,
+        state: State,
+        io: Io,
+    ) -> Vec<State> {
+        let Fork { passed, failed } = fork(self.run(condition, state, io));
+        let mut states = self.run_all(then, passed, io);
+        match otherwise {
+            Some(otherwise) => states.extend(self.run_all(otherwise, failed, io)),
+            None => states.extend(failed.into_iter().map(|state| state.with_status(Some(true)))),
+        }
+        settle(states)
+    }
+
+    fn either(&mut self, arms: &[Node], state: State, io: Io) -> Vec<State> {
+        let mut states = Vec::new();
+        for arm in arms {
+            states.extend(self.run(arm, state.clone(), io));
+        }
+        states.push(state.with_status(Some(true)));
+        settle(states)
+    }
+
     fn subshell(&mut self, body: &Node, state: &State, io: Io) -> Vec<State> {
-        settle(
-            self.run(body, state.clone(), io).into_iter().map(|inner| state.after_subshell(inner)).collect(),
-        )
+        let ended = self.run(body, state.clone(), io);
+        settle(ended.into_iter().map(|inner| state.after_subshell(inner)))
     }
 
     fn list(&mut self, items: &[(Node, Joint)], state: State, io: Io) -> Vec<State> {
-        let (mut states, mut before) = (vec![state], Joint::Then);
         // A command decides the status if only `&&` follows it, and no `||` leads to it.
-        let last_break = items.iter().rev().skip(1).position(|(_, joint)| *joint != Joint::And);
-        let decisive_from = last_break.map_or(0, |back| items.len() - 1 - back);
+        let joints = &items[..items.len().saturating_sub(1)];
+        let decisive_from =
+            joints.iter().rposition(|(_, joint)| *joint != Joint::And).map_or(0, |last| last + 1);
+        let mut states = vec![state];
+        let mut before = Joint::Then;
         for (index, (node, joint)) in items.iter().enumerate() {
-            let (going, mut skipping) = match before {
-                Joint::And => fork(states),
-                Joint::Or => {
-                    let (passed, failed) = fork(states);
-                    (failed, passed)
-                }
-                Joint::Then | Joint::Background => (states, Vec::new()),
-            };
-            if *joint == Joint::Background {
-                self.detach();
-                let apart = Io { background: true, decisive: false, ..io };
-                skipping.extend(
-                    going
-                        .iter()
-                        .flat_map(|state| self.subshell(node, state, apart))
-                        .map(|state| state.with_status(Some(true))),
-                );
+            let (running, mut skipping) = part_at(before, states);
+            let ended = if *joint == Joint::Background {
+                self.in_background(node, running, io)
             } else {
                 let decisive = io.decisive && index >= decisive_from && before != Joint::Or;
-                skipping.extend(self.run_all(node, going, Io { decisive, ..io }));
+                self.run_all(node, running, Io { decisive, ..io })
+            };
+            // After `make-it && cd it`, what follows is meant for the new folder. That it would
+            // otherwise run in the old one proves nothing against it.
+            if before == Joint::And && !skipping.is_empty() && enters_new_folder(node, &ended) {
+                skipping.iter_mut().for_each(|state| state.cwd = None);
             }
-            (states, before) = (settle(skipping), *joint);
+            states = settle(skipping.into_iter().chain(ended));
+            before = *joint;
         }
         states
+    }
+
+    fn in_background(&mut self, node: &Node, states: Vec<State>, io: Io) -> Vec<State> {
+        self.detach();
+        let mut ended = Vec::new();
+        for state in &states {
+            ended.extend(self.subshell(node, state, Io { background: true, decisive: false, ..io }));
+        }
+        ended.into_iter().map(|state| state.with_status(Some(true))).collect()
     }
 
     fn pipeline(&mut self, stages: &[Node], mut state: State, io: Io) -> Vec<State> {
         let Some((last, earlier)) = stages.split_last() else { return vec![state] };
         let mut input = io.input.map(String::from);
         for (index, stage) in earlier.iter().enumerate() {
+            let captured = io.captured || stages[index + 1..].iter().take(STAGES_AHEAD).any(uses_its_input);
             let stage_io = Io {
                 input: input.as_deref(),
                 piped: io.piped || index > 0,
-                captured: io.captured || stages[index + 1..].iter().take(8).any(uses_its_input),
+                captured,
                 decisive: io.decisive && state.pipefail,
                 ..io
             };
-            let ended = merge(self.run(stage, State { output: String::new(), ..state.clone() }, stage_io))
-                .unwrap_or_default();
-            input = Some(ended.output).filter(|output| stage_io.captured && !output.contains(ANY));
+            let silent = State { output: String::new(), ..state.clone() };
+            let ended = merge(self.run(stage, silent, stage_io)).unwrap_or_default();
+            let is_told = captured && !ended.output.contains(ANY);
+            input = is_told.then_some(ended.output);
             state.made = ended.made;
         }
-        let states = self.subshell(last, &state, Io { input: input.as_deref(), piped: true, ..io });
-        states.into_iter().map(|state| state.with_status(None)).collect()
-    }
-
-    /// A `for` loop. With items that are unknown or too many, it runs like a `while` loop.
-    fn each(&mut self, name: &str, items: Vec<String>, body: &Node, mut state: State, io: Io) -> Vec<State> {
-        let (mut states, mut done) = (vec![state.clone()], Vec::new());
-        for item in items {
-            if item.contains(ANY) || !self.can_afford(1) {
-                state = merge(states).unwrap_or(state);
-                state.forget(name);
-                done.extend(self.repeat(&Node::Test(Vec::new()), body, state, io));
-                return settle(done);
-            }
-            states.iter_mut().for_each(|state| state.set(name, vec![item.clone()]));
-            states = self.round(body, states, &mut done, io);
-        }
-        done.extend(states);
-        settle(done)
-    }
-
-    /// Runs a loop's body once. States that leave the loop go to `done`.
-    fn round(&mut self, body: &Node, states: Vec<State>, done: &mut Vec<State>, io: Io) -> Vec<State> {
-        let mut going = Vec::new();
-        for state in self.run_all(body, states, io) {
-            match state.jump {
-                Some(Jump::Break) => done.push(State { jump: None, ..state }),
-                Some(Jump::Exit | Jump::Return) => done.push(state),
-                Some(Jump::Continue) | None => going.push(State { jump: None, ..state }),
-            }
-        }
-        *done = settle(std::mem::take(done));
-        settle(going)
-    }
-
-    /// Runs a loop until another round would start from nothing new.
-    fn repeat(&mut self, condition: &Node, body: &Node, mut state: State, io: Io) -> Vec<State> {
-        if let Some((name, lines)) =
-            reads_lines(condition).zip(io.input.filter(|input| is_known(input) && !input.contains('\\')))
-        {
-            let lines =
-                lines.split_inclusive(['\n', '\0']).filter_map(|line| line.strip_suffix(['\n', '\0']));
-            return self.each(
-                name,
-                lines.map(|line| line.trim().into()).collect(),
-                body,
-                state,
-                Io { input: None, ..io },
-            );
-        }
-        let (io, mut done) = (Io { input: None, ..io }, Vec::new());
-        for _ in 0..ROUNDS {
-            state.succeeded = None;
-            let (passed, failed) = fork(self.run(condition, state.clone(), io));
-            done.extend(failed);
-            let mut next = self.round(body, passed, &mut done, io);
-            next.insert(0, state.clone());
-            match merge(next).filter(|next| *next != state) {
-                Some(next) if self.can_afford(0) => state = next,
-                Some(_) => break,
-                None => return settle(done.into_iter().map(|state| state.with_status(None)).collect()),
-            }
-        }
-        self.unknown("a loop");
-        done.push(state);
-        settle(done)
+        let io = Io { input: input.as_deref(), piped: true, ..io };
+        // zsh runs the last stage in the shell itself.
+        let ended = if state.is_zsh() { self.run(last, state, io) } else { self.subshell(last, &state, io) };
+        without_status(ended)
     }
 }
 
-/// The states in which the last command may have succeeded, and those in which it may have failed.
-fn fork(states: Vec<State>) -> (Vec<State>, Vec<State>) {
-    let when = |ok: bool| {
-        let possible = states.iter().filter(|state| state.succeeded != Some(!ok));
-        possible.map(|state| state.clone().with_status(Some(ok))).collect()
-    };
-    (when(true), when(false))
+/// The states in which the command after a joint runs, and those in which it is skipped.
+fn part_at(joint: Joint, states: Vec<State>) -> (Vec<State>, Vec<State>) {
+    if matches!(joint, Joint::Then | Joint::Background) {
+        return (states, Vec::new());
+    }
+    let Fork { passed, failed } = fork(states);
+    if joint == Joint::And { (passed, failed) } else { (failed, passed) }
+}
+
+/// Whether the node is a `cd` that ended in a folder which is not on disk yet.
+fn enters_new_folder(node: &Node, ended: &[State]) -> bool {
+    let Node::Simple(simple) = node else { return false };
+    let is_new = |state: &State| state.cwd.as_ref().is_none_or(|cwd| !cwd.exists());
+    simple.name().is_some_and(|name| among("cd pushd", name)) && ended.iter().any(is_new)
 }
 
 fn uses_its_input(stage: &Node) -> bool {
-    match stage {
-        Node::Simple { words, .. } => {
-            let takes = |word: &str| matches!(word, "xargs" | "sh" | "bash" | "patch" | "apply");
-            words.iter().take(3).filter_map(Word::plain).any(takes)
-        }
-        _ => true,
-    }
-}
-
-/// The variable of a condition such as `IFS= read -r line`.
-fn reads_lines(condition: &Node) -> Option<&str> {
-    match condition {
-        Node::List(items) if items.len() == 1 => reads_lines(&items[0].0),
-        Node::Simple { words, redirects, .. } if redirects.is_empty() => {
-            match words.iter().map(Word::plain).collect::<Option<Vec<_>>>()?[..] {
-                ["read", name] | ["read", "-r", name] | ["read", "-r", "-d", "", name] => Some(name),
-                _ => None,
-            }
-        }
-        _ => None,
-    }
+    let Node::Simple(simple) = stage else { return true };
+    simple.words.iter().take(3).filter_map(Word::plain).any(|word| among(INPUT_USERS, word))
 }

@@ -1,163 +1,140 @@
-//! Brace expansion, file name patterns, and patterns in `${name%…}`.
+//! File name patterns.
 
+use super::disk::is_folder;
 use super::expand::{Piece, joined};
 use super::state::State;
 use super::{ANY, Shell, is_known};
-use crate::analysis::tree::WALKED;
+use crate::analysis::tree::{LISTED, WALKED};
 use crate::contract::name_matches;
 
-/// Words that one word's braces may stand for. More are unknown.
-pub const ALTERNATIVES: usize = 256;
-/// Characters in a word with braces, or in a value that a pattern edits.
-const LENGTH: usize = 1024;
-
-/// The words that braces stand for, unless they are more than `most`.
-pub fn braces(pieces: &[Piece], most: usize) -> Option<Vec<Vec<Piece>>> {
-    let (mut open, mut done, mut work) = (vec![pieces.to_vec()], Vec::new(), 0);
-    while let Some(word) = open.pop() {
-        let mut starts = (0..word.len()).filter(|at| word[*at] == Piece::Bare('{')).peekable();
-        work += word.len() * starts.clone().count();
-        if starts.peek().is_some()
-            && (word.len() > LENGTH || work > most * 100 || open.len() + done.len() > most)
-        {
-            return None;
-        }
-        match starts.find_map(|start| Some((start, choices(&word[start + 1..])?))) {
-            Some((start, (length, choices))) => {
-                let rest = &word[start + length + 2..];
-                open.extend(choices.iter().rev().map(|choice| [&word[..start], choice, rest].concat()));
-            }
-            None => done.push(word),
-        }
-    }
-    Some(done).filter(|done| done.len() <= most)
-}
-
-/// For what follows a `{`: the length up to its `}`, and the choices, if it expands.
-fn choices(pieces: &[Piece]) -> Option<(usize, Vec<Vec<Piece>>)> {
-    let (mut depth, mut choices) = (0, vec![Vec::new()]);
-    for (at, piece) in pieces.iter().enumerate() {
-        match piece {
-            Piece::Bare('}') if depth == 0 && choices.len() > 1 => return Some((at, choices)),
-            Piece::Bare('}') if depth == 0 => {
-                let written = pieces[..at].iter().all(|piece| matches!(piece, Piece::Bare(_)));
-                let items = sequence(&joined(&pieces[..at])).filter(|_| written)?;
-                return Some((
-                    at,
-                    items.iter().map(|item| item.chars().map(Piece::Bare).collect()).collect(),
-                ));
-            }
-            Piece::Bare(',') if depth == 0 => choices.push(Vec::new()),
-            _ => {
-                depth += i32::from(*piece == Piece::Bare('{')) - i32::from(*piece == Piece::Bare('}'));
-                choices.last_mut()?.push(*piece);
-            }
-        }
-    }
-    None
-}
-
-/// `1..3` or `a..c`. A long or stepped range is one unknown name.
-fn sequence(range: &str) -> Option<Vec<String>> {
-    let (from, to) = range.split_once("..")?;
-    let span = |a: i64, b: i64| (0..=a.abs_diff(b) as i64).map(move |step| a + step * (b - a).signum());
-    match (from.parse::<i32>(), to.parse::<i32>(), from.as_bytes(), to.as_bytes()) {
-        (Ok(a), Ok(b), ..) if (a.abs_diff(b) as usize) < ALTERNATIVES => {
-            let padded = [from, to].iter().any(|end| end.len() > 1 && end.starts_with('0'));
-            let width = if padded { from.len().max(to.len()) } else { 0 };
-            Some(span(a.into(), b.into()).map(|number| format!("{number:0width$}")).collect())
-        }
-        (.., [a], [b]) if a.is_ascii_alphabetic() && b.is_ascii_alphabetic() => {
-            Some(span((*a).into(), (*b).into()).map(|code| char::from(code as u8).into()).collect())
-        }
-        (Ok(_), ..) if to.starts_with(|c: char| c.is_ascii_digit() || c == '-') => {
-            Some(vec![super::NAME.into()])
-        }
-        _ if to.contains("..") && from.len() == 1 => Some(vec![super::NAME.into()]),
-        _ => None,
-    }
-}
+const STAR: Piece = Piece::Bare('*');
 
 /// Like `fnmatch`, where a `*` also crosses `/`.
 pub fn text_matches(pattern: &str, text: &str) -> bool {
     name_matches(&pattern.replace('/', "\u{1}"), &text.replace('/', "\u{1}"))
 }
 
-/// `${value#pattern}` and its kin.
-pub fn edit(value: &str, operator: &str, operand: &str) -> Option<String> {
-    let cuts: Vec<_> = (0..=value.len()).filter(|at| value.is_char_boundary(*at)).collect();
-    let prefix = |at: &&usize| text_matches(operand, &value[..**at]);
-    let suffix = |at: &&usize| text_matches(operand, &value[**at..]);
-    let (old, new) = operand.split_once('/').unwrap_or((operand, ""));
-    Some(match operator {
-        _ if value.len() > LENGTH / 4 || operand.len() > 32 => return None,
-        "#" => cuts.iter().find(prefix).map_or(value, |at| &value[*at..]).into(),
-        "##" => cuts.iter().rfind(prefix).map_or(value, |at| &value[*at..]).into(),
-        "%" => cuts.iter().rfind(suffix).map_or(value, |at| &value[..*at]).into(),
-        "%%" => cuts.iter().find(suffix).map_or(value, |at| &value[..*at]).into(),
-        _ if old.is_empty() || old.contains(['*', '?', '[', '#', '%']) || new.contains('&') => return None,
-        "/" => value.replacen(old, new, 1),
-        "//" => value.replace(old, new),
-        _ => return None,
-    })
-}
-
 fn is_special(piece: &Piece) -> bool {
     matches!(piece, Piece::Bare('*' | '?' | '[') | Piece::Loose('*' | '?' | '['))
-}
-
-impl Shell<'_> {
-    /// The paths that a field matches, or the field itself.
-    pub fn matching(&mut self, field: &[Piece], state: &State) -> Vec<String> {
-        let text = joined(field);
-        let extended = field
-            .windows(2)
-            .any(|pair| matches!(pair, [Piece::Bare('*' | '?' | '+' | '@' | '!'), Piece::Bare('(')]));
-        if (!extended && !field.iter().any(is_special)) || !is_known(&text) || text == "[" {
-            return vec![text];
-        }
-        if extended
-            || state.odd_globs
-            || text.contains("[:")
-            || (state.cwd.is_none() && !text.starts_with('/'))
-        {
-            return vec![format!("./{ANY}")];
-        }
-        let (mut found, mut looked_at) = (vec![String::new()], 0);
-        let components: Vec<_> = field.split(|piece| piece.letter() == Some('/')).collect();
-        for (index, component) in components.iter().enumerate() {
-            let slash = if index + 1 < components.len() { "/" } else { "" };
-            if !component.iter().any(is_special) {
-                found.iter_mut().for_each(|path| path.extend([&joined(component), slash]));
-                continue;
-            }
-            let pattern: String = component.iter().map(escaped).collect();
-            let shown = |name: &String| !name.starts_with('.') || pattern.starts_with('.');
-            let mut next = Vec::new();
-            for folder in &found {
-                let names = self.names_in(folder, state);
-                looked_at += 1 + names.len();
-                if looked_at > WALKED {
-                    return vec![format!("./{ANY}")];
-                }
-                let fitting = names.into_iter().filter(|name| shown(name) && name_matches(&pattern, name));
-                next.extend(fitting.map(|name| format!("{folder}{name}{slash}")));
-            }
-            found = next;
-        }
-        if components.last().is_some_and(|last| !last.iter().any(is_special)) {
-            found.retain(|path| {
-                if path.ends_with('/') { self.is_folder(path, state) } else { self.exists(path, state) }
-            });
-        }
-        found.sort();
-        if found.is_empty() { vec![text] } else { found }
-    }
 }
 
 fn escaped(piece: &Piece) -> String {
     match piece {
         Piece::Quoted(letter @ ('*' | '?' | '[' | '\\')) => format!("\\{letter}"),
         piece => piece.letter().into_iter().collect(),
+    }
+}
+
+/// Paths that cannot be told. None of them looks like an option.
+fn unknown_paths() -> Vec<String> {
+    vec![format!("./{ANY}")]
+}
+
+impl Shell<'_> {
+    /// The paths that a field matches, or the field itself.
+    pub fn matching(&mut self, field: &[Piece], state: &State) -> Vec<String> {
+        let text = joined(field);
+        // Brackets are bash's extended patterns, or zsh's qualifiers, which can run commands.
+        if field.contains(&Piece::Bare('(')) {
+            if state.is_zsh() {
+                self.unknown(&text);
+            }
+            return unknown_paths();
+        }
+        if !field.iter().any(is_special) || !is_known(&text) || text == "[" {
+            return vec![text];
+        }
+        let has_start = state.cwd.is_some() || text.starts_with('/');
+        let follows_links = state.is_zsh() && text.contains("***");
+        if state.odd_globs || !has_start || follows_links || text.contains("[:") {
+            return unknown_paths();
+        }
+        let Some(mut found) = (Search { shell: self, state, looked_at: 0 }).paths(field) else {
+            return unknown_paths();
+        };
+        found.sort();
+        found.dedup();
+        // bash hands on a pattern that matches nothing, as it will if the line has removed all of these.
+        let is_removed = |path: &String| {
+            self.locate(path, false, state).is_some_and(|target| self.removed.contains(&target.real))
+        };
+        if found.is_empty() || (!state.is_zsh() && !self.removed.is_empty() && found.iter().all(is_removed)) {
+            found.push(text);
+        }
+        found
+    }
+}
+
+/// The search for one pattern's paths. It gives up where it cannot tell what a folder will hold.
+struct Search<'a> {
+    shell: &'a Shell<'a>,
+    state: &'a State,
+    looked_at: usize,
+}
+
+impl Search<'_> {
+    fn paths(&mut self, field: &[Piece]) -> Option<Vec<String>> {
+        let components: Vec<&[Piece]> = field.split(|piece| piece.letter() == Some('/')).collect();
+        let (last, leading) = components.split_last()?;
+        let mut folders = vec![String::new()];
+        for component in leading {
+            folders = if self.state.is_zsh() && *component == [STAR, STAR] {
+                self.with_all_beneath(folders)?
+            } else {
+                self.step(&folders, component)?.into_iter().map(|folder| folder + "/").collect()
+            };
+        }
+        let mut found = self.step(&folders, last)?;
+        if last.is_empty() {
+            found.retain(|path| !path.is_empty() && self.shell.is_folder(path, self.state));
+        } else if !last.iter().any(is_special) {
+            found.retain(|path| self.shell.exists(path, self.state));
+        }
+        Some(found)
+    }
+
+    /// The paths that one component of the pattern leads to from the folders.
+    fn step(&mut self, folders: &[String], component: &[Piece]) -> Option<Vec<String>> {
+        if !component.iter().any(is_special) {
+            let name = joined(component);
+            return Some(folders.iter().map(|folder| format!("{folder}{name}")).collect());
+        }
+        let pattern: String = component.iter().map(escaped).collect();
+        let fits = |name: &String| {
+            (!name.starts_with('.') || pattern.starts_with('.')) && name_matches(&pattern, name)
+        };
+        let mut found = Vec::new();
+        for folder in folders {
+            found.extend(self.names(folder)?.into_iter().filter(fits).map(|name| format!("{folder}{name}")));
+        }
+        Some(found)
+    }
+
+    /// zsh's `**/`, which enters neither hidden folders nor links.
+    fn with_all_beneath(&mut self, mut open: Vec<String>) -> Option<Vec<String>> {
+        let mut found = Vec::new();
+        while let Some(folder) = open.pop() {
+            let Some(real) = self.real(&folder) else { continue };
+            for name in self.names(&folder)? {
+                if !name.starts_with('.') && is_folder(&real.join(&name), self.state) {
+                    open.push(format!("{folder}{name}/"));
+                }
+            }
+            found.push(folder);
+        }
+        Some(found)
+    }
+
+    fn real(&self, folder: &str) -> Option<std::path::PathBuf> {
+        Some(self.shell.locate(&format!("{folder}."), true, self.state)?.real)
+    }
+
+    fn names(&mut self, folder: &str) -> Option<Vec<String>> {
+        let names = self.shell.names_in(folder, self.state);
+        self.looked_at += 1 + names.len();
+        if self.looked_at > LISTED {
+            crate::watchdog::arm();
+        }
+        (self.looked_at <= WALKED).then_some(names)
     }
 }

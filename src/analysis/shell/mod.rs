@@ -5,20 +5,27 @@
 
 #![forbid(unsafe_code)]
 
+mod assignments;
+mod braces;
 mod builtins;
 mod call;
 mod disk;
 mod expand;
 mod flow;
+mod folders;
 mod glob;
 mod loggable;
 mod lookups;
+mod loops;
 mod options;
+mod parameters;
 mod paths;
 mod programs;
+mod redirects;
 mod state;
 mod syntax;
 mod wrappers;
+mod zsh;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
@@ -55,9 +62,11 @@ fn shown(text: &str) -> String {
 /// Where a command's input comes from, and what is made of its output and status.
 #[derive(Clone, Copy, Default)]
 struct Io<'a> {
+    /// The text of the input, if that is known.
     input: Option<&'a str>,
     /// The file that the input is redirected from.
     file: Option<&'a str>,
+    /// Whether the input is a pipe, a file or a heredoc.
     piped: bool,
     /// Whether anything uses the output, so that it is worth working out.
     captured: bool,
@@ -66,6 +75,7 @@ struct Io<'a> {
     background: bool,
 }
 
+/// The analysis of one line: what holds across all of its branches.
 struct Shell<'a> {
     context: &'a Context<'a>,
     effects: Vec<Effect>,
@@ -73,16 +83,21 @@ struct Shell<'a> {
     seen: HashSet<(paths::Access, PathBuf, PathBuf)>,
     /// The files that the line may have made so far, which later patterns can match.
     written: BTreeSet<PathBuf>,
+    /// The files that it may have removed.
+    removed: BTreeSet<PathBuf>,
     /// The folders into which it has put files whose names are not known.
     filled: Vec<PathBuf>,
     functions: BTreeMap<String, Rc<syntax::Node>>,
     /// What messages name as the cause of an effect.
     by: String,
+    /// How many of the [`STEPS`] are spent.
     steps: usize,
     lookups: Lookups,
+    /// The level of nested calls, up to [`CALL_DEPTH`].
     depth: usize,
     /// Bytes handed to the parser.
     parsed: usize,
+    /// Whether something unknown has run, which may have changed the disk in any way.
     any_unknown: bool,
     git: programs::git::Line,
 }
@@ -94,6 +109,7 @@ pub fn effects(command: &str, context: &Context) -> Vec<Effect> {
         effects: Vec::new(),
         seen: HashSet::new(),
         written: BTreeSet::new(),
+        removed: BTreeSet::new(),
         filled: Vec::new(),
         functions: BTreeMap::new(),
         by: String::new(),
@@ -104,7 +120,11 @@ pub fn effects(command: &str, context: &Context) -> Vec<Effect> {
         any_unknown: false,
         git: programs::git::Line::default(),
     };
-    shell.script(command, State::new(context.cwd, context.habits), Io { decisive: true, ..Io::default() });
+    shell.script(
+        command,
+        State::new(context.cwd, context.habits.dialect),
+        Io { decisive: true, ..Io::default() },
+    );
     if shell.lookups.overdrawn() {
         shell.effects.push(Effect::TooLarge("it names too many paths, or too deep ones".into()));
     }

@@ -5,10 +5,13 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::ANY;
-use crate::analysis::{Dialect, Grep, Habits};
+use crate::analysis::Dialect;
 
 /// Branches that are followed apart. More are merged, and what they differ in becomes unknown.
 const BRANCHES: usize = 8;
+
+/// Each variable's items. An array has them in order, and one that is unset has none.
+pub type Variables = BTreeMap<String, Vec<String>>;
 
 /// What the line has made of a path, whatever is on disk now.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,11 +33,11 @@ pub enum Jump {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct State {
     pub dialect: Dialect,
-    pub grep: Grep,
+    /// Whether the shell lacks the functions that the host defines, as one that the line starts does.
+    pub is_bare: bool,
     /// The working folder as `cd` spells it, if known.
     pub cwd: Option<Rc<Path>>,
-    /// Variables. An array has its items in order, and an unset one has none.
-    pub variables: Rc<BTreeMap<String, Vec<String>>>,
+    pub variables: Rc<Variables>,
     /// `$1` and on, if known.
     pub arguments: Option<Rc<[String]>>,
     pub made: Rc<BTreeMap<PathBuf, Made>>,
@@ -51,12 +54,24 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(cwd: &Path, habits: Habits) -> Self {
-        Self { cwd: Some(cwd.into()), dialect: habits.dialect, grep: habits.grep, ..Self::default() }
+    pub fn new(cwd: &Path, dialect: Dialect) -> Self {
+        Self { cwd: Some(cwd.into()), dialect, ..Self::default() }
+    }
+
+    pub fn is_zsh(&self) -> bool {
+        self.dialect == Dialect::Zsh
     }
 
     pub fn set(&mut self, name: &str, value: Vec<String>) {
         Rc::make_mut(&mut self.variables).insert(name.into(), value);
+    }
+
+    /// Gives a variable the value that it had `before`.
+    pub fn restore(&mut self, name: &str, before: &Variables) {
+        match before.get(name) {
+            Some(value) => self.set(name, value.clone()),
+            None => drop(Rc::make_mut(&mut self.variables).remove(name)),
+        }
     }
 
     pub fn forget(&mut self, name: &str) {
@@ -65,7 +80,15 @@ impl State {
 
     /// After code that cannot be seen has run in this shell.
     pub fn forget_all(&mut self) {
-        Rc::make_mut(&mut self.variables).values_mut().for_each(|value| *value = vec![ANY.into()]);
+        for value in Rc::make_mut(&mut self.variables).values_mut() {
+            *value = vec![ANY.into()];
+        }
+    }
+
+    /// Sets `$1` and on. An unknown word may be any number of them.
+    pub fn set_arguments(&mut self, words: &[String]) {
+        let is_countable = words.iter().all(|word| !word.contains(ANY));
+        self.arguments = is_countable.then(|| words.into());
     }
 
     pub fn make(&mut self, path: PathBuf, made: Made) {
@@ -85,6 +108,11 @@ impl State {
         Self { made: inner.made, output: inner.output, succeeded: inner.succeeded, ..self.clone() }
     }
 
+    fn has_made_only_folders(&self) -> bool {
+        self.made.values().all(|made| *made == Made::Folder)
+    }
+
+    /// Keeps only what holds in both states.
     fn absorb(&mut self, other: &Self) {
         let names: Vec<_> = self.variables.keys().chain(other.variables.keys()).cloned().collect();
         for name in names {
@@ -92,48 +120,78 @@ impl State {
                 self.forget(&name);
             }
         }
-        let folders_only = |state: &Self| state.made.values().all(|made| *made == Made::Folder);
-        if self.cwd != other.cwd || (self.made != other.made && !(folders_only(self) && folders_only(other)))
-        {
+        // A link that only one of them has makes a relative path lead to either of two places.
+        let paths_agree =
+            self.made == other.made || (self.has_made_only_folders() && other.has_made_only_folders());
+        if self.cwd != other.cwd || !paths_agree {
             self.cwd = None;
         }
-        Rc::make_mut(&mut self.made)
-            .extend(other.made.iter().map(|(path, made)| (path.clone(), made.clone())));
-        self.arguments = self.arguments.take().filter(|own| Some(own) == other.arguments.as_ref());
-        self.succeeded = self.succeeded.filter(|own| Some(*own) == other.succeeded);
-        self.jump = self.jump.filter(|own| Some(*own) == other.jump);
+        Rc::make_mut(&mut self.made).extend(BTreeMap::clone(&other.made));
+        keep_if_same(&mut self.arguments, &other.arguments);
+        keep_if_same(&mut self.succeeded, &other.succeeded);
+        keep_if_same(&mut self.jump, &other.jump);
+        keep_if_same(&mut self.stack, &other.stack);
         self.pipefail &= other.pipefail;
         self.odd_globs |= other.odd_globs;
-        if self.stack != other.stack {
-            self.stack.clear();
-        }
         if self.output != other.output {
             self.output = ANY.into();
         }
     }
 }
 
-/// Drops repeats, joins states that differ only in status, and merges too many into one.
-pub fn settle(states: Vec<State>) -> Vec<State> {
-    let mut kept: Vec<State> = Vec::new();
-    for mut state in states {
-        let succeeded = state.succeeded;
-        let same = kept.iter_mut().find(|other| {
-            state.succeeded = other.succeeded;
-            **other == state
-        });
-        match same {
-            Some(other) if other.succeeded == succeeded => {}
-            Some(other) => other.succeeded = None,
-            None => kept.push(state.with_status(succeeded)),
-        }
+fn keep_if_same<T: Default + PartialEq>(own: &mut T, other: &T) {
+    if own != other {
+        *own = T::default();
     }
-    if kept.len() > BRANCHES { merge(kept).into_iter().collect() } else { kept }
 }
 
+/// Drops repeats, joins states that differ only in status, and merges too many into one.
+pub fn settle(states: impl IntoIterator<Item = State>) -> Vec<State> {
+    let mut kept: Vec<(State, Option<bool>)> = Vec::new();
+    for mut state in states {
+        let status = state.succeeded.take();
+        match kept.iter_mut().find(|(other, _)| *other == state) {
+            Some((_, known)) => keep_if_same(known, &status),
+            None => kept.push((state, status)),
+        }
+    }
+    let kept: Vec<State> = kept.into_iter().map(|(state, status)| state.with_status(status)).collect();
+    if kept.len() > BRANCHES { Vec::from_iter(merge(kept)) } else { kept }
+}
+
+/// One state that holds what all of them agree on.
 pub fn merge(states: Vec<State>) -> Option<State> {
-    states.into_iter().reduce(|mut one, other| {
-        one.absorb(&other);
-        one
-    })
+    let mut states = states.into_iter();
+    let mut merged = states.next()?;
+    for state in states {
+        merged.absorb(&state);
+    }
+    Some(merged)
+}
+
+/// The states after a command whose status cannot be told.
+pub fn without_status(states: Vec<State>) -> Vec<State> {
+    settle(states.into_iter().map(|state| state.with_status(None)))
+}
+
+/// The states, parted by the status of the last command. One whose status is not known is in both.
+#[derive(Default)]
+pub struct Fork {
+    pub passed: Vec<State>,
+    pub failed: Vec<State>,
+}
+
+pub fn fork(states: Vec<State>) -> Fork {
+    let mut fork = Fork::default();
+    for state in states {
+        match state.succeeded {
+            Some(true) => fork.passed.push(state),
+            Some(false) => fork.failed.push(state),
+            None => {
+                fork.passed.push(state.clone().with_status(Some(true)));
+                fork.failed.push(state.with_status(Some(false)));
+            }
+        }
+    }
+    fork
 }

@@ -13,6 +13,7 @@ pub mod settings;
 pub mod status_line;
 pub mod tools;
 pub mod transcript;
+mod ugrep;
 
 /// The client version that the real-client tests pin.
 pub const TESTED_VERSION: &str = "2.1.358";

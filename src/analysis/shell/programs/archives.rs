@@ -174,8 +174,9 @@ pub fn compress(shell: &mut Shell, Invocation { call, options }: &Invocation, st
             continue;
         }
         read_packed(shell, file, ending, state);
-        if removes {
-            shell.replace(file, state);
+        if removes && let Some(target) = shell.changed(file, false, state) {
+            shell.removed.insert(target.real.clone());
+            shell.write_to(target);
         }
         if only_reads || options.has("-o -S --suffix") {
             continue;

@@ -22,6 +22,7 @@ mod sed;
 mod table;
 mod writers;
 
+pub use inline::is_python;
 pub use patch::patched_files;
 use row::{Coverage, NeedsRule, Operands, Program};
 
@@ -71,6 +72,11 @@ pub fn run(shell: &mut Shell, call: &Call, state: &mut State) -> Output {
             None
         }
     }
+}
+
+/// Whether the policy describes the call.
+pub fn is_declared(shell: &Shell, call: &Call) -> bool {
+    shell.context.guard.declared_programs().iter().any(|program| is_called(program, call))
 }
 
 fn is_called(program: &DeclaredProgram, call: &Call) -> bool {

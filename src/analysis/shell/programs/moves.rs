@@ -101,6 +101,7 @@ pub fn transfer(shell: &mut Shell, invocation: &Invocation, state: &mut State) -
         let Some(from) = from else { continue };
         let real = from.real.clone();
         shell.change_all(from);
+        shell.removed.insert(real.clone());
         if is_folder(&real, state) || link_at(&real, state).is_some() {
             state.make(real, Made::Gone);
         }

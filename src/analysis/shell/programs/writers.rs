@@ -9,12 +9,14 @@ use super::{Invocation, Output};
 use crate::effect::Effect;
 
 pub fn make_folders(shell: &mut Shell, Invocation { options, .. }: &Invocation, state: &mut State) -> Output {
-    let mut all_stand =
-        options.has("-p --parents") && options.unlisted.is_none() && !options.operands.is_empty();
+    let mut succeeds = options.unlisted.is_none() && !options.operands.is_empty();
     for folder in &options.operands {
-        all_stand &= make_folder(shell, folder, state);
+        // Without `-p`, the folder must be new and the one above it must be there.
+        let is_new = || !shell.exists(folder, state) && shell.is_folder(&format!("{folder}/.."), state);
+        succeeds &= options.has("-p --parents") || is_new();
+        succeeds &= make_folder(shell, folder, state);
     }
-    if all_stand {
+    if succeeds {
         state.succeeded = Some(true);
     }
     None
@@ -80,6 +82,7 @@ pub fn remove(shell: &mut Shell, Invocation { call, options }: &Invocation, stat
             (true, false) => shell.add(Effect::MakeDir(target)),
             (false, _) => shell.add(Effect::Write(target)),
         }
+        shell.removed.insert(real.clone());
         // Only folders and links bear on where later paths lead.
         let goes = if is_folder { is_recursive } else { link_at(&real, state).is_some() };
         if goes && names_itself && call.name != "rmdir" && !options.has("-i -I --interactive") {

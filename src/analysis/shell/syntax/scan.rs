@@ -77,12 +77,16 @@ impl<'a> Scanner<'a> {
         self.open.push(kind);
         self.at += length;
         self.size.nesting = self.size.nesting.max(self.open.len());
-        self.substitutions += usize::from(kind == Open::Substitution);
+        if kind == Open::Substitution {
+            self.substitutions += 1;
+        }
         self.size.substitutions = self.size.substitutions.max(self.substitutions);
     }
 
     fn pop(&mut self) {
-        self.substitutions -= usize::from(self.open.pop() == Some(Open::Substitution));
+        if self.open.pop() == Some(Open::Substitution) {
+            self.substitutions -= 1;
+        }
         self.at += 1;
     }
 
@@ -92,17 +96,26 @@ impl<'a> Scanner<'a> {
     }
 
     fn step(&mut self) {
-        let (rest, top) = (&self.bytes[self.at..], self.open.last().copied());
+        let rest = &self.bytes[self.at..];
+        let top = self.open.last().copied();
         let starts_word = self.at == 0 || ends_word(self.bytes[self.at - 1]);
-        let (start, depth) = (self.at, self.substitutions.min(16));
-        self.size.code += usize::from(top != Some(Open::Quote) || matches!(rest[0], b'$' | b'`')) << depth;
+        let start = self.at;
+        // Each substitution around a byte doubles how often the parser reads it.
+        let readings = 1 << self.substitutions.min(16);
+        if top != Some(Open::Quote) || matches!(rest[0], b'$' | b'`') {
+            self.size.code += readings;
+        }
         // The parser goes one level deeper for each operator of a sum.
         let in_sum = self.open.windows(2).any(|pair| pair == [Open::Bracket; 2]);
-        self.operators = if in_sum { self.operators + usize::from(b"+-!~=?*".contains(&rest[0])) } else { 0 };
+        if !in_sum {
+            self.operators = 0;
+        } else if b"+-!~=?*".contains(&rest[0]) {
+            self.operators += 1;
+        }
         self.size.nesting = self.size.nesting.max(self.operators / 4);
         self.advance(rest, top, starts_word);
         // Data is cheap to parse, unless it is parsed many times over.
-        self.size.code += (self.at - start) * ((1 << depth) - 1) / 16;
+        self.size.code += (self.at - start) * (readings - 1) / 16;
     }
 
     fn advance(&mut self, rest: &[u8], top: Option<Open>, starts_word: bool) {
@@ -143,16 +156,17 @@ impl<'a> Scanner<'a> {
             self.at += if *byte == b'\\' { 2 } else { 1 };
         }
         self.at += 1;
-        self.size.code += if end == b'`' { self.at - start } else { 0 };
+        if end == b'`' {
+            self.size.code += self.at - start;
+        }
     }
 
     fn starts_command(&self) -> bool {
         if ends_word(self.bytes[self.at]) {
             return false;
         }
-        let before = &self.bytes[..self.at];
-        let before =
-            &before[..before.iter().rposition(|byte| !b" \t".contains(byte)).map_or(0, |last| last + 1)];
+        let blanks = self.bytes[..self.at].iter().rev().take_while(|byte| b" \t".contains(byte)).count();
+        let before = &self.bytes[..self.at - blanks];
         let after_keyword = ["then", "do", "else", "if", "while", "until", "time"]
             .iter()
             .any(|word| before.ends_with(word.as_bytes()));
@@ -161,7 +175,9 @@ impl<'a> Scanner<'a> {
 
     fn keyword(&mut self) {
         let rest = &self.bytes[self.at..];
-        match &rest[..rest.iter().take(8).position(|byte| ends_word(*byte)).unwrap_or(rest.len().min(8))] {
+        // No keyword is as long as this.
+        let length = rest.iter().take(8).take_while(|byte| !ends_word(**byte)).count();
+        match &rest[..length] {
             b"if" | b"case" | b"for" | b"while" | b"until" | b"select" | b"{" => self.push(Open::Keyword, 1),
             b"fi" | b"esac" | b"done" | b"}" if self.open.last() == Some(&Open::Keyword) => self.pop(),
             _ => self.at += 1,
@@ -171,7 +187,8 @@ impl<'a> Scanner<'a> {
     fn heredoc(&mut self) {
         self.at += 2 + usize::from(self.bytes.get(self.at + 2) == Some(&b'-'));
         self.at += self.bytes[self.at..].iter().take_while(|byte| b" \t".contains(byte)).count();
-        let (mut delimiter, mut quote) = (Vec::new(), None);
+        let mut delimiter = Vec::new();
+        let mut quote = None;
         while let Some(&byte) = self.bytes.get(self.at).filter(|byte| quote.is_some() || !ends_word(**byte)) {
             match byte {
                 _ if quote == Some(byte) => quote = None,
@@ -197,7 +214,8 @@ impl<'a> Scanner<'a> {
                 match rest {
                     Some([]) => break,
                     Some(rest @ [b')', ..]) if self.substitutions > 0 => {
-                        return self.at -= rest.len();
+                        self.at -= rest.len();
+                        return;
                     }
                     _ => self.at += 1,
                 }

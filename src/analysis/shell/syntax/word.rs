@@ -1,6 +1,7 @@
 //! Splits a word into its parts. Substitutions stay text until they are run, so those that the
 //! parser leaves raw (in heredocs, `${a:-…}`, arithmetic and tests) are treated like any other.
 
+use super::super::ANY;
 use super::scan::closing;
 
 #[derive(Debug, Default)]
@@ -63,6 +64,10 @@ impl Word {
         Self(vec![Part::Text { text, quoted: true }])
     }
 
+    pub fn unknown() -> Self {
+        Self::literal(ANY.into())
+    }
+
     /// The whole word, if it is plain text.
     pub fn plain(&self) -> Option<&str> {
         if let [Part::Text { text, .. }] = &self.0[..] { Some(text) } else { None }
@@ -104,6 +109,12 @@ impl Word {
                 [b'$', b'"', ..] if !quoted => 1,
                 [b'`', ..] => word.backticks(&rest[1..], quoted) + 1,
                 [b'$', b'(' | b'{', ..] => word.bracketed(rest, quoted),
+                // An old spelling of `$((…))`.
+                [b'$', b'[', ..] => {
+                    let end = rest.find(']').unwrap_or(rest.len());
+                    word.0.push(Part::Arithmetic(rest[2..end].into()));
+                    end + 1
+                }
                 [b'<' | b'>', b'(', ..] if !quoted => word.bracketed(rest, quoted),
                 [b'$', next, ..] if next.is_ascii_alphanumeric() || b"_@*#?$!-".contains(next) => {
                     let length = if next.is_ascii_digit() { 1 } else { name_length(&rest[1..]).max(1) };
@@ -151,16 +162,21 @@ impl Word {
         end + 1
     }
 
+    /// Reads what follows an opening backtick, and returns its length with the closing one.
     fn backticks(&mut self, text: &str, quoted: bool) -> usize {
-        let (mut script, mut letters) = (String::new(), text.char_indices().peekable());
+        let can_be_escaped = |letter: char| "$`\\".contains(letter) || (quoted && letter == '"');
+        let mut script = String::new();
+        let mut letters = text.char_indices().peekable();
         while let Some((at, letter)) = letters.next() {
-            if letter == '`' {
-                self.0.push(Part::Command { script, quoted });
-                return at + 1;
+            match letter {
+                '`' => {
+                    self.0.push(Part::Command { script, quoted });
+                    return at + 1;
+                }
+                '\\' => script
+                    .push(letters.next_if(|(_, next)| can_be_escaped(*next)).map_or('\\', |(_, next)| next)),
+                _ => script.push(letter),
             }
-            let escaped = letters
-                .next_if(|(_, next)| letter == '\\' && ("$`\\".contains(*next) || (quoted && *next == '"')));
-            script.push(escaped.map_or(letter, |(_, next)| next));
         }
         self.0.push(Part::Broken);
         text.len()
@@ -168,38 +184,44 @@ impl Word {
 
     /// Reads the inside of `$'…'`, and returns its length with the closing quote.
     fn escapes(&mut self, text: &str) -> usize {
-        let (mut decoded, mut letters) = (String::new(), text.char_indices().peekable());
-        let end = loop {
-            let letter = match letters.next() {
-                None => break text.len(),
-                Some((at, '\'')) => break at + 1,
-                Some((_, '\\')) => letters.next().map_or('\\', |(_, letter)| letter),
-                Some((_, letter)) => {
-                    decoded.push(letter);
-                    continue;
+        let mut decoded = String::new();
+        let mut letters = text.chars();
+        while let Some(letter) = letters.next() {
+            match letter {
+                '\'' => break,
+                '\\' => {
+                    let (meant, rest) = escape(letters.as_str());
+                    decoded.push(meant.unwrap_or(ANY));
+                    letters = rest.chars();
                 }
-            };
-            let mut number = |start: u32, radix, digits| {
-                let more = std::iter::from_fn(|| {
-                    letters.next_if(|(_, digit)| digit.is_digit(radix))?.1.to_digit(radix)
-                });
-                more.take(digits).fold(start, |sum, digit| sum * radix + digit)
-            };
-            let ascii =
-                |code: u32| char::from_u32(code).filter(|letter| letter.is_ascii() && *letter != '\0');
-            let meant = match letter {
-                'n' => Some('\n'),
-                't' => Some('\t'),
-                'r' => Some('\r'),
-                '\\' | '\'' | '"' => Some(letter),
-                'x' => ascii(number(0, 16, 2)),
-                '0'..='7' => ascii(number(letter as u32 - '0' as u32, 8, 2)),
-                'u' => char::from_u32(number(0, 16, 4)),
-                _ => None,
-            };
-            decoded.push(meant.unwrap_or(super::super::ANY));
-        };
+                _ => decoded.push(letter),
+            }
+        }
         self.text(&decoded, true);
-        end
+        text.len() - letters.as_str().len()
     }
+}
+
+/// For what follows a backslash in `$'…'`: the character that it means, if that is sure, and the rest.
+fn escape(text: &str) -> (Option<char>, &str) {
+    let mut letters = text.chars();
+    let (code, rest) = match letters.next() {
+        Some('n') => return (Some('\n'), letters.as_str()),
+        Some('t') => return (Some('\t'), letters.as_str()),
+        Some('r') => return (Some('\r'), letters.as_str()),
+        Some(letter @ ('\\' | '\'' | '"')) => return (Some(letter), letters.as_str()),
+        Some('u') => return coded(letters.as_str(), 16, 4),
+        Some('x') => coded(letters.as_str(), 16, 2),
+        Some('0'..='7') => coded(text, 8, 3),
+        _ => (None, letters.as_str()),
+    };
+    // These give a byte, which is a character only within ASCII.
+    (code.filter(char::is_ascii), rest)
+}
+
+/// The character whose code the text starts with, in at most `digits` digits, and the rest.
+fn coded(text: &str, radix: u32, digits: usize) -> (Option<char>, &str) {
+    let (number, rest) = text.split_at(text.chars().take(digits).take_while(|c| c.is_digit(radix)).count());
+    let code = u32::from_str_radix(number, radix).ok().filter(|code| *code != 0);
+    (code.and_then(char::from_u32), rest)
 }

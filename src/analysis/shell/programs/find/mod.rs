@@ -79,6 +79,7 @@ fn delete(shell: &mut Shell, found: &Found, state: &State) {
     shell.by = "find -delete".into();
     for path in &found.deleted {
         let Some(target) = shell.changed(path, false, state) else { continue };
+        shell.removed.insert(target.real.clone());
         if target.real.is_dir() && !target.real.is_symlink() {
             shell.add(Effect::MakeDir(target));
         } else if found.deleted.len() <= LISTED || !shell.context.guard.may_write(&target) {

@@ -35,16 +35,22 @@ struct GrepCall<'a> {
 }
 
 /// The programs that the call may run.
-fn candidates(call: &Call, state: &State) -> &'static [Program] {
+fn candidates(shell: &Shell, Invocation { call, options }: &Invocation, state: &State) -> &'static [Program] {
     // The client's `grep` is a shell function, which no wrapper sees.
-    let is_function = call.name == "grep" && call.wrapped.is_empty();
-    match state.grep {
-        _ if !is_function || call.arguments.iter().any(|word| is_handed_to_system(word)) => {
-            &[Program::System]
-        }
+    let is_function = call.name == "grep" && call.wrapped.is_empty() && !state.is_bare;
+    if !is_function || call.arguments.iter().any(|word| is_handed_to_system(word)) {
+        return &[Program::System];
+    }
+    let guard = shell.context.guard;
+    let may_enter_folder = || {
+        options.has("-[rRd] --recursive --dereference-recursive --directories")
+            || options.operands.iter().any(|operand| shell.is_folder(operand, state))
+    };
+    let difference_matters = guard.limits_reads() || (call.io.captured && guard.is_restricted());
+    match shell.context.habits.grep {
         Grep::System => &[Program::System],
-        Grep::Ugrep => &[Program::Ugrep],
-        Grep::Unsure => &[Program::System, Program::Ugrep],
+        Grep::UgrepIf(is_sure) if difference_matters && may_enter_folder() && is_sure() => &[Program::Ugrep],
+        Grep::UgrepIf(_) | Grep::Unsure => &[Program::System, Program::Ugrep],
     }
 }
 
@@ -53,13 +59,19 @@ fn is_handed_to_system(word: &str) -> bool {
     let Some(rest) = word.strip_prefix('-') else { return false };
     let has_z = !rest.starts_with('-') && rest.contains(['z', 'Z']);
     let is_special =
-        ["-filter", "-pager", "-view", "-format-open", "-config"].iter().any(|part| rest.contains(part));
-    has_z || is_special || rest.starts_with("--") || among("--null --null-data", word)
+        ["-filter", "-pager", "-view", "-format-open", "-config", "-decompress", "-fuzzy", "-hexdump"]
+            .iter()
+            .any(|part| rest.contains(part));
+    has_z
+        || is_special
+        || rest.starts_with("--")
+        || rest.starts_with('@')
+        || among("--null --null-data", word)
 }
 
 pub fn grep(shell: &mut Shell, invocation: &Invocation, state: &mut State) -> Output {
     let Invocation { call, options } = invocation;
-    let programs = candidates(call, state);
+    let programs = candidates(shell, invocation, state);
     for program in programs {
         let grep = GrepCall { program: *program, options };
         search(shell, &grep, &grep.operands(shell, state), state);
@@ -81,6 +93,7 @@ pub fn grep(shell: &mut Shell, invocation: &Invocation, state: &mut State) -> Ou
     if !options.has("-l --files-with-matches") {
         return None;
     }
+    // Of two programs that it may be, the system's lists more, and ugrep lists no file that it does not.
     let files = opened(shell, &grep, &grep.operands(shell, state), state)?;
     let skips_binaries = grep.program == Program::Ugrep || options.has("-I");
     let binaries = if skips_binaries { Binaries::Skipped } else { Binaries::Searched };
