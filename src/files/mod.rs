@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use sha2::{Digest, Sha256};
 
-pub use replace::{Staged, install, link, replace, rewrite, save};
+pub use replace::{Staged, install, link, link_as, replace, rewrite, save};
 
 /// The lowercase hex SHA-256 of `bytes`.
 pub fn digest(bytes: &[u8]) -> String {

@@ -6,7 +6,12 @@ use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
 
 use super::Kept;
+use super::merge::Version;
 use crate::journal::entry::FileState;
+use crate::text::plain;
+
+/// After this long, a diff settles for one that is right but longer than it need be.
+const PATIENCE: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Diff {
@@ -27,31 +32,52 @@ impl Diff {
         kept: &Kept,
         with_text: bool,
     ) -> Self {
-        let noted = |note: String| Self { note: Some(note), ..Self::default() };
-        let [old, new] =
-            match [before, after].map(|state| state.map_or(Ok(Vec::new()), |state| kept.get(state))) {
-                [Ok(old), Ok(new)] => [old, new],
-                _ => return noted("content not kept".into()),
-            };
-        if old.contains(&0) || new.contains(&0) {
-            return noted(format!("binary, {} to {} bytes", old.len(), new.len()));
-        }
-        let (old, new) = (String::from_utf8_lossy(&old), String::from_utf8_lossy(&new));
-        let lines = TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(&*old, &*new);
-        let count = |tag| lines.iter_all_changes().filter(|line| line.tag() == tag).count();
-        let header = |side, state: Option<_>| {
-            state.map_or("/dev/null".into(), |_| {
-                format!("{side}/{}", crate::text::plain(path.trim_start_matches('/')))
-            })
+        let version = |state: Option<&FileState>| match state {
+            Some(state) => kept.get(state).map(|bytes| Version::file(state.mode, bytes)),
+            None => Ok(Version::Absent),
         };
-        let modes = before.zip(after).map(|(old, new)| (old.mode, new.mode)).filter(|(old, new)| old != new);
-        Self {
-            added: count(ChangeTag::Insert),
-            removed: count(ChangeTag::Delete),
-            note: modes.map(|(old, new)| format!("mode {old:o} to {new:o}")),
-            diff: with_text
-                .then(|| lines.unified_diff().header(&header("a", before), &header("b", after)).to_string()),
+        match (version(before), version(after)) {
+            (Ok(before), Ok(after)) => Self::of_versions(path, &before, &after, with_text),
+            _ => Self::not_kept(),
         }
+    }
+
+    pub(super) fn of_versions(path: &str, before: &Version, after: &Version, with_text: bool) -> Self {
+        if before.why_missing().is_some() || after.why_missing().is_some() {
+            return Self::not_kept();
+        }
+        let old = before.bytes().unwrap_or_default();
+        let new = after.bytes().unwrap_or_default();
+        if old.contains(&0) || new.contains(&0) {
+            return Self {
+                note: Some(format!("binary, {} to {} bytes", old.len(), new.len())),
+                ..Self::default()
+            };
+        }
+        let old = readable(old);
+        let new = readable(new);
+        let lines = TextDiff::configure().timeout(PATIENCE).diff_lines(&old, &new);
+        let count = |tag| lines.iter_all_changes().filter(|line| line.tag() == tag).count();
+        let mut diff =
+            Self { added: count(ChangeTag::Insert), removed: count(ChangeTag::Delete), ..Self::default() };
+        if let (Version::File { mode: old, .. }, Version::File { mode: new, .. }) = (before, after)
+            && old != new
+        {
+            diff.note = Some(format!("mode {old:o} to {new:o}"));
+        }
+        if with_text {
+            let header = |side: &str, version: &Version| match version {
+                Version::Absent => "/dev/null".into(),
+                Version::File { .. } => format!("{side}/{}", plain(path.trim_start_matches('/'))),
+            };
+            diff.diff =
+                Some(lines.unified_diff().header(&header("a", before), &header("b", after)).to_string());
+        }
+        diff
+    }
+
+    fn not_kept() -> Self {
+        Self { note: Some("content not kept".into()), ..Self::default() }
     }
 
     /// `+3 -1`, and the note.
@@ -62,4 +88,14 @@ impl Diff {
             None => format!("+{} -{}", self.added, self.removed),
         }
     }
+}
+
+/// Bytes that are not UTF-8 are spelt out, so that lines which differ only in them still differ.
+fn readable(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02x}")));
+    }
+    text
 }

@@ -25,6 +25,7 @@ mod step;
 mod store;
 mod survey;
 mod witnessed;
+mod work;
 
 pub use crate::journal::entry::{FileState, Source, StepId};
 pub use asked::{Asked, Replacement};
@@ -33,7 +34,8 @@ pub use diff::Diff;
 pub use kept::Kept;
 pub use named::{Deed, Finished, Writer};
 pub use news::{News, Unseen};
-pub use revert::Plan;
+pub use revert::{Action, Choice, FileOutcome, Reverted, revert};
 pub use scope::Scope;
 pub use step::{Author, FileId, Moment, Step};
-pub use store::{History, LockedFile};
+pub use store::History;
+pub use work::{Commit, Made, Refused, Timelines, Work};

@@ -8,10 +8,10 @@ use serde::Serialize;
 
 use crate::analysis::Workspace;
 use crate::contract::{Holder, Patterns, Reach};
-use crate::engine::story::{Agent, Incident, Source, Story, Touched};
+use crate::engine::story::{Agent, Incident, Story, Touched};
 use crate::history::{Diff, Kept};
 use crate::ids::{AgentId, RepoPath};
-use crate::journal::entry::{Change, CodeName};
+use crate::journal::entry::{Change, CodeName, Source};
 use crate::journal::log::{Integrity, Status};
 
 /// 1, less 0.2 for each violation and 0.05 for each warning, and not below 0.

@@ -5,6 +5,7 @@ mod html;
 pub mod live;
 pub mod otlp;
 pub mod page;
+pub mod patch;
 pub mod status;
 mod terminal;
 

@@ -158,7 +158,7 @@ fn revert_leaves_what_others_built_on_and_can_be_undone() {
         .sdc(&["revert", "a", "--json"])
         .exits(1)
         .says("changed since")
-        .says("between this agent's changes")
+        .says("in conflict with agent b")
         .json();
     assert_eq!(sandbox.changed_since(&done), ["docs/draft.md", "docs/guide.md", "new/own"]);
     assert!(!sandbox.path("new").exists());

@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::files::{Source, Touched};
+use super::commands::Commands;
+use super::files::Touched;
 use super::progress::Progress;
 use crate::ids::{AgentId, CallId, RepoPath};
 use crate::journal::entry::{
-    Change, CodeName, Dated, Fact, Finished, Judged, Logged, Outcome, Profile, Ruling,
+    Change, CodeName, Dated, Fact, Finished, Judged, Logged, Outcome, Profile, RefMove, Ruling, Source,
 };
+use crate::judge::Satisfied;
 
 /// Incidents of one kind that are listed for an agent. All are counted.
 const LISTED: usize = 200;
@@ -32,6 +34,15 @@ pub struct Agent {
     pub denials: Tallied,
     pub unknown: Tallied,
     pub flags: Tallied,
+    /// Where some of its changes may be missing: the command, and why.
+    pub not_seen: Vec<Incident>,
+    pub commands: Commands,
+    /// Its moves of branches, tags, stashes and worktrees, in order.
+    pub ref_moves: Vec<RefMove>,
+    /// The changes off this machine that its allowed calls set out to make.
+    pub remote: Tallied,
+    /// Its worktree, if it has one.
+    pub checkout: Option<RepoPath>,
     /// What was still due when it ended.
     pub unmet: Vec<Incident>,
     /// For a revert, the agent whose changes it undid.
@@ -48,6 +59,9 @@ pub struct Incident {
     pub detail: String,
     /// Whether it was only recorded, because the policy observes.
     pub observed: bool,
+    /// The shell line that it is about, where `detail` does not give that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
 }
 
 /// The first incidents of a kind, and how many there were.
@@ -75,6 +89,11 @@ impl Agent {
             denials: Tallied::default(),
             unknown: Tallied::default(),
             flags: Tallied::default(),
+            not_seen: Vec::new(),
+            commands: Commands::default(),
+            ref_moves: Vec::new(),
+            remote: Tallied::default(),
+            checkout: None,
             unmet: Vec::new(),
             reverts: None,
             progress: Progress::default(),
@@ -124,7 +143,8 @@ impl Agent {
             Fact::Stopped { ruling, .. } => self.take_stop(&ts, &ruling),
             Fact::SessionEnded { .. } => self.stopped = true,
             // A command under `sdc run` is a call of its own, and no event marks its end.
-            Fact::Confined { run: Some(_), .. } => {
+            Fact::Confined { run: Some(run), call } => {
+                self.commands.begin(call.id, run.command, false);
                 self.calls += 1;
                 self.stopped = true;
             }
@@ -134,6 +154,11 @@ impl Agent {
             Fact::KernelSaw { call, changes } => self.change(&ts, changes, Source::Kernel, call.id.as_ref()),
             Fact::Observed(observed) => {
                 self.change(&ts, observed.changes, Source::Observed, observed.call.as_ref())
+            }
+            Fact::RefsMoved { moves, .. } => self.ref_moves.extend(moves),
+            Fact::NotSeen(unseen) => {
+                let command = unseen.command.or_else(|| self.commands.line_of(unseen.call.as_ref()));
+                self.not_seen.push(Incident { command, ..Incident::note(&ts, "", &unseen.reason) });
             }
             Fact::Reverted { target, changes, .. } => {
                 self.reverts.get_or_insert(target);
@@ -151,12 +176,25 @@ impl Agent {
 
     fn take_judged(&mut self, ts: &str, judged: Judged, has_room: bool) {
         self.count_call(ts, &judged.call.tool, &judged.ruling);
+        if judged.checkout.is_some() {
+            self.checkout.clone_from(&judged.checkout);
+        }
         if !judged.ruling.lets_through() {
             return;
         }
         if let Some(what) = judged.unknown() {
             let command = judged.command.as_deref().unwrap_or(what);
             self.unknown.extend([Incident::note(ts, &judged.call.tool, command)]);
+        }
+        for effect in &judged.effects {
+            if let Logged::Remote(what) = effect {
+                let command = judged.command.clone();
+                self.remote.extend([Incident { command, ..Incident::note(ts, &judged.call.tool, what) }]);
+            }
+        }
+        if let Some(line) = judged.command {
+            let is_required = judged.satisfies != Satisfied::default();
+            self.commands.begin(judged.call.id.clone(), line, is_required);
         }
         if has_room {
             for effect in judged.effects {
@@ -177,6 +215,7 @@ impl Agent {
             self.flags.extend([Incident::note(ts, &call.tool, &flag)]);
         }
         self.change(ts, changes, Source::Tool, call.id.as_ref());
+        self.commands.end(call.id.as_ref(), outcome);
         let written = self.progress.end(call.id.as_ref(), outcome);
         if has_room {
             self.written.extend(written);
@@ -192,12 +231,15 @@ impl Agent {
     }
 
     fn change(&mut self, ts: &str, changes: Vec<Change>, source: Source, call: Option<&CallId>) {
-        if !changes.is_empty() {
-            self.progress.note_write(call);
+        if changes.is_empty() {
+            return;
         }
+        self.progress.note_write(call);
+        self.commands.note_change(call);
+        let command = self.commands.line_of(call);
         for change in changes {
             let path = change.path.clone();
-            let touched = Touched::new(change, ts, source).after(self.files.remove(&path));
+            let touched = Touched::new(change, ts, source, command.clone()).after(self.files.remove(&path));
             self.written.insert(path.clone());
             self.files.insert(path, touched);
         }
@@ -212,6 +254,7 @@ impl Incident {
             code: CodeName::default(),
             detail: detail.into(),
             observed: false,
+            command: None,
         }
     }
 

@@ -1,23 +1,24 @@
 //! A session's entries, folded into what each agent did. Duties, receipts and the audit work from it.
 
 mod agent;
+mod commands;
 mod files;
 mod find;
 mod progress;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 pub use agent::{Agent, Incident};
-pub use files::{Source, Touched};
-pub use find::{Matches, find_agent, find_session};
+pub use files::Touched;
+pub use find::{Found, Matches, find_agent, find_session};
 
 use crate::contract::Secret;
-use crate::ids::AgentId;
+use crate::ids::{AgentId, RepoPath};
 use crate::journal::Journal;
-use crate::journal::entry::{Change, Dated, Fact};
+use crate::journal::entry::{Change, Dated, Fact, Source};
 use crate::journal::log::{Integrity, Log};
 use crate::limits::DELEGATION_DEPTH;
 
@@ -31,12 +32,14 @@ pub struct Story {
     pub ended: String,
     pub agents: Vec<Agent>,
     pub contested: Vec<Contested>,
+    /// The changes that are no agent's.
+    pub outside: BTreeMap<RepoPath, Touched>,
     pub integrity: Integrity,
     by_id: HashMap<AgentId, usize>,
     paths: usize,
 }
 
-/// A change that one of several agents made.
+/// A change that one of several agents made. If it has a breach, none of them may write the file.
 #[derive(Clone, Debug)]
 pub struct Contested {
     pub change: Change,
@@ -125,6 +128,14 @@ impl Story {
                         ts: dated.ts.clone(),
                         candidates,
                     });
+                }
+                return;
+            }
+            Fact::Outside { changes } => {
+                for change in changes {
+                    let touched = Touched::new(change.clone(), &dated.ts, Source::Outside, None);
+                    let earlier = self.outside.remove(&change.path);
+                    self.outside.insert(change.path.clone(), touched.after(earlier));
                 }
                 return;
             }

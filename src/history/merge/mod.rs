@@ -14,5 +14,6 @@ mod tests;
 mod weave;
 mod weaving;
 
+pub use onto::Alone;
 pub use pieces::{Content, Version};
 pub use weave::{Conflict, Steps, Weave};

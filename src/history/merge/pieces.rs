@@ -69,13 +69,50 @@ impl Version {
 enum Piece {
     Mode(u32),
     /// With `End`, it puts every line inside the change that made the file.
-    Start,
+    Start(Encoding),
     /// A line without its `\n`. A `\r` before that is part of the line.
     Line(Rc<[u8]>),
     End {
         newline: bool,
     },
     Whole(Content),
+}
+
+/// How a text is cut into lines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Encoding {
+    /// What stands before the first line.
+    mark: &'static [u8],
+    /// One character, whose length is that of every unit in the text.
+    newline: &'static [u8],
+}
+
+impl Encoding {
+    const BYTES: Self = Self { mark: b"", newline: b"\n" };
+    const UTF_16: [Self; 2] =
+        [Self { mark: b"\xFF\xFE", newline: b"\n\0" }, Self { mark: b"\xFE\xFF", newline: b"\0\n" }];
+
+    /// None for a binary file.
+    fn of(bytes: &[u8]) -> Option<Self> {
+        let is_wide_text = bytes.len().is_multiple_of(2) && !bytes.chunks(2).any(|unit| unit == [0, 0]);
+        match Self::UTF_16.into_iter().find(|wide| bytes.starts_with(wide.mark)) {
+            Some(wide) if is_wide_text => Some(wide),
+            _ if bytes.contains(&0) => None,
+            _ => Some(Self::BYTES),
+        }
+    }
+
+    /// The lines that end in a newline, without it, and what follows the last of them.
+    fn lines(self, bytes: &[u8]) -> (Vec<&[u8]>, &[u8]) {
+        let unit = self.newline.len();
+        let mut lines = Vec::new();
+        let mut start = self.mark.len();
+        for end in memchr::memmem::find_iter(bytes, self.newline).filter(|end| end.is_multiple_of(unit)) {
+            lines.push(&bytes[start..end]);
+            start = end + unit;
+        }
+        (lines, &bytes[start..])
+    }
 }
 
 /// Equal pieces have equal ids.
@@ -93,20 +130,20 @@ impl Pieces {
     pub fn split(&mut self, version: &Version) -> Vec<PieceId> {
         let Version::File { mode, content } = version else { return Vec::new() };
         let mut row = vec![self.id(Piece::Mode(*mode))];
-        let text = match content {
-            Content::Bytes(bytes) if !version.is_link() && !bytes.contains(&0) => bytes,
-            _ => {
-                row.push(self.id(Piece::Whole(content.clone())));
-                return row;
-            }
+        let text = if version.is_link() { None } else { version.bytes() };
+        let Some((text, encoding)) = text.and_then(|text| Some((text, Encoding::of(text)?))) else {
+            row.push(self.id(Piece::Whole(content.clone())));
+            return row;
         };
-        row.push(self.id(Piece::Start));
-        for line in text.split_inclusive(|byte| *byte == b'\n') {
-            let line = line.strip_suffix(b"\n").unwrap_or(line);
+        row.push(self.id(Piece::Start(encoding)));
+        let (mut lines, unended) = encoding.lines(text);
+        if !unended.is_empty() {
+            lines.push(unended);
+        }
+        for line in lines {
             row.push(self.id(Piece::Line(line.into())));
         }
-        let newline = text.is_empty() || text.ends_with(b"\n");
-        row.push(self.id(Piece::End { newline }));
+        row.push(self.id(Piece::End { newline: unended.is_empty() }));
         row
     }
 
@@ -118,15 +155,15 @@ impl Pieces {
             [Piece::Mode(mode), Piece::Whole(content)] => {
                 Some(Version::File { mode: *mode, content: content.clone() })
             }
-            [Piece::Mode(mode), Piece::Start, lines @ .., Piece::End { newline }] => {
-                let mut text = Vec::new();
+            [Piece::Mode(mode), Piece::Start(encoding), lines @ .., Piece::End { newline }] => {
+                let mut text = encoding.mark.to_vec();
                 for piece in lines {
                     let Piece::Line(line) = piece else { return None };
                     text.extend_from_slice(line);
-                    text.push(b'\n');
+                    text.extend_from_slice(encoding.newline);
                 }
-                if !newline {
-                    text.pop();
+                if !newline && !lines.is_empty() {
+                    text.truncate(text.len() - encoding.newline.len());
                 }
                 Some(Version::file(*mode, text))
             }

@@ -1,4 +1,3 @@
-use super::onto::Alone;
 use super::*;
 
 const FILE: u32 = 0o100_644;

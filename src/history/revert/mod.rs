@@ -1,0 +1,81 @@
+//! Takes one agent's steps out of its files, and keeps what everyone else has done since.
+//!
+//! `plan` works out each file's next version and changes nothing. `carry_out` writes a `record` of the
+//! plan, and then the files. Undoing a revert is a revert too: it puts back the steps that were taken out.
+
+mod carry_out;
+mod folders;
+mod moves;
+mod plan;
+mod record;
+mod staging;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+pub use carry_out::revert;
+pub(super) use record::{FileChange, Record};
+
+use super::Work;
+use crate::ids::{AgentId, RepoPath};
+
+/// Which of an agent's changes to undo. The default is all of them.
+#[derive(Default)]
+pub struct Choice {
+    pub only_breaches: bool,
+    /// Resolved files or folders.
+    pub paths: Vec<PathBuf>,
+}
+
+/// What a revert did, or would do.
+#[derive(Default)]
+pub struct Reverted {
+    pub files: Vec<FileOutcome>,
+    /// The id by which it can be undone, if it changed a file.
+    pub undo: Option<AgentId>,
+    /// What went wrong besides the files.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct FileOutcome {
+    pub path: RepoPath,
+    pub action: Action,
+    /// Why it was left.
+    pub reason: Option<String>,
+    /// The agents whose changes are in the way.
+    pub conflicts_with: Vec<AgentId>,
+    /// Whether a change that is undone was only inferred to be the agent's.
+    pub inferred: bool,
+    /// Whether git's index is changed too.
+    pub unstaged: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Restored,
+    Removed,
+    Left,
+}
+
+impl Work<'_> {
+    /// What a revert would do.
+    pub fn try_revert(&self, choice: &Choice) -> Result<Reverted> {
+        let planned = self.plan_revert(choice)?;
+        Ok(Reverted { files: self.outcomes(&planned), ..Reverted::default() })
+    }
+
+    /// The files in which a revert would undo a change that is only inferred to be the agent's.
+    pub fn inferred_in_revert(&self, choice: &Choice) -> Result<Vec<RepoPath>> {
+        let chosen = self.chosen(choice)?;
+        if !chosen.iter().any(|file| file.timeline.has_inferred(&file.steps)) {
+            return Ok(Vec::new());
+        }
+        // A file that would be left counts too, since its conflict may be gone by the time the revert runs.
+        let files = self.try_revert(choice)?.files;
+        Ok(files.into_iter().filter(|file| file.inferred).map(|file| file.path).collect())
+    }
+}

@@ -1,0 +1,149 @@
+//! What a session's log adds to the history: which files each agent changed, when its calls ran, and
+//! the changes of version 0.2, which kept no history.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::analysis::Workspace;
+use crate::clock;
+use crate::history::store::absolute;
+use crate::history::{Author, FileId, Moment, Source, Step, StepId};
+use crate::ids::{AgentId, CallId, RepoPath};
+use crate::journal::entry::{Dated, Fact, Outcome};
+use crate::journal::store::Session;
+
+#[derive(Default)]
+pub struct Logged {
+    /// The folder that the session started in. The log's paths start there.
+    pub project: PathBuf,
+    /// The tops of the checkouts that its agents worked in.
+    checkouts: BTreeSet<PathBuf>,
+    /// Each file's changes, as steps.
+    files: BTreeMap<PathBuf, Vec<Step>>,
+    pub tasks: HashMap<AgentId, String>,
+    calls: HashMap<AgentId, Vec<Call>>,
+}
+
+struct Call {
+    id: Option<CallId>,
+    start: Moment,
+    end: Option<Moment>,
+}
+
+impl Logged {
+    pub fn read(session: &Session) -> Result<Self> {
+        let mut logged = Self::default();
+        session.log().read_from(0, |record| {
+            if let Some(project) = record.project() {
+                // A worktree that is gone would be taken for a folder of the checkout around it.
+                let top =
+                    if project.exists() { Workspace::new(&project).root().into() } else { project.clone() };
+                logged.checkouts.insert(top);
+                logged.project = project;
+            }
+            logged.take(session, record.into());
+        })?;
+        Ok(logged)
+    }
+
+    pub fn files_of(&self, agent: &AgentId) -> impl Iterator<Item = PathBuf> {
+        let is_its = move |step: &Step| step.author.as_ref().is_some_and(|author| author.agent == *agent);
+        self.files.iter().filter(move |(_, steps)| steps.iter().any(is_its)).map(|(real, _)| real.clone())
+    }
+
+    /// The file's changes from before its history began.
+    pub fn steps_before(&self, real: &Path, history: &[Step]) -> Vec<Step> {
+        let began = history.first().map(|first| first.at);
+        let is_in_history = |step: &Step| {
+            began.is_some_and(|began| step.at >= began) || history.iter().any(|known| known.id == step.id)
+        };
+        let mut steps: Vec<Step> = Vec::new();
+        for step in self.files.get(real).into_iter().flatten().filter(|step| !is_in_history(step)) {
+            // Comparing the tree can find a script's change after a later one by a tool was logged.
+            let follows_on = steps.last().is_none_or(|last| last.after == step.before);
+            let successor = steps.iter().rposition(|later| later.before == step.after);
+            match successor {
+                Some(at) if !follows_on && step.source == Source::Observed => steps.insert(at, step.clone()),
+                _ => steps.push(step.clone()),
+            }
+        }
+        steps
+    }
+
+    /// When each of an agent's calls ran.
+    pub fn times_of(&self, agent: &AgentId) -> Vec<RangeInclusive<Moment>> {
+        let calls = self.calls.get(agent).into_iter().flatten();
+        calls.map(|call| call.start..=call.end.unwrap_or_else(Moment::now)).collect()
+    }
+
+    fn take(&mut self, session: &Session, Dated { ts, entry }: Dated) {
+        let at = clock::parse(&ts).map(Moment::from).unwrap_or_default();
+        if let Some(profile) = entry.fact.profile() {
+            self.tasks.insert(entry.agent.clone(), profile.task.clone());
+        }
+        let calls = self.calls.entry(entry.agent.clone()).or_default();
+        let (source, call) = match &entry.fact {
+            Fact::Judged(judged) => {
+                self.checkouts.extend(judged.checkout.iter().map(|top| top.real(&self.project)));
+                if judged.ruling.lets_through() {
+                    calls.push(Call { id: judged.call.id.clone(), start: at, end: None });
+                }
+                return;
+            }
+            Fact::Stopped { .. } => {
+                for call in calls {
+                    call.end.get_or_insert(at);
+                }
+                return;
+            }
+            Fact::Finished(finished) => {
+                if let Some(call) = calls.iter_mut().rfind(|call| call.id == finished.call.id)
+                    && finished.outcome != Outcome::Background
+                {
+                    call.end = Some(at);
+                }
+                (Source::Tool, finished.call.id.clone())
+            }
+            Fact::Observed(observed) => (Source::Observed, observed.call.clone()),
+            Fact::KernelSaw { call, .. } => (Source::Kernel, call.id.clone()),
+            Fact::Reverted { .. } => (Source::Revert, None),
+            _ => return,
+        };
+        let author = |agent: &AgentId| Author {
+            session: session.name.clone(),
+            agent: agent.clone(),
+            call: call.clone(),
+            command: None,
+        };
+        let candidates: Vec<Author> = match &entry.fact {
+            Fact::Observed(observed) => observed.candidates.iter().map(author).collect(),
+            _ => Vec::new(),
+        };
+        for change in entry.fact.changes().iter().filter(|change| change.before != change.after) {
+            let real = change.path.real(&self.project);
+            let file = self.file_at(&real);
+            let steps = self.files.entry(real).or_default();
+            steps.push(Step {
+                // The log's times are whole milliseconds, so this is the same at every reading.
+                id: change.step.unwrap_or(StepId(at.0 + steps.len() as u64)),
+                file,
+                at,
+                before: change.before.clone(),
+                after: change.after.clone(),
+                source: change.source.unwrap_or(source),
+                author: if candidates.is_empty() { Some(author(&entry.agent)) } else { None },
+                candidates: candidates.clone(),
+                breach: change.breach.as_ref().map(ToString::to_string),
+            });
+        }
+    }
+
+    fn file_at(&self, real: &Path) -> FileId {
+        // They are in order, so the last one that holds it is the innermost.
+        let top = self.checkouts.iter().rfind(|top| real.starts_with(top)).unwrap_or(&self.project);
+        FileId { checkout: absolute(top), path: RepoPath::of(real, top) }
+    }
+}

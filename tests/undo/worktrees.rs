@@ -1,0 +1,61 @@
+use crate::support::Sandbox;
+use crate::support::hook::Session;
+use crate::{changed_lines, edit, repository, revert, session_of};
+
+const WORKTREE: &str = ".claude/worktrees/agent-a";
+
+/// Agent `a` edits `src/file`, adds `src/fresh/new`, and commits both in its worktree.
+fn work_in_a_worktree(sandbox: &Sandbox) -> Session<'_> {
+    sandbox.sh(&format!("git worktree add -q -b topic {WORKTREE}"));
+    let mut session = session_of(sandbox, &["a"]);
+    session.cwd = sandbox.path(WORKTREE);
+    edit(&session, "a", "src/file", "2", "two");
+    session.write("a", "src/fresh/new", "new\n");
+    session.run("a", "git add -A && git commit -qm 'Spell two out'");
+    session
+}
+
+#[test]
+fn its_files_are_found_after_the_merge_when_the_worktree_is_gone() {
+    for (attributes, end) in [("", "\n"), ("* text eol=crlf", "\r\n")] {
+        let sandbox =
+            repository(&format!("mkdir src; seq 9 > src/file; echo '{attributes}' > .gitattributes"));
+        work_in_a_worktree(&sandbox);
+        sandbox.sh(&format!("git merge -q topic; git worktree remove {WORKTREE}; git branch -qd topic"));
+        sandbox.write("src/file", sandbox.read("src/file").replace('3', "mine"));
+        let merged = sandbox.files();
+
+        assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a", "src/file"]).ok().stdout), ["-2", "+two"]);
+        let id = revert(&sandbox, "a");
+        assert_eq!(sandbox.read("src/file"), "1 2 mine 4 5 6 7 8 9 ".replace(' ', end));
+        assert!(!sandbox.path("src/fresh").exists() && !sandbox.path(WORKTREE).exists());
+        assert_eq!(sandbox.audited("a")["files"][0]["reverted"], true);
+        sandbox.sdc(&["revert", "a"]).ok().says("no change to undo");
+        revert(&sandbox, &id);
+        assert_eq!(sandbox.files(), merged);
+        assert_eq!(sandbox.audited("a")["files"][0]["reverted"], false);
+    }
+}
+
+#[test]
+fn while_the_worktree_is_there_its_files_are_reverted_and_committed_in_it() {
+    let sandbox = repository("mkdir src; seq 9 > src/file");
+    let session = work_in_a_worktree(&sandbox);
+    edit(&session, "a", "src/file", "8", "eight");
+    sandbox.sdc(&["commit", "a"]).ok();
+    assert_eq!(changed_lines(&sandbox.sh("git show --format= topic")), ["-8", "+eight"]);
+    sandbox.sdc(&["revert", "a", "src/file"]).ok().says(&format!("restored {WORKTREE}/src/file"));
+    assert_eq!(session.sandbox.read(session.cwd.join("src/file")), sandbox.read("src/file"));
+}
+
+#[test]
+fn work_that_was_never_merged_can_be_had_back_on_a_branch() {
+    let sandbox = repository("mkdir src; seq 9 > src/file");
+    work_in_a_worktree(&sandbox);
+    let tree = sandbox.sh("git rev-parse topic^{tree}");
+    sandbox.sh(&format!("git worktree remove {WORKTREE}; git branch -qD topic"));
+    sandbox.sdc(&["revert", "a"]).ok().says("no change to undo");
+    sandbox.sdc(&["commit", "a"]).exits(1).says("use --branch");
+    sandbox.sdc(&["commit", "a", "--branch", "saved"]).ok();
+    assert_eq!(sandbox.sh("git rev-parse saved^{tree}"), tree);
+}
