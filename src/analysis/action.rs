@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::call::{Access, Call, FileOperation, ShellLine, Work};
-use super::{Context, shell, tree};
+use super::{Context, deeds, shell, tree};
 use crate::effect::{Action, Effect, Role};
 use crate::json;
 use crate::limits::PATH_BYTES;
@@ -13,7 +13,8 @@ use crate::limits::PATH_BYTES;
 /// Analyses one call. It looks at the disk, and changes nothing.
 pub fn analyse(call: &Call, context: &Context) -> Action {
     let mut action = Action { tool: call.tool.clone(), ..Action::default() };
-    match &call.work {
+    let declared = declared_work(call, context);
+    match declared.as_ref().unwrap_or(&call.work) {
         Work::Shell(line) => {
             action.role = Role::Shell;
             action.subject = Some(line.command.clone());
@@ -22,7 +23,22 @@ pub fn analyse(call: &Call, context: &Context) -> Action {
         Work::Files(files) => action.effects = touch_all(files, context),
         Work::Search { path } => action.effects.push(search(path, context)),
         Work::Fetch { url } => action.subject = Some(url.clone()),
-        Work::Delegate(delegation) => action.subject = Some(delegation.agent_type.clone()),
+        Work::Delegate(delegation) => {
+            action.subject = Some(delegation.agent_type.clone());
+            if delegation.elsewhere {
+                action.effects = vec![
+                    Effect::Remote(call.tool.clone()),
+                    Effect::Escape("start an agent on another machine"),
+                ];
+            }
+        }
+        Work::Described(described) => {
+            if let Some(line) = described.shell_line() {
+                action.role = Role::Shell;
+                action.subject = Some(line.command.clone());
+            }
+            action.effects = deeds::effects(described, &call.tool, context);
+        }
         Work::Spawn(spawning) => {
             action.subject.clone_from(&spawning.subject);
             action.effects = touch_all(&spawning.files, context);
@@ -49,6 +65,15 @@ pub fn analyse(call: &Call, context: &Context) -> Action {
     action
 }
 
+/// What the policy says that the tool does. That goes before sdc's table, and before its guess from the name.
+fn declared_work(call: &Call, context: &Context) -> Option<Work> {
+    if !matches!(call.work, Work::Described(_) | Work::Other { .. } | Work::Files(_) | Work::Inert) {
+        return None;
+    }
+    let tool = context.guard.declared_tool(&call.tool)?;
+    Some(Work::Described(deeds::declared(tool, &json::Object::new(call.arguments))))
+}
+
 /// The arguments that a deny rule tests. One that is no string is tested as JSON: `true`, `5`.
 fn tested_parameters(call: &Call, context: &Context) -> BTreeMap<String, String> {
     let names = context.guard.tested_parameters(&call.tool);
@@ -60,7 +85,7 @@ fn tested_parameters(call: &Call, context: &Context) -> BTreeMap<String, String>
     names.into_iter().filter_map(|name| Some((name.to_owned(), text(name)?))).collect()
 }
 
-fn run(line: &ShellLine, context: &Context) -> Vec<Effect> {
+pub(super) fn run(line: &ShellLine, context: &Context) -> Vec<Effect> {
     let Some(folder) = &line.folder else { return shell::effects(&line.command, context) };
     let cwd = context.workspace.absolute(context.cwd, folder);
     shell::effects(&line.command, &Context { cwd: &cwd, ..*context })
@@ -92,6 +117,6 @@ fn touch(file: &FileOperation, context: &Context) -> Vec<Effect> {
     }
 }
 
-fn too_long() -> Effect {
+pub(super) fn too_long() -> Effect {
     Effect::TooLarge(format!("a path is longer than {PATH_BYTES} bytes"))
 }

@@ -2,14 +2,17 @@
 
 use serde_json::Value;
 
-use super::call::{Access, FileOperation, ShellLine, Work};
-use super::shell;
+use super::call::{Access, Base, Deed, Described, FileOperation, PathUse, ShellLine, Work};
+use super::{deeds, servers, shell};
 use crate::contract::is_shell_tool;
 use crate::json::Object;
 use crate::limits::PATH_ARGUMENTS;
 
 /// The file tools of other harnesses, which change the paths that they are given and nothing else.
 const FILE_TOOLS: &[&str] = &["write_file", "edit_file", "patch", "apply_patch", "rm", "move", "mkdir"];
+
+/// Words in the name of a tool that runs commands.
+const COMMAND_WORDS: &[&str] = &["shell", "bash", "terminal", "exec", "execute", "run", "command", "process"];
 
 /// Argument names that hold paths, in lower case and without `_`.
 const PATH_KEYS: &[&str] = &[
@@ -57,6 +60,46 @@ pub fn work(tool: &str, input: &Object) -> Work {
     if is_shell_tool(tool) {
         return shell_work(tool, input);
     }
+    if let Some(described) = servers::described(tool, input).or_else(|| command_tool(tool, input)) {
+        return Work::Described(described);
+    }
+    let guessed = guess(tool, input);
+    if tool.starts_with("mcp__") { on_server(guessed) } else { guessed }
+}
+
+/// A tool whose name says that it runs a command, and that is given one. It may run it anywhere.
+fn command_tool(tool: &str, input: &Object) -> Option<Described> {
+    let argument = ["command", "cmd"].into_iter().find(|argument| input.has(argument))?;
+    let says_so = words_of(tool).iter().any(|word| COMMAND_WORDS.contains(&word.as_str()));
+    says_so.then(|| Described {
+        base: Base::Server,
+        deeds: vec![deeds::command(input, argument), Deed::Unknown],
+    })
+}
+
+/// The same work, with its paths starting where an MCP server runs.
+fn on_server(work: Work) -> Work {
+    let (files, rest) = match work {
+        Work::Files(files) => (files, None),
+        Work::Other { files, .. } => (files, Some(Deed::Unknown)),
+        other => return other,
+    };
+    let deed = |file: FileOperation| {
+        let used = match file.access {
+            Access::Read => PathUse::Read,
+            Access::Write => PathUse::Write,
+            Access::Remove => PathUse::Remove,
+            Access::MakeDir => PathUse::MakeDir,
+        };
+        Deed::Path(file.path, used)
+    };
+    Work::Described(Described {
+        base: Base::Server,
+        deeds: files.into_iter().map(deed).chain(rest).collect(),
+    })
+}
+
+fn guess(tool: &str, input: &Object) -> Work {
     let Meaning::Uses(access) = meaning(tool) else { return Work::Inert };
     let is_file_tool = FILE_TOOLS.iter().any(|name| name.eq_ignore_ascii_case(tool));
     match files(input, access) {

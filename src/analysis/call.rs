@@ -41,6 +41,8 @@ pub enum Work {
     Poll,
     /// Touches no file and starts nothing.
     Inert,
+    /// A tool whose every deed is known, though it is none of the kinds above.
+    Described(Described),
     /// A tool that may do anything, besides what its arguments show.
     Other {
         files: Vec<FileOperation>,
@@ -81,6 +83,50 @@ pub enum Access {
     MakeDir,
 }
 
+#[derive(Clone, Debug)]
+pub struct Described {
+    pub base: Base,
+    pub deeds: Vec<Deed>,
+}
+
+/// Where a tool's relative paths start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Base {
+    Agent,
+    /// Where the session started, since all its agents share one server.
+    Server,
+}
+
+/// One thing that a described tool does.
+#[derive(Clone, Debug)]
+pub enum Deed {
+    Path(String, PathUse),
+    Run(ShellLine),
+    /// Changes something off this machine.
+    Remote,
+    /// Has a prompt run where the contract does not hold; holds how.
+    Escape(&'static str),
+    ChangeRepository,
+    /// Drops work in git that may be anyone's; holds what.
+    Discard(&'static str),
+    Unknown,
+}
+
+/// What a described tool does with a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PathUse {
+    Read,
+    /// Of a folder, it reads every file that git does not ignore.
+    Search,
+    /// Of a folder, it reads files that the call does not show.
+    ReadSome,
+    Write,
+    /// Of a folder, it writes files that the call does not show.
+    WriteSome,
+    MakeDir,
+    Remove,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Delegation {
     /// The type of agent, as the model spelt it.
@@ -91,6 +137,8 @@ pub struct Delegation {
     pub background: bool,
     /// Whether the agent gets a worktree of its own.
     pub isolated: bool,
+    /// Whether it runs on another machine, where no hook sees it.
+    pub elsewhere: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -136,7 +184,17 @@ impl Call<'_> {
     pub fn shell_line(&self) -> Option<&ShellLine> {
         match &self.work {
             Work::Shell(line) => Some(line),
+            Work::Described(described) => described.shell_line(),
             _ => None,
         }
+    }
+}
+
+impl Described {
+    pub fn shell_line(&self) -> Option<&ShellLine> {
+        self.deeds.iter().find_map(|deed| match deed {
+            Deed::Run(line) => Some(line),
+            _ => None,
+        })
     }
 }

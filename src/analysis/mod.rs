@@ -3,6 +3,7 @@
 mod action;
 pub mod by_name;
 pub mod call;
+pub mod deeds;
 pub mod git_config;
 mod git_index;
 mod host_files;
@@ -10,6 +11,7 @@ mod ignored;
 mod repository;
 pub mod resolve;
 mod rights;
+mod servers;
 pub mod shell;
 mod tree;
 mod workspace;

@@ -210,8 +210,13 @@ impl Workspace {
     /// `target`, classed as touched by a program rather than named by a call.
     pub fn as_side_effect(&self, target: Target) -> Target {
         let ignored = |(top, below)| self.ignores.is_ignored(top, below, self.git_dir());
-        let open = target.class == Class::Ordinary && self.in_checkout(&target.real).is_some_and(ignored);
-        if open { Target { class: Class::Ignored, ..target } } else { target }
+        if target.class != Class::Ordinary || !self.in_checkout(&target.real).is_some_and(ignored) {
+            return target;
+        }
+        // Installing packages writes husky's stubs into a hook folder that git ignores.
+        let is_still_reserved = target.foreign || self.host_file_at(&target.real, &target.placed).is_some();
+        let reserved = if is_still_reserved { target.reserved } else { None };
+        Target { class: Class::Ignored, reserved, ..target }
     }
 
     /// The target for `written`, when the caller already knows that it lands on `real`.

@@ -204,18 +204,10 @@ impl Terms {
         self.output.as_ref().map_or(Ok(()), OutputSchema::check_types)
     }
 
-    /// What is allowed in these terms, but is unlikely to do what was meant: each key, and why.
-    pub(crate) fn warnings(&self) -> Vec<(&'static str, String)> {
-        let lists = [
-            ("tools", self.tools.as_deref().unwrap_or_default()),
-            ("deny_tools", &self.deny_tools),
-            ("must_run", &self.must_run),
-        ];
-        let mut warnings = Vec::new();
-        for (key, rules) in lists {
-            warnings.extend(rules.iter().filter_map(ToolRule::warning).map(|warning| (key, warning)));
-        }
-        warnings
+    /// What is allowed in these terms, but is unlikely to do what was meant.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        let rules = self.tools.iter().flatten().chain(&self.deny_tools).chain(&self.must_run);
+        rules.filter_map(ToolRule::warning).collect()
     }
 
     /// These terms without the given keys.

@@ -72,7 +72,9 @@ pub enum Aim {
 impl Aim {
     /// How a commit is known by its message, which may hold a secret and so is not kept.
     pub fn subject_of(message: &str) -> String {
-        crate::files::short_digest(message.trim().lines().next().unwrap_or_default().trim().as_bytes())
+        // A reflog holds the first line, with single spaces.
+        let words: Vec<&str> = message.trim().lines().next().unwrap_or_default().split_whitespace().collect();
+        crate::files::short_digest(words.join(" ").as_bytes())
     }
 }
 

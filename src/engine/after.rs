@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::binding::Held;
+use super::refs::Ended;
 use super::screen::Screened;
 use super::{CallResult, Caller, Engine, Launched, Response, ToolCall};
 use crate::effect::{Action, Effect};
@@ -63,7 +64,12 @@ impl Engine<'_> {
 
         let arguments = review.unjudged.as_ref().map(|action| action.texts.as_slice());
         let mask = Mask::of(&held.chain).with_arguments(arguments.unwrap_or_default());
-        let seen = self.changes_after(&review, &held)?;
+        let mut seen = self.changes_after(&review, &held)?;
+        let may_move_refs =
+            call.call.shell_line().is_some() || review.start.as_ref().and_then(Judged::unknown).is_some();
+        if may_move_refs && let Some(id) = &reference.id {
+            seen.warnings.extend(self.record_refs(Ended::Call(id, review.outcome)));
+        }
         let flag = review.slip.as_ref().map(|slip| mask.text(&slip.describe()));
         let mut response = Response { output, context: notes.clone(), ..Response::default() };
         response.context.extend(flag.iter().map(|flag| format!("sdc: flagged: {flag}")));

@@ -46,7 +46,8 @@ impl Engine<'_> {
         let earlier = earlier_ruling(&turn, &judged, &mask)?;
         // A call that was let through before has been paid for, and what it delegates has been filed.
         let is_settled = earlier.as_ref().is_some_and(Ruling::lets_through);
-        let spent = if is_settled { self.nothing_spent(&held)? } else { self.spent(&held, caller.time)? };
+        let mut spent = if is_settled { self.nothing_spent(&held)? } else { self.spent(&held, caller.time)? };
+        spent.shared = self.shared_git_state(&action, &held)?;
         let mut decision = judge(&action, &held.chain, &spent);
 
         if earlier.is_none() {
@@ -64,6 +65,7 @@ impl Engine<'_> {
         if decision.lets_through() {
             if !is_settled {
                 warnings.extend(self.keep_before(call, &action, &held, &mut judged)?);
+                warnings.extend(self.watch_refs(call, &action, &held));
                 self.charge(&action, &held, caller.time)?;
             }
             tagged = self.tag(call, &action, &held, &mut judged)?;

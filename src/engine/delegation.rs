@@ -149,5 +149,9 @@ pub fn summary(verb: &str, id: &str, links: &[Link]) -> Option<String> {
     if terms.is_empty() {
         return None;
     }
-    Some(format!("sdc: {verb} contract {id}: {}.", plain(&clip(&terms.join("; "), SUMMARY_CHARS))))
+    let mut line = format!("sdc: {verb} contract {id}: {}.", plain(&clip(&terms.join("; "), SUMMARY_CHARS)));
+    for warning in links.iter().flat_map(|link| link.terms.warnings()) {
+        line += &format!(" Note: {}.", plain(&warning));
+    }
+    Some(line)
 }

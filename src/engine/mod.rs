@@ -17,6 +17,7 @@ mod host;
 mod orphans;
 mod overlap;
 mod receipt;
+mod refs;
 mod screen;
 mod session;
 mod setting;

@@ -18,6 +18,7 @@ mod kept;
 mod merge;
 mod named;
 mod news;
+pub mod refs;
 mod revert;
 mod scope;
 mod snapshot;

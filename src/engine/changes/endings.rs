@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::calls::worth_telling;
 use crate::engine::binding::Held;
+use crate::engine::refs::Ended;
 use crate::engine::{Engine, Stop};
 use crate::history::{Closing, Lifetime};
 use crate::ids::{AgentId, CallId};
@@ -12,6 +13,8 @@ impl Engine<'_> {
     /// Settles the changes of an agent that has given its answer. Returns warnings.
     pub(in crate::engine) fn changes_at_stop(&self, held: &Held, stop: &Stop) -> Vec<String> {
         self.or_warn(held, || {
+            let of_refs =
+                self.record_refs(Ended::Agent { agent: &held.agent, commands_go_on: stop.commands_go_on });
             let history = self.history();
             let agent = self.author(&held.agent, None);
             history.agent_moved_on(&agent.session, &agent.agent)?;
@@ -28,7 +31,7 @@ impl Engine<'_> {
             let is_always_compared = !held.agent.is_main() && history.last_compared()?.is_some();
             let warning = if is_always_compared { self.compare()? } else { self.compare_if_needed()? };
             self.publish_for(&held.agent)?;
-            Ok(warning)
+            Ok(warning.or(of_refs))
         })
     }
 
@@ -40,7 +43,7 @@ impl Engine<'_> {
             })?;
             let warning = self.compare_if_needed()?;
             self.publish()?;
-            Ok(warning)
+            Ok(warning.or(self.record_refs(Ended::Tasks(calls))))
         })
     }
 
@@ -58,6 +61,7 @@ impl Engine<'_> {
         if !self.is_on_disk() {
             return Ok(());
         }
+        self.unwatch_refs(call)?;
         self.history().call_refused(&self.author(agent, Some(call)))
     }
 
@@ -68,6 +72,7 @@ impl Engine<'_> {
         }
         let session = self.journal.session();
         self.history().agent_ended(&session.name, agent)?;
+        self.close_calls(Ended::Agent { agent, commands_go_on: false })?;
         // Its checkout need not be the caller's.
         super::catch_up(session)?;
         self.publish_for(agent)

@@ -7,6 +7,7 @@ mod grep;
 pub mod hook;
 pub mod host;
 pub mod install;
+mod other_tools;
 pub mod prefix;
 mod reply;
 pub mod settings;

@@ -1,5 +1,6 @@
 //! Claude Code's tools, as calls in no host's words.
 
+use super::other_tools;
 use crate::analysis::by_name;
 use crate::analysis::call::{
     Access, Call, Delegation, FileOperation, LaunchKind, Recipient, ShellLine, Spawning, Work,
@@ -37,7 +38,6 @@ const TOOLS: &[(&str, Tool)] = &[
     ("NotebookEdit", Tool::File("notebook_path", Access::Write)),
     ("NotebookRead", Tool::File("notebook_path", Access::Read)),
     ("LSP", Tool::File("filePath", Access::Read)),
-    ("Artifact", Tool::File("file_path", Access::Read)),
     ("Grep", Tool::Search),
     ("WebFetch", Tool::Fetch),
     ("Agent", Tool::Agent),
@@ -65,7 +65,17 @@ const TOOLS: &[(&str, Tool)] = &[
     ("AskUserQuestion", Tool::Inert),
     ("EnterPlanMode", Tool::Inert),
     ("ExitPlanMode", Tool::Inert),
-    ("EnterWorktree", Tool::Inert),
+    ("CronList", Tool::Inert),
+    ("ListAgents", Tool::Inert),
+    ("ListMcpResourcesTool", Tool::Inert),
+    ("ReadMcpResourceDirTool", Tool::Inert),
+    ("RefreshMcpTools", Tool::Inert),
+    ("ReadNotifications", Tool::Inert),
+    // These only put something before the user.
+    ("PushNotification", Tool::Inert),
+    ("ProposeSkills", Tool::Inert),
+    ("OfferChromeSetup", Tool::Inert),
+    ("ShowOnboardingRolePicker", Tool::Inert),
 ];
 
 /// The addresses that mean the main agent.
@@ -75,7 +85,7 @@ const MAIN_ADDRESSES: [&str; 2] = ["main", "team-lead"];
 pub fn call<'a>(tool: &str, input: &Object<'a>) -> Call<'a> {
     let work = match find(tool) {
         Some(known) => work(known, input),
-        None => by_name::work(tool, input),
+        None => other_tools::work(tool, input).unwrap_or_else(|| by_name::work(tool, input)),
     };
     Call { tool: tool.into(), arguments: input.raw, work }
 }
@@ -96,6 +106,7 @@ pub fn main_argument(tool: &str) -> &'static str {
         Some(Tool::Workflow) => "scriptPath",
         Some(Tool::Message) => "to",
         Some(Tool::Handback) => "message",
+        None if tool == "Artifact" => "file_path",
         None if crate::contract::is_shell_tool(tool) => "command",
         _ => "path",
     }
@@ -156,5 +167,6 @@ fn delegation(input: &Object) -> Delegation {
         prompt: input.text("prompt").unwrap_or_default(),
         background: input.get("run_in_background") != Some(false),
         isolated: input.has("isolation"),
+        elsewhere: input.text("isolation").as_deref() == Some("remote"),
     }
 }

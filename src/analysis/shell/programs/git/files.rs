@@ -8,7 +8,7 @@ use super::ask::{Checkout, Ignored, Status};
 use super::line::Tip;
 use super::{Call, Git, Shell, is_known};
 use crate::analysis::tree;
-use crate::effect::{Effect, Target};
+use crate::effect::{Effect, Reserved, Target};
 
 const COMMIT_HOOKS: &str = "pre-commit prepare-commit-msg commit-msg post-commit";
 
@@ -294,7 +294,12 @@ impl Git<'_> {
 /// Adds a write of the first of the files that may not be written.
 fn refuse_outside(shell: &mut Shell, files: &[PathBuf]) {
     let context = shell.context;
-    let mut targets = files.iter().map(|path| context.workspace.link_target(path));
+    let mut targets = files.iter().map(|path| {
+        let mut target = context.workspace.link_target(path);
+        // To stage a file that steers agents changes nobody's rights.
+        target.reserved.take_if(|reserved| *reserved != Reserved::OtherCheckout);
+        target
+    });
     if let Some(target) = context.guard.worst_write(&mut targets) {
         let hint = "That change may be someone else's. Name your own files: `git add FILE…`, then `git commit FILE…`.";
         shell.add(Effect::Write(Target { hint: Some(hint.into()), ..target }));

@@ -6,6 +6,7 @@ use super::super::super::options::{Options, Style, Syntax, among};
 use super::super::super::state::State;
 use super::super::super::{Shell, is_known};
 use super::super::{Invocation, Output};
+use crate::analysis::deeds::file_of;
 
 const CURL_DATA: &str = "-d --data --data-ascii --data-binary --data-raw --data-urlencode --json";
 const CURL_UPLOADS: &str = "-F -T --form --form-string --upload-file";
@@ -66,6 +67,11 @@ fn is_local(url: &str) -> bool {
     }
 }
 
+/// The path in a `file:` URL, which may be only partly known.
+fn local_file(url: &str) -> Option<String> {
+    if is_known(url) { file_of(url) } else { url.strip_prefix("file://").map(String::from) }
+}
+
 /// The file name at the end of a URL.
 fn remote_name(url: &str) -> Option<&str> {
     let path = url.split(['?', '#']).next()?.rsplit("://").next()?;
@@ -80,12 +86,12 @@ pub fn curl(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut
         shell.unknown(&format!("curl {option}"));
         shell.forbidden_operands(call.arguments, state);
     }
-    let local_files = urls.iter().filter_map(|url| url.strip_prefix("file://"));
-    for file in curl_sends(&options).into_iter().chain(local_files.clone()) {
+    let local_files: Vec<String> = urls.iter().filter_map(|url| local_file(url)).collect();
+    for file in curl_sends(&options).into_iter().chain(local_files.iter().map(String::as_str)) {
         shell.read(file, state);
     }
     if options.has("-T --upload-file") {
-        local_files.for_each(|file| shell.write(file, state));
+        local_files.iter().for_each(|file| shell.write(file, state));
     }
     for file in options.values(CURL_WRITES).filter(|file| *file != "-") {
         shell.write(file, state);
