@@ -146,6 +146,8 @@ pub struct Spawning {
     pub kind: LaunchKind,
     /// The name of what it runs, which a rule's specifier is tested on.
     pub subject: Option<String>,
+    /// The script that it is given as text, with that script's arguments.
+    pub script: String,
     /// The script that it reads, if any.
     pub files: Vec<FileOperation>,
 }

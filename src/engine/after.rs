@@ -89,7 +89,8 @@ impl Engine<'_> {
             && let Some(launched) = &result.launched
             && let Some(child) = self.follow_launch(id, launched, result.ending)?
         {
-            response.context.push(self.receipt(&child)?);
+            let childs_home = self.at_other_home(&child)?;
+            response.context.push(childs_home.as_ref().unwrap_or(self).receipt(&child)?);
         }
         response.context.extend(self.journal.take_mail(&held.agent)?);
         Ok(response)

@@ -139,8 +139,12 @@ impl Engine<'_> {
     ) -> Result<Followed> {
         match &call.call.work {
             Work::Delegate(delegation) => self.delegate(caller, call, delegation, held),
-            Work::Spawn(spawning) => self.spawn(call, spawning.kind, held),
-            Work::Message { to, text } => self.amend(&to.address, text, held),
+            Work::Spawn(spawning) => self.spawn(caller, call, spawning, held),
+            Work::Message { to, text } => {
+                let childs_home =
+                    if held.agent.is_main() { self.at_other_home_of(&to.address)? } else { None };
+                childs_home.as_ref().unwrap_or(self).amend(&to.address, text, held)
+            }
             Work::Report { answer: Some(answer) } => self.hand_back(caller, call, answer, held, earlier),
             _ => Ok(Followed::telling(Vec::new())),
         }

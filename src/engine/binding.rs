@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Caller, Engine, Knowledge, Origin, orphans};
+use super::{Caller, Engine, Knowledge, Origin, orphans, workflow};
 use crate::analysis::call::LaunchKind;
 use crate::contract::{Chain, Holder, Link, Mode, Source};
 use crate::ids::{AgentId, CallId};
 use crate::journal::entry::{Entry, Fact, Profile};
-use crate::journal::store::{self, Binding, Fault, Launch};
+use crate::journal::store::{self, Binding, Fault, Launch, Role};
 use crate::journal::{Locked, Mask};
 use crate::judge::Code;
 
@@ -57,10 +57,20 @@ impl Engine<'_> {
         }
         let binding = match self.journal.binding(&agent)? {
             Some(binding) if !binding.awaited => binding,
-            _ => self.bind(caller, &mut self.journal.lock()?, 0)?,
+            Some(_) => self.bind(caller, &mut self.journal.lock()?, 0)?,
+            None => {
+                self.file_from_prompt(caller)?;
+                self.bind(caller, &mut self.journal.lock()?, 0)?
+            }
         };
         self.workspace.look_from(&binding.folder);
         Ok(Held { agent, chain: self.chain_of(&binding)?, mode: binding.mode, binding: Some(binding) })
+    }
+
+    /// An agent with no links, for recording an end whatever has become of its contract.
+    pub(super) fn without_terms(&self, agent: &AgentId) -> Held {
+        let chain = self.workspace.chain(Holder::Subagent, Vec::new());
+        Held { agent: agent.clone(), chain, mode: Mode::Enforce, binding: None }
     }
 
     pub(super) fn chain_of(&self, binding: &Binding) -> Result<Chain> {
@@ -130,15 +140,14 @@ impl Engine<'_> {
         }
 
         let origin = origin.unwrap_or_default();
-        let agent_type = match caller.agent_type.as_str() {
-            "" => origin.agent_type.unwrap_or_default(),
-            named => named.to_owned(),
-        };
+        let agent_type = origin.type_of(caller).to_owned();
+        let role = role_of(&origin);
         let binding = Binding {
             agent: agent.clone(),
             links: standing.links_for(&agent_type),
             agent_type,
             name: origin.name.or_else(|| launch?.name.clone()),
+            role,
             parent,
             call: filed,
             background: launch.is_some_and(|launch| launch.background),
@@ -231,6 +240,33 @@ fn call_of(agent: &AgentId, origin: Option<&Origin>, launches: &[Launch]) -> Opt
     if let Some(call) = origin.and_then(|origin| origin.call.as_ref()) {
         return Some(call.clone());
     }
-    let launch = launches.iter().find(|launch| launch.agent.as_ref() == Some(agent))?;
-    Some(launch.call.clone())
+    if let Some(launch) = launches.iter().find(|launch| launch.agent.as_ref() == Some(agent)) {
+        return Some(launch.call.clone());
+    }
+    let origin = origin?;
+    match role_of(origin) {
+        Role::Subagent => None,
+        Role::InWorkflow => Some(workflow::filing_name(agent)),
+        Role::Teammate => Some(launch_named(origin.name.as_deref()?, launches)?.call.clone()),
+    }
+}
+
+/// The one launch that still waits for an agent with this name. A teammate can be quicker than the
+/// result of the call that started it.
+pub(super) fn launch_named<'a>(name: &str, launches: &'a [Launch]) -> Option<&'a Launch> {
+    let mut named = launches.iter().filter(|launch| launch.awaits_its_agent() && launch.answers_to(name));
+    match (named.next(), named.next()) {
+        (Some(only), None) => Some(only),
+        _ => None,
+    }
+}
+
+fn role_of(origin: &Origin) -> Role {
+    if origin.is_teammate {
+        Role::Teammate
+    } else if origin.in_workflow {
+        Role::InWorkflow
+    } else {
+        Role::Subagent
+    }
 }

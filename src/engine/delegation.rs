@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::before::Followed;
 use super::binding::Held;
 use super::{Caller, Engine, ToolCall};
-use crate::analysis::call::{Delegation, LaunchKind};
+use crate::analysis::call::{Delegation, LaunchKind, Spawning};
 use crate::contract::{BLOCK_FORM, Block, Contract, Draft, Link, Source};
 use crate::ids::CallId;
 use crate::journal::Mask;
@@ -21,7 +21,7 @@ const TASK_CHARS: usize = 200;
 const SUMMARY_CHARS: usize = 600;
 
 /// A delegation's terms, checked.
-struct Task {
+pub(super) struct Task {
     block: Block,
     /// The links of the contract that the block names with `use`.
     used: Vec<Link>,
@@ -50,6 +50,12 @@ impl Engine<'_> {
         let contract = self.file(caller, &launch.call, delegation, task, &Mask::of(&held.chain))?;
         let links = contract.links(Source::Task, self.workspace.project());
         launch.restricted |= links.iter().any(|link| link.terms.restrict());
+        if delegation.elsewhere && launch.restricted {
+            let denial = Denial::new(Code::Unbound, "an agent on another machine cannot be held to terms.")
+                .advice("Start it on this machine instead.");
+            return Ok(Followed::refused(denial, held.mode));
+        }
+        launch.agent_type.clone_from(&delegation.agent_type);
         launch.name.clone_from(&delegation.name);
         launch.background = delegation.background;
         launch.isolated = delegation.isolated;
@@ -61,8 +67,17 @@ impl Engine<'_> {
     }
 
     /// Notes a call that may start agents of its own accord, so that they get their parent's chain.
-    pub(super) fn spawn(&self, call: &ToolCall, kind: LaunchKind, held: &Held) -> Result<Followed> {
-        self.journal.lock()?.save_launch(&launch_of(call, kind, held)?)?;
+    pub(super) fn spawn(
+        &self,
+        caller: &Caller,
+        call: &ToolCall,
+        spawning: &Spawning,
+        held: &Held,
+    ) -> Result<Followed> {
+        let may_set_terms = self.may_set_terms(caller, spawning);
+        self.journal
+            .lock()?
+            .save_launch(&Launch { may_set_terms, ..launch_of(call, spawning.kind, held)? })?;
         Ok(Followed::telling(Vec::new()))
     }
 
@@ -84,15 +99,19 @@ impl Engine<'_> {
             return Err(Denial::new(Code::Unbound, detail)
                 .advice("Tell the user, or mend that line if they ask you to."));
         }
-        let block = Block::of_task(&delegation.prompt).map_err(slip)?;
-        if standing.policy.require_contract && block.is_none() && !is_awaited {
+        if standing.policy.require_contract && !is_awaited && Block::of_task(&delegation.prompt) == Ok(None) {
             return Err(slip("this project's policy requires a contract block in every Agent prompt"));
         }
-        let block = block.unwrap_or_default();
+        Ok(Task { is_awaited, ..self.task_in(caller, &delegation.prompt)? })
+    }
+
+    /// The terms that a prompt sets.
+    pub(super) fn task_in(&self, caller: &Caller, prompt: &str) -> Result<Task, Denial> {
+        let block = Block::of_task(prompt).map_err(slip)?.unwrap_or_default();
         let used = self
             .used(caller, &block)
             .map_err(|error| slip(format!("`use` cannot be followed: {error:#}")))?;
-        Ok(Task { block, used, is_awaited })
+        Ok(Task { block, used, is_awaited: false })
     }
 
     /// The links of the contract that the block names with `use`, by its id or its path.
@@ -107,7 +126,7 @@ impl Engine<'_> {
         Ok(links)
     }
 
-    fn file(
+    pub(super) fn file(
         &self,
         parent: &Caller,
         call: &CallId,

@@ -8,13 +8,13 @@ use anyhow::Result;
 use super::before::Followed;
 use super::binding::Held;
 use super::story::Story;
-use super::{Answer, Caller, Engine, Knowledge, Response, Stop, Ticket, ToolCall};
-use crate::analysis::call::LaunchKind;
+use super::{Answer, Caller, Engine, Knowledge, Response, Stop, ToolCall};
 use crate::contract::{Chain, Mode, Terms};
 use crate::journal::Mask;
 use crate::journal::entry::{CallRef, Fact, Judged, Objection, Outcome, Ruling};
 use crate::judge::{self, Code, Denial, Done};
 use crate::limits::STOP_RETRIES;
+use crate::text::count;
 
 /// What an agent still owes.
 #[derive(Default)]
@@ -38,8 +38,10 @@ impl Engine<'_> {
             return Ok(Response::default());
         }
         let mut warnings = self.changes_at_stop(&held, stop);
-        if let Some(session) = self.journal.session_on_disk() {
-            Ticket::withdraw(session, &held.agent)?;
+        if held.agent.is_main()
+            && let Some(tasks) = &stop.tasks
+        {
+            self.end_the_missing(tasks)?;
         }
 
         let mut owed = Owed::default();
@@ -70,8 +72,17 @@ impl Engine<'_> {
         if goes_back {
             return Ok(Response { answer: Answer::SendBack(owed.denial()), ..Response::default() });
         }
-        self.release(&held)?;
-        Ok(Response::default())
+        let notice = self.release(&held, outcome)?;
+        let mut notices = Vec::new();
+        // An agent in a process of its own has a screen of its own too.
+        if self.host.works_for_another_session() {
+            notices.extend(notice);
+        }
+        if held.agent.is_main() && !owed.enforced.is_empty() {
+            let terms = count(owed.enforced.len(), "term");
+            notices.push(format!("sdc: the session's contract has {terms} unmet. Run `sdc audit`."));
+        }
+        Ok(Response { notices, ..Response::default() })
     }
 
     /// A host has agents of its own, which have no type and make no call. They stop too.
@@ -82,22 +93,13 @@ impl Engine<'_> {
             && self.host.origin(&caller.agent).is_none()
     }
 
-    /// Ends the launches of an agent that has stopped, and leaves its receipt for a waiting parent.
-    fn release(&self, held: &Held) -> Result<()> {
-        self.journal.lock()?.end_launches(|launch| {
-            let started_it = launch.agent.as_ref() == Some(&held.agent);
-            // A call that its agent has outlived without an event of its own never ran.
-            let never_ran =
-                launch.parent == held.agent && launch.agent.is_none() && launch.kind != LaunchKind::Workflow;
-            started_it || never_ran
-        })?;
-        if let Some(binding) = &held.binding
-            && let Some(parent) = &binding.parent
-            && binding.background
-        {
-            self.journal.post(parent, held.agent.as_str(), &self.receipt(&held.agent)?)?;
+    /// What is still due from an agent that will give no answer.
+    pub(super) fn left_undone(&self, held: &Held) -> Result<Ruling> {
+        if !held.chain.any(Terms::have_duties) {
+            return Ok(Ruling::Allowed);
         }
-        Ok(())
+        let has_answered = self.journal.tally(&held.agent)?.is_some_and(|tally| tally.handed_back);
+        Ok(self.owed(if has_answered { None } else { Some("") }, held)?.ruling())
     }
 
     /// Checks an answer that is given in a call. `earlier` is what the same call got before.

@@ -44,16 +44,31 @@ pub enum Happening<'a> {
     /// A call is about to run.
     Before(ToolCall<'a>),
     After(ToolCall<'a>, CallResult<'a>),
-    /// The main agent is being told that background work has ended.
-    TasksEnded {
-        /// The ids of the tasks, of which some may be agents.
-        agents: Vec<AgentId>,
-        calls: Vec<CallId>,
-        delivery: Delivery,
-    },
+    /// An agent has been given the results of these calls. One that has had no `After` never ran.
+    CallsAnswered(Vec<CallId>),
+    /// An agent is given a prompt: the user's, or the host's news of background work.
+    Prompted(Ended, Delivery),
     /// An agent has given its answer, and is about to stop.
     Stopping(Stop),
+    /// The process of a subagent that has one of its own is exiting.
+    AgentExited,
+    /// The session ends, and its agents with it.
     SessionEnded(Delivery),
+    /// The session ends, and the host takes its running agents on to another.
+    SessionReplaced(Delivery),
+    /// The file that [`Response::bell`] named has changed.
+    BellRung,
+}
+
+/// The background work that a prompt tells of. The user's own prompts tell of none.
+#[derive(Default)]
+pub struct Ended {
+    /// The ids or names of the tasks, of which some may be agents.
+    pub agents: Vec<AgentId>,
+    /// Those that did not come to their own end.
+    pub killed: Vec<AgentId>,
+    /// The calls that started them.
+    pub calls: Vec<CallId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +84,8 @@ pub struct Stop {
     pub answer: String,
     /// Whether shell commands are still running in the background.
     pub commands_go_on: bool,
+    /// The ids of the agents, workflows and teammates that are still running, if the host says.
+    pub tasks: Option<Vec<AgentId>>,
     pub delivery: Delivery,
 }
 
@@ -89,6 +106,8 @@ pub struct CallResult<'a> {
     pub took: Option<Duration>,
     /// For a call that starts or resumes an agent.
     pub launched: Option<Launched>,
+    /// The task that the call has stopped, which may be an agent.
+    pub killed: Option<AgentId>,
 }
 
 pub struct Launched {
@@ -109,6 +128,8 @@ pub struct Response {
     pub command: Option<String>,
     /// The result to show in place of the call's.
     pub output: Option<Value>,
+    /// A file for the host to watch from now on.
+    pub bell: Option<PathBuf>,
 }
 
 /// There is no `Allow`, which would skip the user's own prompts.

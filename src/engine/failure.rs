@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow};
 
-use super::{Answer, Engine, Event, Happening, Host, Response, Setting, ToolCall, locate, screen};
+use super::{Answer, Engine, Event, Happening, Host, Response, Setting, ToolCall, locate, notices, screen};
 use crate::analysis::Workspace;
 use crate::analysis::call::Work;
 use crate::contract::{Block, Mode};
@@ -27,6 +27,13 @@ pub fn fail(event: &Event, host: &dyn Host, setting: &Setting, error: &anyhow::E
         let _ = Engine::open(event, host, setting)
             .and_then(|engine| engine.record_failure(&event.caller.agent, call, &response.answer, error));
     }
+    if !event.caller.agent.is_main()
+        && let Ok((_, home)) = locate(event, host)
+    {
+        for line in &response.notices {
+            let _ = notices::alert(&home, &event.caller.agent, line);
+        }
+    }
     response
 }
 
@@ -46,7 +53,7 @@ fn respond(event: &Event, host: &dyn Host, setting: &Setting, error: &anyhow::Er
     match &event.happening {
         Happening::Before(call) => {
             let work = &call.call.work;
-            if sets_terms(event, work) || (is_restricted && !reports_back(event, work)) {
+            if sets_terms(event, host, work) || (is_restricted && !reports_back(event, host, work)) {
                 let code = Fault::code_of(error);
                 let advice = if is_subagent {
                     "Do not work around this. Stop, and report it to whoever started you."
@@ -93,26 +100,26 @@ impl Engine<'_> {
 }
 
 /// Whether the call only tells the agent's parent, which is how it can say that sdc has failed.
-fn reports_back(event: &Event, work: &Work) -> bool {
+fn reports_back(event: &Event, host: &dyn Host, work: &Work) -> bool {
     match work {
         Work::Report { .. } => true,
         Work::Message { to, .. } => {
-            to.is_main || parent(event).is_some_and(|parent| parent.as_str() == to.address)
+            to.is_main || parent(event, host).is_some_and(|parent| parent.as_str() == to.address)
         }
         _ => false,
     }
 }
 
-fn parent(event: &Event) -> Option<AgentId> {
-    let (_, session) = locate(event).ok()?;
+fn parent(event: &Event, host: &dyn Host) -> Option<AgentId> {
+    let (_, session) = locate(event, host).ok()?;
     session.binding(&event.caller.agent).peek::<Binding>().ok()??.parent
 }
 
 /// Whether the call delegates under terms that would now be dropped.
-fn sets_terms(event: &Event, work: &Work) -> bool {
+fn sets_terms(event: &Event, host: &dyn Host, work: &Work) -> bool {
     match work {
         Work::Delegate(delegation) => {
-            let standing = locate(event).and_then(|(workspace, _)| Standing::read(&workspace));
+            let standing = locate(event, host).and_then(|(workspace, _)| Standing::read(&workspace));
             let policy = standing.unwrap_or_default().policy;
             policy.mode == Mode::Enforce && (policy.require_contract || has_block(&delegation.prompt))
         }
@@ -128,7 +135,7 @@ fn has_block(prompt: &str) -> bool {
 
 /// A guess about a subagent from whatever can still be read, erring towards yes.
 fn may_be_restricted(event: &Event, host: &dyn Host) -> Result<bool> {
-    let (workspace, session) = locate(event)?;
+    let (workspace, session) = locate(event, host)?;
     let file = session.binding(&event.caller.agent);
     // While there is a key, a binding that was edited says nothing.
     let binding = match session.project.store.existing_key() {
@@ -162,13 +169,13 @@ fn may_get_terms(event: &Event, host: &dyn Host, session: &Session, workspace: &
     if standing.policy.mode == Mode::Observe {
         return Ok(false);
     }
-    if standing.links_for(&event.caller.agent_type).iter().any(|link| link.terms.restrict()) {
+    let origin = host.origin(agent).unwrap_or_default();
+    if standing.links_for(origin.type_of(&event.caller)).iter().any(|link| link.terms.restrict()) {
         return Ok(true);
     }
-    let origin = host.origin(agent).unwrap_or_default();
     for file in session.all_sealed(Session::LAUNCHES)? {
         if let Some(launch) = file.peek::<Launch>()?
-            && launch.restricted
+            && (launch.restricted || (launch.may_set_terms && origin.in_workflow))
             && origin.call.as_ref().is_none_or(|call| *call == launch.call)
         {
             return Ok(true);

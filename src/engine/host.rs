@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::Readable;
+use super::{Caller, Readable};
 use crate::analysis::Habits;
 use crate::analysis::call::Call;
 use crate::history::Asked;
@@ -26,6 +26,11 @@ pub trait Host {
     /// The prompt that an agent was started with.
     fn prompt(&self, _agent: &AgentId) -> Option<String> {
         None
+    }
+
+    /// Whether this process of the host is an agent of another session, whose id its events carry.
+    fn works_for_another_session(&self) -> bool {
+        false
     }
 
     /// What its shell is like.
@@ -81,6 +86,20 @@ pub struct Origin {
     pub worktree: Option<PathBuf>,
     /// Whether a workflow's script started it.
     pub in_workflow: bool,
+    /// Whether it is a member of a team. The host knows such an agent by its name, not by its call.
+    pub is_teammate: bool,
+    /// A few words on its task.
+    pub description: Option<String>,
+}
+
+impl Origin {
+    /// The type of the agent that `caller` is. A teammate's events may give its name instead.
+    pub fn type_of<'a>(&'a self, caller: &'a Caller) -> &'a str {
+        match &self.agent_type {
+            Some(recorded) if self.is_teammate || caller.agent_type.is_empty() => recorded,
+            _ => &caller.agent_type,
+        }
+    }
 }
 
 pub enum Original {

@@ -13,11 +13,14 @@ mod delegation;
 mod duties;
 mod event;
 mod failure;
+mod home;
 mod host;
+mod notices;
 mod orphans;
 mod overlap;
 mod receipt;
 mod refs;
+mod release;
 mod screen;
 mod session;
 mod setting;
@@ -26,15 +29,19 @@ mod tag;
 #[cfg(test)]
 mod tests;
 mod ticket;
+mod unfinished;
+mod workflow;
 
 use std::cell::OnceCell;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 pub use assignment::Assignment;
 pub use before::Judgement;
 pub use changes::catch_up;
-pub use event::{Answer, CallResult, Caller, Event, Happening, Launched, Response, Start, Stop, ToolCall};
+pub use event::{
+    Answer, CallResult, Caller, Ended, Event, Happening, Launched, Response, Start, Stop, ToolCall,
+};
 pub use failure::give_up;
 pub use host::{Host, NoHost, Origin, Original};
 pub use screen::Readable;
@@ -44,7 +51,10 @@ pub use ticket::{Duty, Ticket};
 
 use crate::analysis::Workspace;
 use crate::journal::Journal;
-use crate::journal::store::{Session, Standing, Store};
+use crate::journal::store::{Standing, Store};
+use crate::text::plain;
+use home::locate;
+use unfinished::Comparison;
 
 pub struct Engine<'a> {
     journal: Journal,
@@ -57,25 +67,14 @@ pub struct Engine<'a> {
 
 /// Answers one event of a live session. If sdc itself fails, the response says so and errs on the safe side.
 pub fn serve(event: &Event, host: &dyn Host, setting: &Setting) -> Response {
-    let handled = Engine::open(event, host, setting)
-        .and_then(|mut engine| engine.handle(&event.caller, &event.happening));
+    let handled = Engine::open(event, host, setting).and_then(|mut engine| engine.serve(event));
     handled.unwrap_or_else(|error| failure::fail(event, host, setting, &error))
-}
-
-/// The workspace that an event is from, and its session's folder.
-fn locate(event: &Event) -> Result<(Workspace, Session)> {
-    let project =
-        event.project.as_ref().context("the event has no `cwd`, and the working directory is gone")?;
-    let id = event.session.as_ref().context("the event has no `session_id`")?;
-    let workspace = Workspace::new(project);
-    let session = Store::locate()?.project(&workspace).session(id);
-    Ok((workspace, session))
 }
 
 impl<'a> Engine<'a> {
     /// The engine of the live session that `event` is from.
     fn open(event: &Event, host: &'a dyn Host, setting: &Setting) -> Result<Self> {
-        let (workspace, session) = locate(event)?;
+        let (workspace, session) = locate(event, host)?;
         let journal = Journal::on_disk(session, Some(workspace.project()))?;
         Ok(Self { journal, workspace, host, setting: setting.clone(), standing: OnceCell::new() })
     }
@@ -87,17 +86,43 @@ impl<'a> Engine<'a> {
         Self { journal, workspace, host, setting, standing: standing.into() }
     }
 
+    /// Handles an event of a live session, and carries notices and receipts to where they are seen.
+    fn serve(&mut self, event: &Event) -> Result<Response> {
+        let Event { caller, happening, .. } = event;
+        let mut response = self.handle(caller, happening)?;
+        // The answer stands whatever becomes of the rest.
+        let carried = if caller.agent.is_main() {
+            self.clear_desk(happening, &mut response)
+        } else {
+            self.note_presence(event).and_then(|()| self.pass_on_notices(event, &response))
+        };
+        if let Err(error) = carried {
+            response.notices.push(format!("sdc: {}. Run `sdc doctor`.", plain(&format!("{error:#}"))));
+        }
+        Ok(response)
+    }
+
     pub fn handle(&mut self, caller: &Caller, happening: &Happening) -> Result<Response> {
         match happening {
             Happening::SessionStarted(start, delivery) => self.session_started(caller, *start, delivery),
             Happening::AgentStarted(delivery) => self.agent_started(caller, delivery),
             Happening::Before(call) => Ok(self.before(caller, call)?.into()),
-            Happening::After(call, result) => self.after(caller, call, result),
-            Happening::TasksEnded { agents, calls, delivery } => {
-                self.tasks_ended(caller, agents, calls, delivery)
+            Happening::After(call, result) => {
+                if let Some(task) = &result.killed {
+                    self.end_if_running(task)?;
+                }
+                self.after(caller, call, result)
             }
+            Happening::CallsAnswered(calls) => self.calls_answered(caller, calls),
+            Happening::Prompted(ended, delivery) => self.prompted(caller, ended, delivery),
             Happening::Stopping(stop) => self.stopping(caller, stop),
+            Happening::AgentExited => {
+                self.end_killed(&caller.agent, Comparison::Later)?;
+                Ok(Response::default())
+            }
             Happening::SessionEnded(delivery) => self.session_ended(caller, delivery),
+            Happening::SessionReplaced(delivery) => self.session_replaced(caller, delivery),
+            Happening::BellRung => self.bell_rung(),
         }
     }
 

@@ -40,18 +40,27 @@ pub fn parent_of(
         return Ok(None);
     };
     if origin.in_workflow {
-        let workflow = open.iter().find(|launch| launch.kind == LaunchKind::Workflow);
-        return Ok(origin.parent.clone().or_else(|| Some(workflow?.parent.clone())));
+        return Ok(workflows_parent(origin, launches));
     }
     if origin.call.is_none() {
         let joined = host.joined_calls();
         // A host that names the call for other agents would have named this one's too.
-        let was_spawned = may_be_spawned && !joined.is_empty();
+        let was_spawned = may_be_spawned && !joined.is_empty() && !origin.is_teammate;
         let may_be_its_own =
             |launch: &&Launch| launch.kind == LaunchKind::Agent && !joined.contains(&launch.call);
         if !was_spawned && open.iter().any(may_be_its_own) {
-            return Err(unbound("this client does not say which call started it; upgrade Claude Code"));
+            return Err(unbound(if origin.is_teammate {
+                "the call that started it has not returned yet; try again"
+            } else {
+                "this client does not say which call started it; upgrade Claude Code"
+            }));
         }
     }
     Ok(origin.parent.clone())
+}
+
+/// The subagent whose workflow started an agent. If the host does not say, it may be any that is restricted.
+pub fn workflows_parent(origin: &Origin, launches: &[Launch]) -> Option<AgentId> {
+    let workflow = launches.iter().find(|launch| launch.kind == LaunchKind::Workflow && launch.restricted);
+    origin.parent.clone().or_else(|| Some(workflow?.parent.clone()))
 }

@@ -1,14 +1,18 @@
 //! The starts and ends of sessions, agents and background tasks.
 
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::Result;
 
+use super::binding::launch_named;
 use super::event::logged_id;
-use super::{Caller, Engine, Response, Start};
+use super::unfinished::Comparison;
+use super::{Caller, Ended, Engine, Response, Start};
+use crate::analysis::call::LaunchKind;
 use crate::clock;
-use crate::contract::{BLOCK_FORM, Terms};
-use crate::ids::{AgentId, CallId};
+use crate::contract::{BLOCK_FORM, Chain, Terms};
+use crate::ids::AgentId;
 use crate::journal::entry::{Delivery, Entry, Fact, Profile};
 use crate::journal::log::{Clue, Depth};
 use crate::journal::{Mask, Turn};
@@ -31,6 +35,7 @@ impl Engine<'_> {
         start: Start,
         delivery: &Delivery,
     ) -> Result<Response> {
+        let bell = self.take_the_screen()?;
         let held = self.hold(caller)?;
         let turn = self.journal.begin(&held.agent)?;
         if is_repeat(&turn, delivery)? {
@@ -50,7 +55,7 @@ impl Engine<'_> {
         }
 
         let standing = self.standing();
-        let mut response = Response::telling(LESSON.map(String::from).into());
+        let mut response = Response { bell, ..Response::telling(LESSON.map(String::from).into()) };
         if standing.policy.require_contract {
             response.context.push("This project requires a block in every Agent prompt.".into());
         }
@@ -65,84 +70,175 @@ impl Engine<'_> {
         Ok(response)
     }
 
-    /// The host may not say yet which call started the agent, so it is bound at its first call instead.
-    pub(super) fn agent_started(&self, caller: &Caller, delivery: &Delivery) -> Result<Response> {
-        let agent = &caller.agent;
-        let turn = self.journal.begin(agent)?;
-        if agent.is_main() || is_repeat(&turn, delivery)? {
-            return Ok(Response::default());
+    /// Takes over from the session that was on the screen, if one was. Returns the bell.
+    fn take_the_screen(&self) -> Result<Option<PathBuf>> {
+        let Some(session) = self.journal.session_on_disk() else { return Ok(None) };
+        let desk = session.desk();
+        if let Some(earlier) = session.take_over(self.host.process())? {
+            earlier.desk().move_to(&desk)?;
         }
-        let mut profile = None;
-        let chain = match self.journal.binding(agent)? {
-            Some(resumed) => self.chain_of(&resumed)?,
-            None => {
-                let chain = self.standing_chain(&caller.agent_type)?;
-                let agent_type = caller.agent_type.clone();
-                profile = Some(Profile { agent_type, links: chain.links.clone(), ..Profile::default() });
-                chain
-            }
-        };
-        turn.commit(
-            Entry::new(agent, Fact::AgentStarted { profile, delivery: delivery.clone() }),
-            &Mask::default(),
-        )?;
-        self.start_clock(agent, caller.time)?;
-
-        let mut context: Vec<_> =
-            chain.enforced().describe().iter().map(|terms| format!("- {}", plain(terms))).collect();
-        if !context.is_empty() {
-            context.insert(0, STANDING_TERMS.into());
+        if !desk.bell.exists() {
+            desk.ring()?;
         }
-        Ok(Response::telling(context))
+        Ok(Some(desk.bell))
     }
 
-    /// Gives the main agent the receipts of its background agents.
-    pub(super) fn tasks_ended(
+    /// The host may not say yet which call started the agent, so it is bound at its first call instead.
+    pub(super) fn agent_started(&mut self, caller: &Caller, delivery: &Delivery) -> Result<Response> {
+        let agent = &caller.agent;
+        if agent.is_main() {
+            return Ok(Response::default());
+        }
+        let resumed = if self.journal.is_bound(agent) { Some(self.hold(caller)?) } else { None };
+        let turn = self.journal.begin(agent)?;
+        if is_repeat(&turn, delivery)? {
+            return Ok(Response::default());
+        }
+        let Some(held) = resumed else {
+            let agent_type = self.type_at_start(caller)?;
+            let chain = self.standing_chain(&agent_type)?;
+            // Until it is bound, it cannot be told from the guest's, and must not get into two logs.
+            if !self.guest_is_launching()? {
+                let profile = Some(Profile { agent_type, links: chain.links.clone(), ..Profile::default() });
+                let started = Fact::AgentStarted { profile, delivery: delivery.clone() };
+                turn.commit(Entry::new(agent, started), &Mask::default())?;
+                self.start_clock(agent, caller.time)?;
+            }
+            return Ok(standing_terms(&chain));
+        };
+
+        if self.is_running(agent)? {
+            // The host has moved it to another process, and cut off what it was doing. Its clock runs on.
+            self.close_agent(agent)?;
+            self.close_open_calls(&turn, &held)?;
+        } else {
+            self.start_clock(agent, caller.time)?;
+        }
+        let started = Fact::AgentStarted { profile: None, delivery: delivery.clone() };
+        turn.commit(Entry::new(agent, started), &Mask::default())?;
+        self.update_tally(agent, caller.time, |tally| tally.receipt = None)?;
+        Ok(standing_terms(&held.chain))
+    }
+
+    /// The type of an agent that is starting. The host may give a teammate's name instead.
+    fn type_at_start(&self, caller: &Caller) -> Result<String> {
+        if let Some(origin) = self.host.origin(&caller.agent) {
+            return Ok(origin.type_of(caller).into());
+        }
+        let launches = self.journal.launches()?;
+        let own = launches.iter().find(|launch| launch.agent.as_ref() == Some(&caller.agent));
+        Ok(match own.or_else(|| launch_named(&caller.agent_type, &launches)) {
+            Some(launch) if launch.name.as_ref() == Some(&caller.agent_type) => launch.agent_type.clone(),
+            _ => caller.agent_type.clone(),
+        })
+    }
+
+    /// Gives an agent the receipts of the background agents that a prompt tells of.
+    pub(super) fn prompted(
         &mut self,
         caller: &Caller,
-        agents: &[AgentId],
-        calls: &[CallId],
+        ended: &Ended,
         delivery: &Delivery,
     ) -> Result<Response> {
         let held = self.hold(caller)?;
         let turn = self.journal.begin(&held.agent)?;
+        if ended.agents.is_empty() {
+            // The user's refusal of a call, or Esc, ends the turn with no event. Their next prompt is the first sign.
+            if self.host.runs_calls_in_turn() {
+                self.note_new_call(&held)?;
+                self.close_open_calls(&turn, &held)?;
+            }
+            return Ok(Response::default());
+        }
         if is_repeat(&turn, delivery)? {
             return Ok(Response::default());
         }
-        let calls: Vec<_> = calls.iter().map(logged_id).collect();
-        let warnings = self.changes_at_end_of(&calls, &held);
-        let ended = Entry::new(&held.agent, Fact::TasksEnded { calls, delivery: delivery.clone() });
-        turn.commit(ended.with_warnings(warnings), &Mask::of(&held.chain))?;
-
-        let mut receipts = Vec::new();
-        for agent in agents.iter().filter(|agent| self.journal.is_bound(agent)) {
-            receipts.push(self.receipt(agent)?);
+        for task in ended.killed.iter().filter(|task| **task != held.agent) {
+            self.end_if_running(task)?;
         }
-        Ok(Response::telling(receipts))
+        let calls: Vec<_> = ended.calls.iter().map(logged_id).collect();
+        let warnings = self.changes_at_end_of(&calls, &held);
+        let told = Entry::new(&held.agent, Fact::TasksEnded { calls, delivery: delivery.clone() });
+        turn.commit(told.with_warnings(warnings), &Mask::of(&held.chain))?;
+        self.journal.lock()?.end_launches(|launch| {
+            launch.kind == LaunchKind::Workflow && ended.calls.contains(&launch.call)
+        })?;
+
+        let mut response = Response::telling(self.journal.take_mail(&held.agent)?);
+        // Other agents have theirs by mail.
+        if held.agent.is_main() {
+            for task in &ended.agents {
+                let other_home = self.at_other_home_of(task.as_str())?;
+                let home = other_home.as_ref().unwrap_or(self);
+                match home.bound_as(task.as_str())? {
+                    Some(binding) => home.leave_receipt(&binding, self.journal.session())?,
+                    None if home.journal.is_bound(task) => response.context.push(home.receipt(task)?),
+                    None => {}
+                }
+            }
+        }
+        Ok(response)
     }
 
-    /// The host does not wait long for this, so it takes no turn.
+    /// The host waits three seconds at most for this, so the seal comes first and nothing is compared.
     pub(super) fn session_ended(&mut self, caller: &Caller, delivery: &Delivery) -> Result<Response> {
-        // The log is sealed whatever has become of the contract.
-        let warnings = match self.hold(caller) {
-            Ok(held) => self.changes_at_session_end(&held),
-            Err(_) => Vec::new(),
-        };
-        let mut locked = self.journal.lock()?;
-        let clue = Clue::Event(&delivery.digest);
-        if locked.find(clue, Depth::Recent, |_| true)?.is_none_or(|last| !came_another_way(&last, delivery)) {
-            let ended = Entry::new(&caller.agent, Fact::SessionEnded { delivery: delivery.clone() });
-            locked.commit(ended.with_warnings(warnings), &Mask::default())?;
+        self.seal_session(caller, delivery)?;
+        let Some(here) = self.journal.session_on_disk() else { return Ok(Response::default()) };
+        let present = here.agents_present()?;
+        for (agent, home) in &present {
+            self.at(home.clone())?.end_killed(agent, Comparison::Later)?;
         }
-        locked.end_launches(|_| true)?;
-        locked.seal()?;
+        // An agent that has moved on may not have made its first call yet, and finds its terms by its launch.
+        self.journal
+            .lock()?
+            .end_launches(|launch| launch.agent.as_ref().is_none_or(|agent| !here.is_running(agent)))?;
+        if !present.is_empty() {
+            self.seal_again()?;
+        }
+        for home in here.homes_of_guests()? {
+            self.at(home)?.seal_again()?;
+        }
         Ok(Response::default())
+    }
+
+    pub(super) fn session_replaced(&mut self, caller: &Caller, delivery: &Delivery) -> Result<Response> {
+        self.seal_session(caller, delivery)?;
+        if let (Some(session), Some(process)) = (self.journal.session_on_disk(), self.host.process()) {
+            session.hand_over(process)?;
+        }
+        Ok(Response::default())
+    }
+
+    /// Records the session's end and seals its log. It takes no turn, and the history's lock only afterwards.
+    fn seal_session(&mut self, caller: &Caller, delivery: &Delivery) -> Result<()> {
+        {
+            let mut locked = self.journal.lock()?;
+            let last = locked.find(Clue::Event(&delivery.digest), Depth::Recent, |_| true)?;
+            if last.is_none_or(|last| !came_another_way(&last, delivery)) {
+                let ended = Fact::SessionEnded { delivery: delivery.clone() };
+                locked.commit(Entry::new(&caller.agent, ended), &Mask::default())?;
+            }
+            locked.seal()?;
+        }
+        // The main agent's warnings are not told, and there is nobody left to tell.
+        self.changes_at_session_end(&self.without_terms(&caller.agent));
+        Ok(())
     }
 
     /// Starts the clock of `max_minutes` at `start`, or starts it again.
     pub fn start_clock(&self, agent: &AgentId, start: SystemTime) -> Result<()> {
         self.update_tally(agent, start, |tally| tally.started = clock::millis(start))
     }
+}
+
+/// What an agent is told when it starts.
+fn standing_terms(chain: &Chain) -> Response {
+    let mut context: Vec<_> =
+        chain.enforced().describe().iter().map(|terms| format!("- {}", plain(terms))).collect();
+    if !context.is_empty() {
+        context.insert(0, STANDING_TERMS.into());
+    }
+    Response::telling(context)
 }
 
 /// Whether another installation of the hook has recorded an event that has no call id.

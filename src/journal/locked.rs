@@ -1,12 +1,13 @@
 //! The session's lock as a value. Whatever changes the log or the agents' state is a method of it.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
 
-use super::entry::{Dated, Entry, Fact, Judged};
+use super::entry::{Dated, Entry, Fact, Judged, Maker};
 use super::log::{Appender, Clue, Depth, Record};
 use super::medium::Medium;
 use super::store::{Binding, Launch, Sealed, Tally};
@@ -103,6 +104,32 @@ impl Locked<'_> {
             Some(Entry { fact: Fact::Judged(judged), .. }) => Ok(Some(*judged)),
             _ => Ok(None),
         }
+    }
+
+    /// The calls that an agent has been let make since it last started or stopped, and that have not ended.
+    pub fn open_calls(&mut self, agent: &AgentId) -> Result<Vec<Judged>> {
+        // The search goes backwards, so a call is open if its start is met before any end.
+        let met = RefCell::new(BTreeSet::new());
+        let open = RefCell::new(Vec::new());
+        let is_far_enough = |entry: &Entry| match &entry.fact {
+            _ if entry.agent != *agent => false,
+            Fact::SessionStarted { .. } | Fact::AgentStarted { .. } | Fact::Stopped { .. } => true,
+            Fact::Finished(finished) => {
+                met.borrow_mut().insert(finished.call.id.clone());
+                false
+            }
+            Fact::Judged(judged) => {
+                let is_unmet = met.borrow_mut().insert(judged.call.id.clone());
+                let has_an_end = judged.call.id.is_some() && judged.maker == Maker::Model;
+                if is_unmet && has_an_end && judged.ruling.lets_through() {
+                    open.borrow_mut().push((**judged).clone());
+                }
+                false
+            }
+            _ => false,
+        };
+        self.find(Clue::Agent(agent), Depth::Far, is_far_enough)?;
+        Ok(open.into_inner())
     }
 
     /// Flushes the log to disk and notes its last record, so that a log cut short is found.

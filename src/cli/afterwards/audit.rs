@@ -226,7 +226,13 @@ impl Args {
             (None, Some(since)) => sessions
                 .retain(|session| session.last_written() >= Some(since - std::time::Duration::from_secs(1))),
             _ if self.all || self.contract.is_some() => {}
-            _ => sessions = last_with_work(sessions, workspace).into_iter().collect(),
+            _ => {
+                sessions = Vec::from_iter(last_with_work(sessions, workspace));
+                // An agent that was moved to it is recorded in the session that launched it.
+                if let Some(last) = sessions.first() {
+                    sessions.extend(last.homes_of_guests()?);
+                }
+            }
         }
         let key = project.store.existing_key()?;
         Ok(sessions
@@ -237,12 +243,13 @@ impl Args {
     }
 }
 
-/// The last session in which a call was made, and if there are several checkouts, in this one.
+/// The last session in which a call was made, and if there are several checkouts, in this one or in
+/// a worktree inside it, where a host makes its own.
 fn last_with_work(sessions: Vec<Session>, workspace: &Workspace) -> Option<Session> {
     let rank = |session: &Session| {
         let start = session.log().first(8);
         let project = start.first().and_then(Record::project);
-        let elsewhere = project.is_some_and(|project| Workspace::new(&project).root() != workspace.root());
+        let elsewhere = project.is_some_and(|project| !project.starts_with(workspace.root()));
         let idle = (1..8).contains(&start.len())
             && start.iter().all(|record| record.tool.is_empty() && record.subagent.is_none());
         (idle, elsewhere)

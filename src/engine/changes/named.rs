@@ -10,6 +10,7 @@ use crate::contract::Chain;
 use crate::effect::{Action, Guard, Target};
 use crate::engine::after::Review;
 use crate::engine::binding::Held;
+use crate::engine::notices;
 use crate::engine::{Engine, Original, ToolCall};
 use crate::history::{Asked, Author, Deed, Finished, History, Returned, Writer};
 use crate::ids::RepoPath;
@@ -95,6 +96,7 @@ impl Engine<'_> {
             changes.extend(steps.iter().map(|step| step.as_change(project)));
         }
         tell_of_breaches(&self.journal, &self.workspace, &held.agent, &held.chain, &changes)?;
+        notices::of_breaches(&self.journal, std::slice::from_ref(&held.agent), &changes)?;
         Ok(changes)
     }
 }

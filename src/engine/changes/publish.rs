@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::notes::tell_of_breaches;
 use crate::contract::{Chain, Holder};
-use crate::engine::Engine;
+use crate::engine::{Engine, notices};
 use crate::history::{Author, Moment, News, Source, Step};
 use crate::ids::{AgentId, SessionId};
 use crate::journal::entry::{CallRef, Change, Entry, Fact, NotSeen, Observed};
@@ -133,7 +133,8 @@ impl Recipient<'_> {
             Some(author) => return self.write_authored(author, like.source, changes),
             None if like.source == Source::Outside => Fact::Outside { changes },
             None => {
-                let candidates = like.candidates.iter().map(|author| self.name_of(author)).collect();
+                let candidates: Vec<_> = like.candidates.iter().map(|author| self.name_of(author)).collect();
+                notices::of_breaches(self.journal, &candidates, &changes)?;
                 Fact::Observed(Observed { call: None, command: None, changes, candidates })
             }
         };
@@ -144,6 +145,7 @@ impl Recipient<'_> {
         let Author { agent, call, command, .. } = author.clone();
         let chain = self.chain_of(&agent);
         tell_of_breaches(self.journal, &self.engine.workspace, &agent, &chain, &changes)?;
+        notices::of_breaches(self.journal, std::slice::from_ref(&agent), &changes)?;
 
         let mut locked = self.journal.lock()?;
         // Files that a script wrote count towards `max_files` too.

@@ -124,7 +124,7 @@ impl Play<'_> {
 
     fn finish(&mut self, agent: &str, call: &ToolCall, outcome: Outcome, launched: Option<Launched>) {
         let ending = if outcome == Outcome::Failed { Ending::Error } else { Ending::Result };
-        let result = CallResult { ending, outcome, output: None, launched, took: None };
+        let result = CallResult { ending, outcome, output: None, launched, took: None, killed: None };
         self.send(agent, Happening::After(call.clone(), result)).unwrap();
     }
 
@@ -139,7 +139,7 @@ impl Play<'_> {
     /// The code that an agent is sent back with. `via` names the installation of the hook.
     fn stop_via(&mut self, agent: &str, answer: &str, via: &str) -> Option<Code> {
         let delivery = Delivery { digest: format!("{agent} stops"), via: via.into() };
-        let stop = Stop { answer: answer.into(), commands_go_on: false, delivery };
+        let stop = Stop { answer: answer.into(), commands_go_on: false, tasks: None, delivery };
         match self.send(agent, Happening::Stopping(stop)).unwrap().answer {
             Answer::Proceed => None,
             Answer::SendBack(denial) => Some(denial.code),

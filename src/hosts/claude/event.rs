@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::tools;
+use super::teammate::Teammate;
+use super::{prompt, tools};
 use crate::analysis::call::Work;
 use crate::engine::{CallResult, Caller, Event, Happening, Launched, Start, Stop, ToolCall};
 use crate::ids::{AgentId, CallId};
@@ -15,8 +15,8 @@ use crate::journal::entry::{Delivery, Ending, Maker, Outcome};
 use crate::json::{Object, text_of};
 use crate::{files, places};
 
-/// Tasks that one prompt may name.
-const TASKS: usize = 200;
+/// The reasons for a session's end after which the client goes on with another, and takes its agents along.
+const REPLACED: [&str; 2] = ["clear", "resume"];
 
 /// The event as the client sends it, with its large fields left unparsed.
 #[derive(Debug, Deserialize)]
@@ -28,8 +28,13 @@ pub struct HookEvent<'a> {
     /// Present only inside a subagent.
     agent_id: Option<String>,
     agent_type: Option<String>,
-    /// Why a session starts: `startup`, `resume`, `clear` or `compact`.
+    /// Why a session starts: `startup`, `resume`, `clear`, `fork` or `compact`.
     source: Option<String>,
+    /// Why a session ends.
+    reason: Option<String>,
+    /// The calls of one turn of the model, once all have been answered.
+    #[serde(default)]
+    tool_calls: Vec<Answered>,
     tool_name: Option<String>,
     tool_use_id: Option<CallId>,
     /// How long a tool ran, without hooks and the permission prompt.
@@ -46,16 +51,53 @@ pub struct HookEvent<'a> {
     background_tasks: Option<&'a RawValue>,
 }
 
+#[derive(Debug, Deserialize)]
+struct Answered {
+    tool_use_id: Option<CallId>,
+}
+
+/// One of the client's background tasks that is still running.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Task {
+    id: String,
+    #[serde(rename = "type")]
+    kind: String,
+    command: Option<String>,
+}
+
 impl<'a> HookEvent<'a> {
     /// The event for the engine, unless it is one that sdc has no part in. `text` is all of it as it was sent.
-    pub fn decode(&self, text: &str) -> Option<Event<'a>> {
-        let happening = self.happening(text)?;
+    pub fn decode(&self, text: &str, teammate: Option<&Teammate>) -> Option<Event<'a>> {
+        let mut session = self.session_id.clone();
+        let mut agent = self.agent();
+        let mut happening = self.happening(text)?;
+        if let Some(teammate) = teammate {
+            session = Some(teammate.lead_session.clone());
+            if agent.is_main() {
+                agent = teammate.id.clone();
+                happening = self.for_teammate(happening)?;
+            }
+        }
         let cwd = self.cwd.as_ref().map(PathBuf::from).filter(|cwd| cwd.is_absolute());
         let project = places::from_env("CLAUDE_PROJECT_DIR").or_else(|| cwd.clone());
         let project = project.or_else(|| std::env::current_dir().ok());
         let cwd = cwd.or_else(|| project.clone()).unwrap_or_default();
-        let caller = Caller::now(self.agent(), self.agent_type.as_deref().unwrap_or_default(), cwd);
-        Some(Event { session: self.session_id.clone(), project, caller, happening })
+        let caller = Caller::now(agent, self.agent_type.as_deref().unwrap_or_default(), cwd);
+        Some(Event { session, project, caller, happening })
+    }
+
+    /// What an event of a teammate's own session means, seen from its lead's.
+    fn for_teammate(&self, happening: Happening<'a>) -> Option<Happening<'a>> {
+        let is_new_process = matches!(self.source.as_deref(), None | Some("startup"));
+        match happening {
+            Happening::SessionStarted(_, delivery) if is_new_process => {
+                Some(Happening::AgentStarted(delivery))
+            }
+            Happening::SessionEnded(_) => Some(Happening::AgentExited),
+            Happening::SessionStarted(..) | Happening::SessionReplaced(_) | Happening::BellRung => None,
+            other => Some(other),
+        }
     }
 
     fn agent(&self) -> AgentId {
@@ -80,9 +122,16 @@ impl<'a> HookEvent<'a> {
                 Happening::SessionStarted(start, delivery(text))
             }
             "SubagentStart" => Happening::AgentStarted(delivery(text)),
-            "UserPromptSubmit" => self.tasks_ended(text)?,
+            "PostToolBatch" => Happening::CallsAnswered(
+                self.tool_calls.iter().filter_map(|call| call.tool_use_id.clone()).collect(),
+            ),
+            "UserPromptSubmit" => Happening::Prompted(prompt::ended(&text_of(self.prompt)), delivery(text)),
+            "FileChanged" => Happening::BellRung,
             "SubagentStop" if self.agent().is_main() => return None,
             "SubagentStop" | "Stop" => Happening::Stopping(self.stop(text)),
+            "SessionEnd" if self.reason.as_deref().is_some_and(|reason| REPLACED.contains(&reason)) => {
+                Happening::SessionReplaced(delivery(text))
+            }
             "SessionEnd" => Happening::SessionEnded(delivery(text)),
             _ => return None,
         })
@@ -127,31 +176,31 @@ impl<'a> HookEvent<'a> {
             Outcome::Ok
         };
         let launched = if call.work.may_run_an_agent() { Some(launched(&response)) } else { None };
+        let killed = if self.tool() == "TaskStop" { response.get("task_id") } else { None };
         let call = ToolCall { id: self.tool_use_id.clone(), maker: Maker::Model, call };
         let took = self.duration_ms.and_then(|millis| Duration::try_from_secs_f64(millis / 1000.0).ok());
-        Happening::After(call, CallResult { ending, outcome, took, output: self.tool_response, launched })
-    }
-
-    /// The client tells the main agent of a finished background task in a prompt.
-    fn tasks_ended(&self, text: &str) -> Option<Happening<'a>> {
-        let prompt = text_of(self.prompt);
-        let agents: Vec<_> = tagged(&prompt, "task-id").into_iter().map(AgentId::new).collect();
-        if agents.is_empty() {
-            return None;
-        }
-        let calls = tagged(&prompt, "tool-use-id").into_iter().map(CallId::new).collect();
-        Some(Happening::TasksEnded { agents, calls, delivery: delivery(text) })
+        Happening::After(
+            call,
+            CallResult { ending, outcome, took, output: self.tool_response, launched, killed },
+        )
     }
 
     fn stop(&self, text: &str) -> Stop {
-        let tasks: Vec<Value> =
-            self.background_tasks.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
+        let tasks: Option<Vec<Task>> =
+            self.background_tasks.and_then(|raw| serde_json::from_str(raw.get()).ok());
         Stop {
             answer: text_of(self.last_assistant_message),
-            commands_go_on: tasks.iter().any(|task| task.get("command").is_some()),
+            commands_go_on: tasks.iter().flatten().any(|task| task.command.is_some()),
+            tasks: tasks.as_deref().map(agents_among),
             delivery: delivery(text),
         }
     }
+}
+
+/// A kind of task that is not known to be a command may hold agents.
+fn agents_among(tasks: &[Task]) -> Vec<AgentId> {
+    let others = tasks.iter().filter(|task| !matches!(task.kind.as_str(), "shell" | "monitor"));
+    others.map(|task| AgentId::new(&task.id)).collect()
 }
 
 fn launched(response: &Object) -> Launched {
@@ -167,12 +216,4 @@ fn delivery(event: &str) -> Delivery {
         digest: files::short_digest(event.as_bytes()),
         via: files::short_digest(installation.as_encoded_bytes()),
     }
-}
-
-/// The text of each `<tag>…</tag>` in a prompt.
-fn tagged<'a>(prompt: &'a str, tag: &str) -> Vec<&'a str> {
-    let opening = format!("<{tag}>");
-    let closing = format!("</{tag}>");
-    let contents = prompt.split(&opening).skip(1).filter_map(|rest| rest.split_once(&closing));
-    contents.map(|(content, _)| content.trim()).take(TASKS).collect()
 }

@@ -48,8 +48,9 @@ fn serve(text: &str) -> u8 {
     if text.len() > LARGE_EVENT {
         watchdog::arm();
     }
-    let Some(event) = sent.decode(text) else { return 0 };
-    let response = engine::serve(&event, &Claude::of(sent.transcript_path.as_deref()), &setting());
+    let host = Claude::of(sent.transcript_path.as_deref());
+    let Some(event) = sent.decode(text, host.teammate.as_ref()) else { return 0 };
+    let response = engine::serve(&event, &host, &setting());
     answer(response, &sent)
 }
 
@@ -74,9 +75,9 @@ fn give_up(cause: &str) {
     let mut status = BLOCK;
     if let Some(text) = EVENT.get()
         && let Ok(sent) = parse(text)
-        && let Some(event) = sent.decode(text)
+        && let host = Claude::of(sent.transcript_path.as_deref())
+        && let Some(event) = sent.decode(text, host.teammate.as_ref())
     {
-        let host = Claude::of(sent.transcript_path.as_deref());
         status = answer(engine::give_up(&event, &host, &setting(), cause), &sent);
     }
     std::process::exit(status.into());

@@ -1,14 +1,14 @@
 //! What the engine asks of Claude Code, answered from the files that the client keeps.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::grep;
+use super::teammate::Teammate;
+use super::{grep, prompt};
 use crate::analysis::call::Call;
 use crate::analysis::{Dialect, Grep, Habits};
 use crate::engine::{Host, Origin, Original, Readable};
@@ -19,8 +19,8 @@ use crate::text;
 
 /// Bytes in an agent's meta file.
 const META_BYTES: usize = 1 << 20;
-/// Bytes of an agent's transcript in which its prompt is looked for.
-const PROMPT_BYTES: u64 = 8 << 20;
+/// The type of an agent whose call names none.
+pub const DEFAULT_TYPE: &str = "general-purpose";
 /// Members that say what kind of result it is, which the client checks.
 const SHAPE: [&str; 5] = ["type", "mode", "status", "filePath", "media_type"];
 
@@ -28,6 +28,8 @@ const SHAPE: [&str; 5] = ["type", "mode", "status", "filePath", "media_type"];
 pub struct Claude {
     /// The folder where it keeps the session's subagents.
     subagents: PathBuf,
+    /// Set if this process of the client is another session's teammate.
+    pub(super) teammate: Option<Teammate>,
 }
 
 /// `agent-<id>.meta.json`. The client does not document it, so a test holds the client to it.
@@ -40,6 +42,10 @@ struct Meta {
     agent_type: Option<String>,
     worktree_path: Option<PathBuf>,
     name: Option<String>,
+    description: Option<String>,
+    /// A teammate's type. Its `agentType` is its name.
+    spawned_agent_type: Option<String>,
+    team_name: Option<String>,
 }
 
 impl Claude {
@@ -48,19 +54,46 @@ impl Claude {
         let transcript = transcript.filter(|path| !path.is_empty()).unwrap_or("/nonexistent");
         Self {
             subagents: Path::new(transcript.strip_suffix(".jsonl").unwrap_or(transcript)).join("subagents"),
+            teammate: Teammate::of_client(),
         }
+    }
+
+    /// The file that the client keeps for an agent, and whether that is among a workflow's.
+    fn file_of(&self, agent: &AgentId, ending: &str) -> Option<(PathBuf, bool)> {
+        let name = file_name(agent, ending)?;
+        let own = self.subagents.join(&name);
+        if own.exists() {
+            return Some((own, false));
+        }
+        let runs = fs::read_dir(self.subagents.join("workflows")).ok()?.flatten();
+        let file = runs.map(|run| run.path().join(&name)).find(|file| file.exists())?;
+        Some((file, true))
     }
 }
 
 impl Host for Claude {
     fn origin(&self, agent: &AgentId) -> Option<Origin> {
-        let name = file_name(agent, "meta.json")?;
-        if let Some(origin) = read_origin(&self.subagents.join(&name)) {
-            return Some(origin);
+        if let Some(teammate) = &self.teammate
+            && teammate.id == *agent
+        {
+            let name = Some(teammate.name.clone());
+            let agent_type = teammate.agent_type.clone().unwrap_or_else(|| DEFAULT_TYPE.into());
+            return Some(Origin {
+                name,
+                agent_type: Some(agent_type),
+                is_teammate: true,
+                ..Origin::default()
+            });
         }
-        let mut runs = fs::read_dir(self.subagents.join("workflows")).ok()?.flatten();
-        let origin = runs.find_map(|run| read_origin(&run.path().join(&name)))?;
-        Some(Origin { in_workflow: true, ..origin })
+        let (file, in_workflow) = self.file_of(agent, "meta.json")?;
+        let origin = read_origin(&file)?;
+        // What a teammate's process takes for its main agent is a subagent to sdc.
+        let parent = origin.parent.or_else(|| Some(self.teammate.as_ref()?.id.clone()));
+        Some(Origin { in_workflow, parent, ..origin })
+    }
+
+    fn works_for_another_session(&self) -> bool {
+        self.teammate.is_some()
     }
 
     fn joined_calls(&self) -> Vec<CallId> {
@@ -70,12 +103,7 @@ impl Host for Claude {
     }
 
     fn prompt(&self, agent: &AgentId) -> Option<String> {
-        let file = File::open(self.subagents.join(file_name(agent, "jsonl")?)).ok()?;
-        let lines = BufReader::new(file.take(PROMPT_BYTES)).lines().map_while(Result::ok);
-        let mut records = lines.filter_map(|line| serde_json::from_str::<Value>(&line).ok());
-        let first = records.find(|record| record["type"] == "user")?;
-        let content = &first["message"]["content"];
-        content.as_str().or(content[0]["text"].as_str()).map(String::from)
+        prompt::task_in(&self.file_of(agent, "jsonl")?.0)
     }
 
     fn habits(&self) -> Habits {
@@ -131,9 +159,11 @@ fn file_name(agent: &AgentId, ending: &str) -> Option<String> {
 fn read_origin(path: &Path) -> Option<Origin> {
     let meta: Meta = serde_json::from_str(&text::read_file(path, META_BYTES).ok()?).ok()?;
     Some(Origin {
+        is_teammate: meta.team_name.is_some() || meta.spawned_agent_type.is_some(),
+        description: meta.description,
         call: meta.tool_use_id,
         parent: meta.parent_agent_id,
-        agent_type: meta.agent_type,
+        agent_type: meta.spawned_agent_type.or(meta.agent_type),
         name: meta.name,
         worktree: meta.worktree_path,
         in_workflow: false,

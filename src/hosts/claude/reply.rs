@@ -36,6 +36,9 @@ pub fn encode(response: Response, event: &HookEvent) -> Option<String> {
     if let Some(output) = response.output {
         specific.insert("updatedToolOutput".into(), output);
     }
+    if let Some(bell) = response.bell {
+        specific.insert("watchPaths".into(), vec![bell.to_string_lossy()].into());
+    }
     if !response.notices.is_empty() {
         reply.insert("systemMessage".into(), response.notices.join("\n").into());
     }

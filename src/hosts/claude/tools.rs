@@ -140,12 +140,20 @@ fn work(tool: Tool, input: &Object) -> Work {
         Tool::Search => Work::Search { path: input.text("path").unwrap_or_else(|| ".".into()) },
         Tool::Fetch => Work::Fetch { url: text("url") },
         Tool::Agent => Work::Delegate(delegation(input)),
-        Tool::Skill => {
-            Work::Spawn(Spawning { kind: LaunchKind::Skill, subject: input.text("skill"), files: Vec::new() })
-        }
+        Tool::Skill => Work::Spawn(Spawning {
+            kind: LaunchKind::Skill,
+            subject: input.text("skill"),
+            script: String::new(),
+            files: Vec::new(),
+        }),
         Tool::Workflow => {
-            let script = input.text("scriptPath").map(|path| FileOperation { path, access: Access::Read });
-            Work::Spawn(Spawning { kind: LaunchKind::Workflow, subject: None, files: Vec::from_iter(script) })
+            let file = input.text("scriptPath").map(|path| FileOperation { path, access: Access::Read });
+            Work::Spawn(Spawning {
+                kind: LaunchKind::Workflow,
+                subject: None,
+                script: input.raw.into(),
+                files: Vec::from_iter(file),
+            })
         }
         Tool::Message => {
             let address = text("to");
@@ -161,7 +169,7 @@ fn work(tool: Tool, input: &Object) -> Work {
 
 fn delegation(input: &Object) -> Delegation {
     Delegation {
-        agent_type: input.text("subagent_type").unwrap_or_else(|| "general-purpose".into()),
+        agent_type: input.text("subagent_type").unwrap_or_else(|| super::host::DEFAULT_TYPE.into()),
         name: input.text("name"),
         description: input.text("description").unwrap_or_default(),
         prompt: input.text("prompt").unwrap_or_default(),

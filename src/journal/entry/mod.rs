@@ -200,6 +200,12 @@ pub enum Outcome {
     Retry,
     /// The kernel layer has taken the command on.
     Confined,
+    /// The call never ran: the user, or a rule of theirs, refused it.
+    Refused,
+    /// The call got no result. It may have run in part, or not at all.
+    Interrupted,
+    /// The agent was stopped before it had answered.
+    Killed,
     #[serde(other)]
     Other,
 }

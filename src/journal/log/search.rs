@@ -1,7 +1,7 @@
 //! What to look for at the end of a log, and how far back.
 
 use super::Record;
-use crate::ids::CallId;
+use crate::ids::{AgentId, CallId};
 
 /// A field by which a line is found without parsing the others.
 #[derive(Clone, Copy)]
@@ -9,6 +9,7 @@ pub enum Clue<'a> {
     Call(&'a CallId),
     /// The digest of an event that has no call id.
     Event(&'a str),
+    Agent(&'a AgentId),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,6 +26,7 @@ impl Clue<'_> {
         match self {
             Self::Call(call) => format!("\"tool_use_id\":{}", serde_json::Value::from(call.as_str())),
             Self::Event(digest) => format!("\"digest\":{}", serde_json::Value::from(digest)),
+            Self::Agent(agent) => format!("\"agent\":{}", serde_json::Value::from(agent.as_str())),
         }
     }
 
@@ -32,6 +34,7 @@ impl Clue<'_> {
         match self {
             Self::Call(call) => record.tool_use_id.as_ref() == Some(call),
             Self::Event(digest) => record.digest.as_deref() == Some(digest),
+            Self::Agent(agent) => record.agent.as_ref() == Some(agent),
         }
     }
 }

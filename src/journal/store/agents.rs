@@ -17,6 +17,8 @@ pub struct Binding {
     pub agent: AgentId,
     pub agent_type: String,
     pub name: Option<String>,
+    #[serde(default)]
+    pub role: Role,
     /// The subagent that started it, if one did.
     pub parent: Option<AgentId>,
     /// The call whose contract is its task link.
@@ -37,6 +39,19 @@ pub struct Binding {
     pub offset: u64,
 }
 
+/// How the host runs an agent, which decides how its parent hears of its end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// Its end is the result of a call, or the host sends word of it.
+    #[default]
+    Subagent,
+    /// It falls idle and goes on again, and its lead has no event for either.
+    Teammate,
+    /// Only the end of its whole workflow is announced.
+    InWorkflow,
+}
+
 /// A call that starts agents, from when it is let through until its agent stops or it lapses.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Launch {
@@ -52,6 +67,12 @@ pub struct Launch {
     pub isolated: bool,
     /// Whether it has a task block or a restricted parent.
     pub restricted: bool,
+    /// The type of agent, as the model spelt it.
+    #[serde(default)]
+    pub agent_type: String,
+    /// Whether it runs a script that may put terms in its agents' prompts.
+    #[serde(default)]
+    pub may_set_terms: bool,
 }
 
 /// What an agent with a budget or duties has used.
@@ -66,12 +87,22 @@ pub struct Tally {
     pub retries: u32,
     /// Whether it gave its answer in a call, so that its last words are not its answer.
     pub handed_back: bool,
+    /// A digest of the last receipt that the main agent was given for it.
+    pub receipt: Option<String>,
+    /// A digest of the troubles that the user was last told of.
+    pub notice: Option<String>,
 }
 
 impl Binding {
     /// Whether `address` is its id or its name.
     pub fn answers_to(&self, address: &str) -> bool {
         self.agent.as_str() == address || self.name.as_deref() == Some(address)
+    }
+}
+
+impl Role {
+    pub fn is_subagent(self) -> bool {
+        self == Self::Subagent
     }
 }
 
@@ -86,7 +117,14 @@ impl Launch {
             background: false,
             isolated: false,
             restricted: false,
+            agent_type: String::new(),
+            may_set_terms: false,
         }
+    }
+
+    /// Whether it starts one agent, which is not known yet.
+    pub fn awaits_its_agent(&self) -> bool {
+        self.kind == LaunchKind::Agent && self.agent.is_none()
     }
 
     /// What a launch that does not verify is taken for.

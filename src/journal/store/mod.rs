@@ -1,18 +1,21 @@
 //! The key, contracts and bindings on disk. docs/formats.md gives the layout.
 
 mod agents;
+mod desk;
 mod key;
 mod policy;
 mod project;
 mod sealed;
 mod session;
+mod whereabouts;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-pub use agents::{Binding, Launch, Tally};
+pub use agents::{Binding, Launch, Role, Tally};
+pub use desk::{Item, Receipt};
 pub use policy::Standing;
 pub use project::Project;
 pub use sealed::Sealed;

@@ -32,18 +32,27 @@ struct LastGood {
 }
 
 impl Standing {
-    /// The nearest policy file from the project up to the top of its checkout.
+    /// The nearest policy file from the project up to the top of its checkout. A worktree that has none
+    /// takes the main checkout's, which may not be committed or pushed yet.
     pub fn file(workspace: &Workspace) -> Option<PathBuf> {
-        let folders =
-            workspace.project().ancestors().take_while(|folder| folder.starts_with(workspace.root()));
-        let exists = |file: &PathBuf| !matches!(files::optional(file.symlink_metadata()), Ok(None));
-        folders.map(|folder| folder.join(Policy::FILE)).find(exists)
+        let below_top = workspace.project().strip_prefix(workspace.root()).ok()?;
+        let nearest_in = |top: &Path| {
+            let exists = |file: &PathBuf| !matches!(files::optional(file.symlink_metadata()), Ok(None));
+            below_top.ancestors().map(|folder| top.join(folder).join(Policy::FILE)).find(exists)
+        };
+        let main_checkout = workspace.git_dir().filter(|git| git.ends_with(".git")).and_then(Path::parent);
+        match main_checkout {
+            Some(main) if main != workspace.root() => {
+                nearest_in(workspace.root()).or_else(|| nearest_in(main))
+            }
+            _ => nearest_in(workspace.root()),
+        }
     }
 
     /// The policy as it is on disk. A broken one is an error.
     pub fn read(workspace: &Workspace) -> Result<Self> {
         match Self::file(workspace) {
-            Some(file) => Ok(Self { root: root_of(&file), ..Self::from_file(&file, workspace)? }),
+            Some(file) => Ok(Self { root: root_of(&file, workspace), ..Self::from_file(&file, workspace)? }),
             None => Ok(Self::default()),
         }
     }
@@ -73,7 +82,7 @@ impl Project {
         let place = format!("policies/{}", &files::digest(file.as_os_str().as_encoded_bytes())[..16]);
         let kept = Sealed { path: self.folder.join(&place), place };
         let last: Option<LastGood> = kept.read(key).ok().flatten();
-        let root = root_of(&file);
+        let root = root_of(&file, workspace);
         match current_policy(&file, last.as_ref(), &kept, key) {
             Ok(policy) => Standing { policy, root, broken: None, unknown: false },
             Err(error) => Standing {
@@ -101,8 +110,9 @@ fn current_policy(file: &Path, last: Option<&LastGood>, kept: &Sealed, key: &Sec
     Ok(fresh.policy)
 }
 
-fn root_of(file: &Path) -> PathBuf {
-    file.ancestors().nth(2).unwrap_or(file).into()
+/// The folder that a policy's patterns start from, in the workspace's own checkout.
+fn root_of(file: &Path, workspace: &Workspace) -> PathBuf {
+    workspace.placed(file.ancestors().nth(2).unwrap_or(file))
 }
 
 fn text_of(file: &Path) -> Result<String> {

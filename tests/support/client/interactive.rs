@@ -10,15 +10,23 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use super::{Client, Model, Scripts, Seen, Terminal, claude, offline};
+use crate::support::run;
+
+/// How long a new question is left alone.
+const SETTLING: Duration = Duration::from_secs(1);
+/// How long a key may take to have its effect, before it counts as ignored.
+const KEY_PATIENCE: Duration = Duration::from_secs(10);
 
 /// A running client. It is a [`Terminal`] too.
 pub struct Live<'a> {
     terminal: Terminal<'a>,
     scripts: Arc<Scripts>,
+    client: &'a Client<'a>,
 }
 
 impl Client<'_> {
@@ -33,7 +41,7 @@ impl Client<'_> {
         offline(|| {
             let model = Model::start(move |request| responder.respond(request));
             let terminal = Terminal::start(self.sandbox, command.envs(model.env()), 160, 100);
-            steer(&Live { terminal, scripts });
+            steer(&Live { terminal, scripts, client: self });
         });
     }
 
@@ -59,12 +67,41 @@ impl Live<'_> {
         self.press(&["Enter"]);
     }
 
+    /// Waits for `question` on the screen, and presses `key` until it has gone. The client ignores keys
+    /// for a moment after it has put a question.
+    #[track_caller]
+    pub fn choose(&self, question: &str, key: &str) {
+        let is_asked = || self.visible(false).contains(question);
+        self.until(question, is_asked);
+        let mut next_press = Instant::now() + SETTLING;
+        self.until(&format!("{question:?} to be answered"), || {
+            if !is_asked() {
+                return true;
+            }
+            if Instant::now() > next_press {
+                self.press(&[key]);
+                next_press = Instant::now() + KEY_PATIENCE;
+            }
+            false
+        });
+    }
+
     /// Waits until the conversation that plays `script` has been shown `text`, and returns all it was shown.
     #[track_caller]
     pub fn hears(&self, script: &str, text: &str) -> Seen {
         let has_heard = || self.scripts.seen().get(script).is_some_and(|seen| seen.all().contains(text));
         self.until(&format!("{script} to hear {text:?}"), has_heard);
         self.scripts.seen().remove(script).unwrap()
+    }
+}
+
+impl Drop for Live<'_> {
+    /// A session that was sent to the background runs under a daemon, which outlives the terminal.
+    fn drop(&mut self) {
+        if self.client.sandbox.home.join(".claude/daemon.log").exists() {
+            let program = self.client.program.clone().unwrap_or_else(claude);
+            run(self.client.command(program).args(["daemon", "stop", "--any"]), "");
+        }
     }
 }
 

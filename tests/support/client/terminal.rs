@@ -51,6 +51,11 @@ impl<'a> Terminal<'a> {
         self.press(&["-l", "--", text]);
     }
 
+    /// Closes the terminal, as when its window is closed.
+    pub fn hang_up(&self) {
+        self.ask(&["kill-server"]);
+    }
+
     pub fn has_exited(&self) -> bool {
         self.ask(&["display-message", "-p", "-t", PANE, "#{pane_dead}"]).trim() == "1"
     }
@@ -85,7 +90,7 @@ impl<'a> Terminal<'a> {
 
 impl Drop for Terminal<'_> {
     fn drop(&mut self) {
-        self.ask(&["kill-server"]);
+        self.hang_up();
     }
 }
 

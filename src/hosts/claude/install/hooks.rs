@@ -34,6 +34,8 @@ pub const EVENTS: &[Event] = &[
     Event { name: "PreSkillShellCommand", since: Version(2, 1, 332), on_failure: OnFailure::Block },
     Event { name: "PostToolUse", since: OLDEST, on_failure: OnFailure::Block },
     Event { name: "PostToolUseFailure", since: OLDEST, on_failure: OnFailure::Block },
+    Event { name: "PostToolBatch", since: OLDEST, on_failure: OnFailure::GoOn },
+    Event { name: "FileChanged", since: OLDEST, on_failure: OnFailure::GoOn },
     Event { name: "SubagentStop", since: OLDEST, on_failure: OnFailure::GoOn },
     Event { name: "Stop", since: OLDEST, on_failure: OnFailure::GoOn },
     Event { name: "SessionEnd", since: OLDEST, on_failure: OnFailure::GoOn },
