@@ -45,6 +45,7 @@ impl Engine<'_> {
         result: &CallResult,
     ) -> Result<Response> {
         let held = self.hold(caller)?;
+        let unended = self.end_the_killed(&result.killed);
         let turn = self.journal.begin(&held.agent)?;
         let reference = call.reference();
         let mut start = None;
@@ -83,7 +84,10 @@ impl Engine<'_> {
             flag,
             note: notes.join(" "),
         };
-        turn.commit(held.entry(Fact::Finished(finished)).with_warnings(seen.warnings), &mask)?;
+        turn.commit(
+            held.entry(Fact::Finished(finished)).with_warnings(seen.warnings).with_warnings(unended),
+            &mask,
+        )?;
 
         if let Some(id) = &call.id
             && let Some(launched) = &result.launched

@@ -41,7 +41,7 @@ impl Engine<'_> {
         if held.agent.is_main()
             && let Some(tasks) = &stop.tasks
         {
-            self.end_the_missing(tasks)?;
+            warnings.extend(self.end_the_killed(&self.missing_from(tasks)));
         }
 
         let mut owed = Owed::default();

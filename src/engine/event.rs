@@ -126,6 +126,8 @@ pub struct Response {
     pub notices: Vec<String>,
     /// The shell line to run in place of the call's.
     pub command: Option<String>,
+    /// The message to send in place of the call's.
+    pub message: Option<String>,
     /// The result to show in place of the call's.
     pub output: Option<Value>,
     /// A file for the host to watch from now on.

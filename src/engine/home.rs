@@ -74,10 +74,12 @@ fn other_home(here: &Session, agent: &AgentId, host: &dyn Host) -> Result<Option
 
 /// Whether `session` launched the agent, which the host says was started by `call`.
 fn launched(session: &Session, agent: &AgentId, call: Option<&CallId>) -> bool {
-    match call {
-        Some(call) => session.contract_file(call).exists(),
-        None => session.binding(agent).path.exists() || session.tally(agent).path.exists(),
-    }
+    session.binding(agent).path.exists()
+        || match call {
+            Some(call) => session.contract_file(call).exists(),
+            // Its clock started with it.
+            None => session.tally(agent).path.exists(),
+        }
 }
 
 fn started_in(session: &Session) -> Option<PathBuf> {

@@ -106,13 +106,14 @@ impl<'a> Engine<'a> {
         match happening {
             Happening::SessionStarted(start, delivery) => self.session_started(caller, *start, delivery),
             Happening::AgentStarted(delivery) => self.agent_started(caller, delivery),
-            Happening::Before(call) => Ok(self.before(caller, call)?.into()),
-            Happening::After(call, result) => {
-                if let Some(task) = &result.killed {
-                    self.end_if_running(task)?;
+            Happening::Before(call) => {
+                let mut response = Response::from(self.before(caller, call)?);
+                if response.answer == Answer::Proceed {
+                    response.message = self.with_receipt(&caller.agent, &call.call.work)?;
                 }
-                self.after(caller, call, result)
+                Ok(response)
             }
+            Happening::After(call, result) => self.after(caller, call, result),
             Happening::CallsAnswered(calls) => self.calls_answered(caller, calls),
             Happening::Prompted(ended, delivery) => self.prompted(caller, ended, delivery),
             Happening::Stopping(stop) => self.stopping(caller, stop),

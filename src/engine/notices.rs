@@ -9,7 +9,7 @@ use super::story::{Agent, Story};
 use super::{Answer, Engine, Event, Happening, Response};
 use crate::ids::AgentId;
 use crate::journal::Journal;
-use crate::journal::entry::{Change, Outcome, Source};
+use crate::journal::entry::{Change, Source};
 use crate::journal::store::{Item, Receipt, Session};
 use crate::text::{clip, count, plain};
 
@@ -112,8 +112,8 @@ pub fn troubles(story: &Story, agent: &Agent) -> Vec<String> {
 }
 
 /// The line for an agent that has ended with `troubles`.
-pub fn at_end(home: &Session, agent: &Agent, outcome: Outcome, troubles: &[String]) -> String {
-    let verb = if outcome == Outcome::Killed { "was stopped" } else { "ended" };
+pub fn at_end(home: &Session, agent: &Agent, troubles: &[String]) -> String {
+    let verb = if agent.killed { "was stopped" } else { "ended" };
     let audit = command(home, &agent.id, &format!("audit --agent {}", quoted(&agent.id)));
     let who = title(&agent.id, agent.profile.name.as_deref(), &agent.profile.task);
     format!("sdc: {who} {verb}: {}. Run {audit}.", troubles.join(", "))

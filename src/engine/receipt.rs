@@ -59,6 +59,9 @@ fn of_note(agent: &Agent, story: &Story, kept: &Kept) -> Vec<String> {
     }
     lines.extend(breaches(agent));
     lines.extend(denials(agent));
+    if agent.killed {
+        lines.push("It was stopped before it had finished.".into());
+    }
     for unmet in agent.unmet.iter().take(3) {
         lines.push(format!("Unmet: {}", plain(&clip(&unmet.detail, 200))));
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::binding::Held;
 use super::story::Story;
 use super::{Engine, Ticket, notices};
-use crate::analysis::call::LaunchKind;
+use crate::analysis::call::{LaunchKind, Work};
 use crate::files;
 use crate::ids::AgentId;
 use crate::journal::entry::Outcome;
@@ -17,8 +17,11 @@ impl Engine<'_> {
     /// Winds up an agent whose end has been recorded. Returns the notice, if it has had trouble.
     pub(super) fn release(&self, held: &Held, outcome: Outcome) -> Result<Option<String>> {
         let agent = &held.agent;
+        let own_call = held.binding.as_ref().and_then(|binding| binding.call.as_ref());
         self.journal.lock()?.end_launches(|launch| {
-            let started_it = launch.agent.as_ref() == Some(agent);
+            // Another call may be starting a teammate with the same id.
+            let started_it =
+                launch.agent.as_ref() == Some(agent) && own_call.is_none_or(|call| *call == launch.call);
             // A call that its agent has outlived without an event of its own never ran.
             let never_ran =
                 launch.parent == *agent && launch.agent.is_none() && launch.kind != LaunchKind::Workflow;
@@ -32,7 +35,7 @@ impl Engine<'_> {
         if agent.is_main() {
             return Ok(None);
         }
-        let notice = self.leave_notice(home, held, outcome)?;
+        let notice = self.leave_notice(home, held)?;
         let has_moved = home.screen_of(agent).name != home.name;
         home.note_ended(agent)?;
         if has_moved {
@@ -82,11 +85,30 @@ impl Engine<'_> {
         let story = Story::from_journal(&self.journal, binding.offset)?;
         let has_trouble =
             story.agent(agent).is_some_and(|agent| !notices::troubles(&story, agent).is_empty());
-        let receipt = Receipt { text, has_trouble, is_due_at_stop: binding.role == Role::Teammate };
+        // The host shows the user what it tells an agent at its stop, and a clean run stays quiet.
+        let is_due_at_stop = has_trouble && binding.role == Role::Teammate;
+        let receipt = Receipt { text, has_trouble, is_due_at_stop };
         screen.desk().leave(agent.as_str(), Item::Receipt(receipt))
     }
 
-    fn leave_notice(&self, home: &Session, held: &Held, outcome: Outcome) -> Result<Option<String>> {
+    /// A teammate's message to its lead with its receipt at the end, if that has anything new. The lead
+    /// has no event when the message arrives.
+    pub(super) fn with_receipt(&self, agent: &AgentId, work: &Work) -> Result<Option<String>> {
+        let Work::Message { to, text } = work else { return Ok(None) };
+        // The host's own messages, such as the answer to a request to shut down, are JSON.
+        let is_prose = !text.is_empty() && !text.starts_with('{');
+        let Some(binding) = self.journal.binding(agent)? else { return Ok(None) };
+        if !to.is_main || !is_prose || binding.role != Role::Teammate {
+            return Ok(None);
+        }
+        let receipt = self.receipt(agent)?;
+        if !self.is_news(agent, &receipt, |tally| &mut tally.receipt)? {
+            return Ok(None);
+        }
+        Ok(Some(format!("{text}\n\n{receipt}")))
+    }
+
+    fn leave_notice(&self, home: &Session, held: &Held) -> Result<Option<String>> {
         let story = Story::from_journal(&self.journal, held.offset())?;
         let Some(agent) = story.agent(&held.agent) else { return Ok(None) };
         let troubles = notices::troubles(&story, agent);
@@ -94,7 +116,7 @@ impl Engine<'_> {
         if troubles.is_empty() || !self.is_news(&agent.id, &troubles.concat(), |tally| &mut tally.notice)? {
             return Ok(None);
         }
-        let line = notices::at_end(home, agent, outcome, &troubles);
+        let line = notices::at_end(home, agent, &troubles);
         let is_announced = held
             .binding
             .as_ref()

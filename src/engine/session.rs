@@ -15,6 +15,7 @@ use crate::contract::{BLOCK_FORM, Chain, Terms};
 use crate::ids::AgentId;
 use crate::journal::entry::{Delivery, Entry, Fact, Profile};
 use crate::journal::log::{Clue, Depth};
+use crate::journal::store::Launch;
 use crate::journal::{Mask, Turn};
 use crate::text::plain;
 
@@ -89,6 +90,7 @@ impl Engine<'_> {
         if agent.is_main() {
             return Ok(Response::default());
         }
+        self.forget_namesake(agent)?;
         let resumed = if self.journal.is_bound(agent) { Some(self.hold(caller)?) } else { None };
         let turn = self.journal.begin(agent)?;
         if is_repeat(&turn, delivery)? {
@@ -118,6 +120,28 @@ impl Engine<'_> {
         turn.commit(Entry::new(agent, started), &Mask::default())?;
         self.update_tally(agent, caller.time, |tally| tally.receipt = None)?;
         Ok(standing_terms(&held.chain))
+    }
+
+    /// A teammate in a process of its own has its name for an id. If a new call gives that name again,
+    /// this is another agent, and must not be held to the earlier one's terms and budgets.
+    fn forget_namesake(&self, agent: &AgentId) -> Result<()> {
+        if !self.host.works_for_another_session() {
+            return Ok(());
+        }
+        let locked = self.journal.lock()?;
+        let Some(earlier) = self.journal.binding(agent)? else { return Ok(()) };
+        let is_new = |launch: &Launch| {
+            let is_for_it = match &launch.agent {
+                Some(started) => started == agent,
+                None => launch.name.is_some() && launch.name == earlier.name,
+            };
+            is_for_it && earlier.call.as_ref() != Some(&launch.call)
+        };
+        if !self.journal.launches()?.iter().any(is_new) {
+            return Ok(());
+        }
+        locked.end_launches(|launch| earlier.call.as_ref() == Some(&launch.call))?;
+        locked.unbind(agent)
     }
 
     /// The type of an agent that is starting. The host may give a teammate's name instead.
@@ -153,11 +177,9 @@ impl Engine<'_> {
         if is_repeat(&turn, delivery)? {
             return Ok(Response::default());
         }
-        for task in ended.killed.iter().filter(|task| **task != held.agent) {
-            self.end_if_running(task)?;
-        }
+        let mut warnings = self.end_the_killed(ended.killed.iter().filter(|task| **task != held.agent));
         let calls: Vec<_> = ended.calls.iter().map(logged_id).collect();
-        let warnings = self.changes_at_end_of(&calls, &held);
+        warnings.extend(self.changes_at_end_of(&calls, &held));
         let told = Entry::new(&held.agent, Fact::TasksEnded { calls, delivery: delivery.clone() });
         turn.commit(told.with_warnings(warnings), &Mask::of(&held.chain))?;
         self.journal.lock()?.end_launches(|launch| {
@@ -188,7 +210,7 @@ impl Engine<'_> {
         for (agent, home) in &present {
             self.at(home.clone())?.end_killed(agent, Comparison::Later)?;
         }
-        // An agent that has moved on may not have made its first call yet, and finds its terms by its launch.
+        // The launch of an agent that has moved to another process lasts until that agent ends.
         self.journal
             .lock()?
             .end_launches(|launch| launch.agent.as_ref().is_none_or(|agent| !here.is_running(agent)))?;
@@ -202,11 +224,11 @@ impl Engine<'_> {
     }
 
     pub(super) fn session_replaced(&mut self, caller: &Caller, delivery: &Delivery) -> Result<Response> {
-        self.seal_session(caller, delivery)?;
+        let sealed = self.seal_session(caller, delivery);
         if let (Some(session), Some(process)) = (self.journal.session_on_disk(), self.host.process()) {
             session.hand_over(process)?;
         }
-        Ok(Response::default())
+        sealed.map(|()| Response::default())
     }
 
     /// Records the session's end and seals its log. It takes no turn, and the history's lock only afterwards.
@@ -220,7 +242,7 @@ impl Engine<'_> {
             }
             locked.seal()?;
         }
-        // The main agent's warnings are not told, and there is nobody left to tell.
+        // There is nobody left to warn. Commands that stay open are closed once their host has gone.
         self.changes_at_session_end(&self.without_terms(&caller.agent));
         Ok(())
     }

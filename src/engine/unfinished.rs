@@ -12,7 +12,7 @@ use crate::contract::Terms;
 use crate::ids::{AgentId, CallId};
 use crate::journal::entry::{Delivery, Ending, Entry, Fact, Finished, Judged, Outcome};
 use crate::journal::log::{Clue, Depth};
-use crate::journal::store::Binding;
+use crate::journal::store::{Binding, Session};
 use crate::journal::{Mask, Turn};
 
 impl Engine<'_> {
@@ -102,8 +102,19 @@ impl Engine<'_> {
             || self.journal.launches()?.iter().any(|launch| launch.agent.as_ref() == Some(agent)))
     }
 
-    /// Ends an agent that the host says it has stopped, if that is an agent and still runs.
-    pub(super) fn end_if_running(&self, agent: &AgentId) -> Result<()> {
+    /// Ends those of the tasks that the host has stopped which are agents, and still run. Returns
+    /// warnings, since the event is another agent's and must not fail for this.
+    pub(super) fn end_the_killed<'t>(&self, tasks: impl IntoIterator<Item = &'t AgentId>) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for task in tasks {
+            if let Err(error) = self.end_if_running(task) {
+                warnings.push(format!("the end of agent {task} was not recorded: {error:#}"));
+            }
+        }
+        warnings
+    }
+
+    fn end_if_running(&self, agent: &AgentId) -> Result<()> {
         let Some(here) = self.journal.session_on_disk() else { return Ok(()) };
         let mut home = match self.at_other_home(agent)? {
             Some(home) => home,
@@ -112,20 +123,14 @@ impl Engine<'_> {
         home.end_killed(agent, Comparison::Now)
     }
 
-    /// Ends the agents that run in this session, as far as sdc knows, and that the host no longer lists.
-    pub(super) fn end_the_missing(&self, tasks: &[AgentId]) -> Result<()> {
-        let Some(here) = self.journal.session_on_disk() else { return Ok(()) };
-        for (agent, home) in here.agents_present()? {
-            if tasks.contains(&agent) {
-                continue;
-            }
-            let mut home = self.at(home)?;
-            let binding = home.journal.binding(&agent).ok().flatten();
-            if tasks.is_empty() || binding.as_ref().is_some_and(is_a_task_itself) {
-                home.end_killed(&agent, Comparison::Now)?;
-            }
-        }
-        Ok(())
+    /// The agents that run in this session, as far as sdc knows, and that cannot be among the host's `tasks`.
+    pub(super) fn missing_from(&self, tasks: &[AgentId]) -> Vec<AgentId> {
+        let present = self.journal.session_on_disk().and_then(|here| here.agents_present().ok());
+        let is_missing = |(agent, home): &(AgentId, Session)| {
+            let binding = || home.binding(agent).read(self.journal.key()).ok().flatten();
+            tasks.is_empty() || (!tasks.contains(agent) && binding().as_ref().is_some_and(is_a_task_itself))
+        };
+        present.into_iter().flatten().filter(is_missing).map(|(agent, _)| agent).collect()
     }
 
     /// Records the end of an agent whose home this is, with what it leaves undone.

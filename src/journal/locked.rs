@@ -144,6 +144,13 @@ impl Locked<'_> {
         self.write(&self.journal.session.binding(&binding.agent), binding)
     }
 
+    /// Forgets an agent's binding and what it has spent. Its entries stay.
+    pub fn unbind(&self, agent: &AgentId) -> Result<()> {
+        let Journal { session, medium, .. } = self.journal;
+        medium.remove(&session.tally(agent).path)?;
+        medium.remove(&session.binding(agent).path).map(drop)
+    }
+
     pub fn save_tally(&self, agent: &AgentId, tally: &Tally) -> Result<()> {
         self.write(&self.journal.session.tally(agent), tally)
     }

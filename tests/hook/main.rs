@@ -6,4 +6,5 @@ mod support;
 mod binding;
 mod ending;
 mod failure;
+mod following;
 mod terms;

@@ -21,10 +21,10 @@ const SCOPE: &str = "write = 'src/**'";
 /// the client's other processes find them too.
 fn client<'a>(sandbox: &'a Sandbox, allowed: &[&str]) -> Client<'a> {
     let settings = json!({
-        "permissions": {"allow": allowed, "defaultMode": "default"},
+        "permissions": {"allow": allowed},
         "skipAutoPermissionPrompt": true,
     });
-    Client::new(sandbox).settings(&settings).with_sdc()
+    Client::new(sandbox).settings(&settings).with_sdc().args(["--permission-mode", "default"])
 }
 
 /// The script of a main agent that starts the agent `worker` in the background.

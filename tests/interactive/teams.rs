@@ -21,7 +21,7 @@ fn a_teammate_is_held_and_reported(mode: &str) {
         live.enter("/clear");
         await_records(live, &sandbox, "event", "SessionStart", 2);
         live.enter("[[play:lead]]");
-        live.hears("worker", "[agents.general-purpose]").ran(0).refused(1, OUTSIDE).refused(2, "FORBIDDEN");
+        live.hears("worker", "FORBID_ARG").ran(0).refused(1, OUTSIDE).refused(2, "[agents.general-purpose]");
         live.hears("lead", "changed 1 file: src/inside").heard("bound contract").heard("Denied 2 calls");
         live.until("the notice in the lead's pane", || live.visible(false).contains("sdc: agent \"ann\""));
         live.shows("sdc: agent \"ann\" ended: 2 calls denied");
@@ -42,6 +42,30 @@ fn in_the_leads_process() {
 #[ignore = "needs the real client and tmux"]
 fn in_a_pane_of_its_own() {
     a_teammate_is_held_and_reported("tmux");
+}
+
+#[test]
+#[ignore = "needs the real client and tmux"]
+fn a_clean_teammates_receipt_comes_with_its_message_and_is_not_shown() {
+    for mode in ["in-process", "tmux"] {
+        let sandbox = Sandbox::new();
+        let report =
+            call("SendMessage", json!({"to": "team-lead", "summary": "done", "message": "my report"}));
+        let scripts = json!({
+            "main": [[agent("worker", SCOPE, json!({"name": "ann", "run_in_background": true}))]],
+            "worker": [[write("$CWD/src/inside")], [report]],
+        });
+        let client =
+            client(&sandbox, &["Write", "SendMessage"]).env("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS", "1");
+        client.args(["--teammate-mode", mode]).interact(scripts, |live| {
+            live.hears("main", "my report").heard("changed 1 file: src/inside");
+            live.shows("@ann finished");
+            live.enter("thank you");
+            assert_eq!(live.hears("main", "thank you").all().matches("sdc receipt for").count(), 1);
+            assert!(!live.visible(false).contains("says: sdc"), "{}", live.screen());
+        });
+        assert_only_inside(&sandbox);
+    }
 }
 
 #[test]

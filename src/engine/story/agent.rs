@@ -23,6 +23,8 @@ pub struct Agent {
     pub started: String,
     pub ended: String,
     pub stopped: bool,
+    /// Whether it was stopped before it had answered.
+    pub killed: bool,
     pub calls: usize,
     pub warnings: usize,
     pub reads: BTreeSet<RepoPath>,
@@ -80,6 +82,7 @@ impl Agent {
             started: String::new(),
             ended: String::new(),
             stopped: false,
+            killed: false,
             calls: 0,
             warnings: 0,
             reads: BTreeSet::new(),
@@ -140,7 +143,7 @@ impl Agent {
             Fact::Finished(finished) => self.take_finished(&ts, finished, has_room),
             Fact::Validated { tool, ruling } => self.count_call(&ts, &tool, &ruling),
             Fact::Stopped { outcome: Outcome::Retry, .. } => {}
-            Fact::Stopped { ruling, .. } => self.take_stop(&ts, &ruling),
+            Fact::Stopped { outcome, ruling, .. } => self.take_stop(&ts, outcome, &ruling),
             Fact::SessionEnded { .. } => self.stopped = true,
             // A command under `sdc run` is a call of its own, and no event marks its end.
             Fact::Confined { run: Some(run), call } => {
@@ -171,6 +174,7 @@ impl Agent {
     fn count_call(&mut self, ts: &str, tool: &str, ruling: &Ruling) {
         self.calls += 1;
         self.stopped = false;
+        self.killed = false;
         self.denials.extend(Incident::denial(ts, tool, ruling));
     }
 
@@ -222,8 +226,9 @@ impl Agent {
         }
     }
 
-    fn take_stop(&mut self, ts: &str, ruling: &Ruling) {
+    fn take_stop(&mut self, ts: &str, outcome: Outcome, ruling: &Ruling) {
         self.stopped = true;
+        self.killed = outcome == Outcome::Killed;
         self.unmet.clear();
         if let Some(all) = Incident::denial(ts, "", ruling) {
             self.unmet.extend(all.detail.lines().map(|line| Incident { detail: line.into(), ..all.clone() }));

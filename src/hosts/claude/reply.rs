@@ -27,11 +27,13 @@ pub fn encode(response: Response, event: &HookEvent) -> Option<String> {
     if !response.context.is_empty() {
         specific.insert("additionalContext".into(), response.context.join("\n").into());
     }
-    if let Some(command) = response.command
-        && let Ok(Value::Object(mut input)) = Object::of(event.tool_input).value()
-    {
-        input.insert("command".into(), command.into());
-        specific.insert("updatedInput".into(), input.into());
+    for (argument, rewritten) in [("command", response.command), ("message", response.message)] {
+        if let Some(text) = rewritten
+            && let Ok(Value::Object(mut input)) = Object::of(event.tool_input).value()
+        {
+            input.insert(argument.into(), text.into());
+            specific.insert("updatedInput".into(), input.into());
+        }
     }
     if let Some(output) = response.output {
         specific.insert("updatedToolOutput".into(), output);
