@@ -18,7 +18,8 @@ const OVERLAPPING: &str = r#"
     meet middle $1
     echo again >> part$1/own.txt
 "#;
-const SERVER: &str = "while :; do date +%s%N > server.log; sleep .05; done";
+/// The client does not exit while it runs.
+const SERVER: &str = "while [ -e server.sh ] && [ ! -e $TMPDIR/stop ]; do date +%s%N > server.log; sleep .2; done";
 
 #[test]
 #[ignore = "needs the real client"]
@@ -28,6 +29,7 @@ fn ten_agents_a_server_and_a_person_each_get_their_own_changes() {
     sandbox.write("list.txt", format!("{list}last\n"));
     sandbox.write("work.sh", OVERLAPPING);
     sandbox.write("server.sh", SERVER);
+    sandbox.write("stop.sh", ": > $TMPDIR/stop");
     sandbox.sh("for n in `seq 0 9`; do mkdir part$n; echo start > part$n/notes.txt; done; git add -A; git commit -qm parts");
     let before = sandbox.files();
 
@@ -36,7 +38,8 @@ fn ten_agents_a_server_and_a_person_each_get_their_own_changes() {
     let launches: Vec<_> =
         names.iter().enumerate().map(|(n, name)| agent(name, &terms(n), json!({}))).collect();
     let server = call("Bash", json!({"command": "sh server.sh", "run_in_background": true}));
-    let mut scripts = json!({"main": [[server], {"after": "server.log", "turn": launches}]});
+    let stop = bash("sh stop.sh");
+    let mut scripts = json!({"main": [[server], {"after": "server.log", "turn": launches}, [stop]]});
     for (n, name) in names.iter().enumerate() {
         scripts[name] = json!([[bash(&format!("sh work.sh {n}"))]]);
     }
@@ -63,6 +66,8 @@ fn ten_agents_a_server_and_a_person_each_get_their_own_changes() {
         expected.sort();
         assert_eq!(listed(&sandbox, name), expected);
     }
+    let mains = listed(&sandbox, "main");
+    assert!(mains.iter().all(|file| file == "server.log observed"), "{mains:?}");
     sandbox.sdc(&["audit", "--strict"]).exits(1);
     for name in &names {
         sandbox.sdc(&["revert", sandbox.audited(name)["id"].as_str().unwrap()]).ok();

@@ -152,10 +152,9 @@ pub fn run_unprivileged(sandbox: &Sandbox, command: &mut Command) -> Ran {
     if !rustix::process::geteuid().is_root() {
         return run(command, "");
     }
-    let give_to =
-        |user: u32| sandbox.sh(&format!("chown {user} ..; chown -hR {user} . $HOME $TMPDIR $SDC_HOME"));
-    give_to(NOBODY);
+    sandbox.sh(&format!("chown {NOBODY} ..; chown -hR {NOBODY} . $HOME $TMPDIR $SDC_HOME"));
     let ran = run(command.env("PATH", "/usr/bin:/bin").uid(NOBODY).gid(NOBODY), "");
-    give_to(0);
+    // git works only in a repository of its user's. The other files keep the times of their changes.
+    sandbox.sh("chown 0 . .git");
     ran
 }

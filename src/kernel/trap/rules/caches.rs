@@ -34,6 +34,8 @@ const VARIABLES: [&str; 7] = [
 /// What cargo keeps in its home, beside its settings and installed programs.
 const IN_CARGO_HOME: [&str; 6] =
     ["registry", "git", ".package-cache", ".package-cache-mutate", ".global-cache", ".global-cache-journal"];
+/// The folders, within caches, in which Go, uv, Bun, Maven and NuGet keep packages under their own names.
+const PACKAGE_STORES: [&str; 5] = ["pkg/mod", "archive-v0", ".bun/install", ".m2/repository", ".nuget/packages"];
 /// Folders that are caches wherever they are, whether git ignores them or not.
 const ANYWHERE: [&str; 4] = ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
 
@@ -66,11 +68,11 @@ impl Caches {
             || real.iter().any(|name| ANYWHERE.iter().any(|cache| name == *cache))
     }
 
-    /// Whether `real` is where cargo or Go unpacks the packages that it downloads.
+    /// Whether `real` is where a tool unpacks the packages that it downloads.
     pub fn hold_packages(&self, real: &Path) -> bool {
-        let is_go_module = || self.hold(real) && real.ancestors().any(|folder| folder.ends_with("pkg/mod"));
+        let is_store = |folder: &Path| PACKAGE_STORES.iter().any(|store| folder.ends_with(store));
         let in_cargo = |name| real.starts_with(self.cargo_home.join(name));
-        in_cargo("registry") || in_cargo("git") || is_go_module()
+        in_cargo("registry") || in_cargo("git") || (self.hold(real) && real.ancestors().any(is_store))
     }
 
     /// Whether a cache lies somewhere beneath `folder`.
