@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::git_config::Config;
-use super::git_index::GitIndex;
+use super::git_index::{self, GitIndex};
 
 /// Folders that builds, tests and package managers fill.
 const BUILD_FOLDERS: &[&str] = &[
@@ -55,6 +55,8 @@ pub fn is_build_folder(name: &str) -> bool {
 pub struct Ignores {
     by_folder: Mutex<HashMap<PathBuf, Arc<Gitignore>>>,
     indexes: Mutex<HashMap<PathBuf, Arc<GitIndex>>>,
+    /// For each build folder that was asked about, whether it is known to hold no tracked file.
+    untracked: Mutex<HashMap<PathBuf, bool>>,
     shared: OnceLock<Shared>,
 }
 
@@ -83,7 +85,20 @@ impl Ignores {
             // Asking about a file inside also finds `build/*`, and folders that ignore themselves.
             CACHES.contains(&name) || self.is_excluded(top, &folder.join("any file"), common_dir)
         };
-        below.ancestors().any(is_output_folder) && !self.is_tracked(top, below)
+        let Some(folder) = below.ancestors().filter(|folder| is_output_folder(folder)).last() else {
+            return false;
+        };
+        self.is_surely_untracked(top, folder) || !self.is_tracked(top, below)
+    }
+
+    /// The usual answer for a build folder, which needs only a small part of the index.
+    fn is_surely_untracked(&self, top: &Path, folder: &Path) -> bool {
+        let mut known = self.untracked.lock().unwrap_or_else(PoisonError::into_inner);
+        *known.entry(top.join(folder)).or_insert_with(|| {
+            let mut above = folder.ancestors().skip(1).filter(|above| !above.as_os_str().is_empty());
+            let is_in_submodule = above.any(|above| top.join(above).join(".git").exists());
+            !is_in_submodule && git_index::lacks(top, folder.as_os_str().as_bytes())
+        })
     }
 
     /// Whether git ignores `below`, in the checkout at `top`. It ignores no tracked file, whatever the

@@ -70,6 +70,7 @@ impl Assignment {
     }
 
     /// The session's journal, if it can be written.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only the kernel layer uses it"))]
     pub fn journal(&self) -> Option<&Journal> {
         if self.is_recorded { Some(&self.engine.journal) } else { None }
     }
@@ -90,6 +91,7 @@ impl Assignment {
     }
 
     /// Writes the changes that are settled to their sessions' logs.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only the kernel layer uses it"))]
     pub fn publish(&self) -> Result<()> {
         self.engine.publish()
     }

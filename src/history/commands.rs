@@ -188,6 +188,7 @@ impl Running {
     }
 
     /// Says that the command can change files out of the witness's sight, as through a daemon.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only the kernel layer uses it"))]
     pub fn infer_too(&mut self) -> Result<()> {
         report(&self.file, &self.path, &Report::InferToo)
     }

@@ -19,7 +19,8 @@ const OVERLAPPING: &str = r#"
     echo again >> part$1/own.txt
 "#;
 /// The client does not exit while it runs.
-const SERVER: &str = "while [ -e server.sh ] && [ ! -e $TMPDIR/stop ]; do date +%s%N > server.log; sleep .2; done";
+const SERVER: &str =
+    "while [ -e server.sh ] && [ ! -e $TMPDIR/stop ]; do date +%s%N > server.log; sleep .2; done";
 
 #[test]
 #[ignore = "needs the real client"]

@@ -3,8 +3,8 @@
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use crate::shell::{PAUSE, Shell, TIMES_ONLY, WITNESS, listed, wait_for, wait_until};
-use crate::support::Sandbox;
 use crate::support::hook::FIXTURE_TERMS;
+use crate::support::{SDC, Sandbox};
 
 fn with_one_agent(sandbox: &Sandbox) -> Shell<'_> {
     Shell::new(sandbox, WITNESS).with_agent("a", FIXTURE_TERMS)
@@ -259,5 +259,22 @@ fn what_is_saved_while_a_command_waits_for_approval_survives_its_revert() {
             sandbox.sdc(&["revert", "a"]).ok();
             assert_eq!(sandbox.read("src/auth/long.py"), "1\n2\n3\n4\nperson\n", "{settings:?} {command}");
         }
+    }
+}
+
+#[test]
+fn an_agent_that_reverts_its_breach_as_it_is_told_to_is_not_blamed_for_that() {
+    let revert = "sdc revert a --out-of-scope";
+    for is_in_script in [false, true] {
+        let sandbox = Sandbox::with_fixture();
+        let shell = with_one_agent(&sandbox);
+        shell.call("a", "./scripts/gen.sh").quietly().told(revert);
+        let call = if is_in_script { shell.script("a", revert) } else { shell.call("a", revert) };
+        let path = format!("{}:/usr/bin:/bin", std::path::Path::new(SDC).parent().unwrap().display());
+        crate::support::run(call.command().env("PATH", path), "").ok();
+        assert!(call.finish().0.is_null());
+        shell.session.stop("a", "done");
+        assert_eq!(sandbox.read("docs/guide.md"), "# Guide\n");
+        assert!(listed(&sandbox, "a").iter().all(|file| file.starts_with("docs/guide.md")));
     }
 }

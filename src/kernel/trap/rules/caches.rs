@@ -35,7 +35,8 @@ const VARIABLES: [&str; 7] = [
 const IN_CARGO_HOME: [&str; 6] =
     ["registry", "git", ".package-cache", ".package-cache-mutate", ".global-cache", ".global-cache-journal"];
 /// The folders, within caches, in which Go, uv, Bun, Maven and NuGet keep packages under their own names.
-const PACKAGE_STORES: [&str; 5] = ["pkg/mod", "archive-v0", ".bun/install", ".m2/repository", ".nuget/packages"];
+const PACKAGE_STORES: [&str; 5] =
+    ["pkg/mod", "archive-v0", ".bun/install", ".m2/repository", ".nuget/packages"];
 /// Folders that are caches wherever they are, whether git ignores them or not.
 const ANYWHERE: [&str; 4] = ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
 

@@ -2,9 +2,13 @@
 //!
 //! The format is in git's `gitformat-index`. An index that cannot be read tracks nothing.
 
+mod search;
+
 use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
+
+pub use search::lacks;
 
 use super::git_config::Config;
 use super::repository::own_git_dir;
@@ -46,9 +50,7 @@ impl GitIndex {
 
     fn read(top: &Path) -> Option<Self> {
         let dirs = own_git_dir(top)?;
-        let is_sha256 =
-            Config::of_repository(&dirs.common).get("extensions", "objectformat") == Some("sha256");
-        let id_length = if is_sha256 { 32 } else { 20 };
+        let id_length = id_length(&dirs.common);
         let path = dirs.own.join("index");
         let written = path.metadata().ok()?.modified().ok();
         let bytes = fs::read(path).ok()?;
@@ -86,6 +88,12 @@ impl GitIndex {
         let first_beneath = self.entries.get(self.entries.partition_point(|entry| entry.name < folder));
         self.get(name).is_some() || first_beneath.is_some_and(|entry| entry.name.starts_with(&folder))
     }
+}
+
+/// The bytes in an object's id, in the repository with this `.git` folder.
+fn id_length(common_dir: &Path) -> usize {
+    let is_sha256 = Config::of_repository(common_dir).get("extensions", "objectformat") == Some("sha256");
+    if is_sha256 { 32 } else { 20 }
 }
 
 struct Reader<'a> {
