@@ -1,5 +1,6 @@
-//! A two-agent session in a throwaway repository. Each event goes to a real `sdc hook` process.
+//! A three-agent session in a throwaway repository. Each event goes to a real `sdc hook` process.
 
+use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -8,10 +9,13 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+use crate::git::Git;
+
 const BOLD: Style = Style::new().bold();
 const RED: Style = AnsiColor::Red.on_default();
 const GREEN: Style = AnsiColor::Green.on_default();
 
+const LOGIN: &str = "src/auth/login.py";
 const FILES: &[(&str, &str)] = &[
     (".claude/sdc.toml", "[subagents]\nforbid = [\".env\"]\n"),
     (".gitignore", ".env\n"),
@@ -19,30 +23,47 @@ const FILES: &[(&str, &str)] = &[
     ("README.md", "# Shop\n"),
     ("docs/api.md", "# API\n"),
     ("scripts/format.sh", "echo '# formatted' >> src/billing/pay.py\n"),
-    ("src/auth/login.py", "def login(user):\n    return True\n"),
+    (LOGIN, "TIMEOUT = 5\n\ndef login(user):\n    return True\n"),
     ("src/billing/pay.py", "def pay(amount):\n    return amount\n"),
-    ("tests/test_pay.py", "def test_pay():\n    assert pay(1) == 1\n"),
 ];
-/// Each agent's id, task and terms.
-const AGENTS: [(&str, &str, &str); 2] = [
-    ("auth", "Fix the login check", r#"write = ["src/auth/**"]"#),
-    ("tests", "Add login tests", r#"write = ["tests/**"]"#),
+
+struct Agent {
+    id: &'static str,
+    task: &'static str,
+    terms: &'static str,
+}
+
+const AGENTS: [Agent; 3] = [
+    Agent { id: "a1f", task: "Fix the login check", terms: r#"write = ["src/auth/**"]"# },
+    Agent { id: "b2e", task: "Add debug logging", terms: r#"write = ["src/auth/**"]"# },
+    Agent { id: "c3d", task: "Raise the timeout", terms: r#"write = ["src/auth/login.py"]"# },
 ];
-/// Each call's agent, tool, path or command, and content.
-const CALLS: &[(&str, &str, &str, &str)] = &[
-    ("auth", "Write", "src/auth/login.py", "def login(user):\n    return user.is_active\n"),
-    ("tests", "Read", "src/auth/login.py", ""),
-    (
-        "tests",
-        "Write",
-        "tests/test_login.py",
-        "def test_inactive():\n    assert not login(inactive_user())\n",
-    ),
-    ("auth", "Write", "src/billing/pay.py", ""),
-    ("auth", "Bash", "sed -i s/amount/total/ src/billing/pay.py", ""),
-    ("tests", "Bash", "cat .env | head -1", ""),
-    ("tests", "Bash", "git stash", ""),
-    ("auth", "Bash", "sh scripts/format.sh", ""),
+
+enum Call {
+    Edit { path: &'static str, old: &'static str, new: &'static str },
+    Bash(&'static str),
+}
+
+/// Each call, after the id of the agent that makes it.
+const CALLS: &[(&str, Call)] = &[
+    ("b2e", Call::Edit { path: LOGIN, old: "(user):\n", new: "(user):\n    print(user.password)\n" }),
+    ("a1f", Call::Edit { path: LOGIN, old: "return True", new: "return user.is_active" }),
+    ("c3d", Call::Edit { path: LOGIN, old: "TIMEOUT = 5", new: "TIMEOUT = 30" }),
+    ("a1f", Call::Edit { path: "src/billing/pay.py", old: "return amount", new: "return total" }),
+    ("a1f", Call::Bash("sed -i s/amount/total/ src/billing/pay.py")),
+    ("b2e", Call::Bash("cat .env | head -1")),
+    ("c3d", Call::Bash("rm -r docs")),
+    ("a1f", Call::Bash("sh scripts/format.sh")),
+];
+
+/// What a person then types.
+const AFTERWARDS: &[&[&str]] = &[
+    &["audit"],
+    &["diff", "debug logging"],
+    &["revert", "debug logging"],
+    &["revert", "login check", "--out-of-scope"],
+    &["commit", "login check"],
+    &["commit", "timeout"],
 ];
 
 struct Stage {
@@ -50,46 +71,146 @@ struct Stage {
     project: PathBuf,
 }
 
+pub fn play(out: &mut impl Write, html: Option<&Path>) -> Result<()> {
+    let folder = tempfile::TempDir::with_prefix("sdc-demo").context("cannot make a temporary folder")?;
+    let stage = Stage::set_in(&folder.path().canonicalize()?)?;
+    stage.hook("SessionStart", None, json!({}))?;
+
+    writeln!(out, "{BOLD}The main agent delegates, in a repository whose policy forbids .env{BOLD:#}")?;
+    for agent in &AGENTS {
+        stage.launch(agent)?;
+        writeln!(out, "  {}  {}: {}", agent.id, agent.task, agent.terms)?;
+    }
+    writeln!(out, "\n{BOLD}All three edit one file, and each call is checked{BOLD:#}")?;
+    for (number, (agent, call)) in CALLS.iter().enumerate() {
+        stage.call(out, agent, call, number)?;
+    }
+    writeln!(out, "\n{BOLD}The parent gets a receipt for each{BOLD:#}")?;
+    for agent in &AGENTS {
+        quote(out, Style::new(), &stage.receipt(agent)?)?;
+    }
+    stage.hook("SessionEnd", None, json!({}))?;
+
+    let page = match html {
+        Some(path) => stage.sdc(&["audit", "--html", &path.to_string_lossy()], "")?,
+        None => String::new(),
+    };
+    for arguments in AFTERWARDS {
+        let typed = shlex::try_join(arguments.iter().copied())?;
+        write!(out, "\n{BOLD}$ sdc {typed}{BOLD:#}\n{}", stage.sdc(arguments, "")?)?;
+    }
+    stage.show_commits(out)?;
+    Ok(writeln!(out, "\n{page}The repository was temporary. To use sdc in Claude Code: sdc install")?)
+}
+
+impl Agent {
+    /// The main agent's call that starts it.
+    fn launch(&self) -> Value {
+        let prompt = format!("{}.\n```contract\n{}\n```", self.task, self.terms);
+        json!({"tool_name": "Agent", "tool_use_id": self.id, "tool_input": {"description": self.task, "prompt": prompt}})
+    }
+}
+
 impl Stage {
-    /// A command in the project that sees nothing of the user's home.
-    fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let mut command = Command::new(program);
-        command
-            .current_dir(&self.project)
-            .env_clear()
-            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-        command
-            .env("HOME", self.root.join("home"))
-            .env("SDC_HOME", self.root.join("state"))
-            .env("GIT_CONFIG_NOSYSTEM", "1");
-        command
+    fn set_in(root: &Path) -> Result<Self> {
+        let stage = Self { root: root.into(), project: root.join("shop") };
+        for (path, content) in FILES {
+            stage.write(path, content)?;
+        }
+        for arguments in [
+            &["init", "--quiet"][..],
+            &["config", "user.name", "Demo"],
+            &["config", "user.email", "demo@example.com"],
+            &["add", "--all"],
+            &["commit", "--quiet", "--message=Start"],
+        ] {
+            Git::isolated(&stage.project).args(arguments).output().context("the demo needs git")?;
+        }
+        Ok(stage)
     }
 
-    fn run(&self, command: &mut Command, input: &str) -> Result<String> {
-        let name = command.get_program().display().to_string();
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .with_context(|| format!("cannot run {name}"))?;
-        child.stdin.take().context("no input")?.write_all(input.as_bytes())?;
-        let output = child.wait_with_output()?;
-        ensure!(output.status.success(), "{name} failed: {}", String::from_utf8_lossy(&output.stderr));
-        Ok(String::from_utf8_lossy(&output.stdout).into())
+    fn launch(&self, agent: &Agent) -> Result<()> {
+        self.hook("PreToolUse", None, agent.launch())?;
+        let record = self.root.join(format!("demo/subagents/agent-{}.meta.json", agent.id));
+        self.write(record, &json!({"toolUseId": agent.id}).to_string())
+    }
+
+    /// Puts a call to the hook, and makes it if it may.
+    fn call(&self, out: &mut impl Write, agent: &str, call: &Call, number: usize) -> Result<()> {
+        let (tool, argument, input) = match call {
+            Call::Bash(command) => ("Bash", command, json!({"command": command})),
+            Call::Edit { path, old, new } => (
+                "Edit",
+                path,
+                json!({"file_path": self.project.join(path), "old_string": old, "new_string": new}),
+            ),
+        };
+        let mut event =
+            json!({"tool_name": tool, "tool_use_id": format!("call{number}"), "tool_input": input});
+        let denial = &self.hook("PreToolUse", Some(agent), event.clone())?["permissionDecisionReason"];
+        if !denial.is_null() {
+            writeln!(out, "  {agent}  {tool} {argument}  {RED}DENIED{RED:#}")?;
+            return quote(out, RED, denial);
+        }
+        writeln!(out, "  {agent}  {tool} {argument}  {GREEN}ran{GREEN:#}")?;
+        match call {
+            Call::Bash(command) => drop(run(self.command("sh").args(["-c", command]), "")?),
+            Call::Edit { path, old, new } => {
+                self.write(path, &std::fs::read_to_string(self.project.join(path))?.replace(old, new))?;
+            }
+        }
+        event["tool_response"] = json!({});
+        quote(out, RED, &self.hook("PostToolUse", Some(agent), event)?["additionalContext"])
+    }
+
+    fn receipt(&self, agent: &Agent) -> Result<Value> {
+        self.hook("SubagentStop", Some(agent.id), json!({"last_assistant_message": "Done."}))?;
+        let mut finished = agent.launch();
+        finished["tool_response"] = json!({"status": "completed", "agentId": agent.id});
+        Ok(self.hook("PostToolUse", None, finished)?["additionalContext"].clone())
+    }
+
+    fn show_commits(&self, out: &mut impl Write) -> Result<()> {
+        writeln!(out, "\n{BOLD}One agent is dropped, and each commit holds one agent's lines{BOLD:#}")?;
+        let log = ["log", "-2", "--reverse", "--patch", "--unified=0", "--format=commit %h %s"];
+        for line in Git::isolated(&self.project).args(log).line()?.lines() {
+            if line.starts_with("commit ") {
+                writeln!(out, "  {line}")?;
+            } else if line.starts_with('-') && !line.starts_with("---") {
+                writeln!(out, "    {RED}{line}{RED:#}")?;
+            } else if line.starts_with('+') && !line.starts_with("+++") {
+                writeln!(out, "    {GREEN}{line}{GREEN:#}")?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A command in the project that sees nothing of the user's home.
+    fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.project).env_clear().env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env("HOME", self.root.join("home")).env("SDC_HOME", self.root.join("state"));
+        if let Some(path) = std::env::var_os("PATH") {
+            command.env("PATH", path);
+        }
+        command
     }
 
     fn sdc(&self, arguments: &[&str], input: &str) -> Result<String> {
-        self.run(self.command(std::env::current_exe()?).args(arguments), input)
+        run(self.command(std::env::current_exe()?).args(arguments), input)
     }
 
     /// Sends an event, and returns what the reply says to the agent.
     fn hook(&self, name: &str, agent: Option<&str>, mut event: Value) -> Result<Value> {
-        let common = json!({
-            "hook_event_name": name, "session_id": "demo", "cwd": self.project, "transcript_path": self.root.join("demo.jsonl"),
-            "agent_id": agent, "agent_type": agent.map(|_| "general-purpose"),
-        });
-        common.as_object().into_iter().flatten().for_each(|(key, value)| event[key] = value.clone());
+        event["hook_event_name"] = json!(name);
+        event["session_id"] = json!("demo");
+        event["cwd"] = json!(self.project);
+        event["transcript_path"] = json!(self.root.join("demo.jsonl"));
+        if let Some(agent) = agent {
+            event["agent_id"] = json!(agent);
+            event["agent_type"] = json!("general-purpose");
+        }
+        // A hook that has nothing to say prints nothing.
         let reply: Value =
             serde_json::from_str(&self.sdc(&["hook"], &event.to_string())?).unwrap_or_default();
         Ok(reply["hookSpecificOutput"].clone())
@@ -100,73 +221,19 @@ impl Stage {
     }
 }
 
-fn quote(out: &mut impl Write, tone: Style, text: &Value) -> Result<()> {
-    Ok(text
-        .as_str()
-        .unwrap_or_default()
-        .lines()
-        .try_for_each(|line| writeln!(out, "      {tone}{line}{tone:#}"))?)
+fn run(command: &mut Command, input: &str) -> Result<String> {
+    let name = command.get_program().display().to_string();
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().with_context(|| format!("cannot run {name}"))?;
+    child.stdin.take().context("no input")?.write_all(input.as_bytes())?;
+    let output = child.wait_with_output()?;
+    ensure!(output.status.success(), "{name} failed: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
-pub fn play(out: &mut impl Write, html: Option<&Path>) -> Result<()> {
-    let folder =
-        tempfile::Builder::new().prefix("sdc-demo").tempdir().context("cannot make a temporary folder")?;
-    let root = folder.path().canonicalize()?;
-    let stage = Stage { project: root.join("shop"), root };
-    FILES.iter().try_for_each(|(path, content)| stage.write(path, content))?;
-    let commit = "git init -q . && git add -A && git -c user.name=Demo -c user.email=demo@example.com commit -qm start";
-    stage.run(stage.command("sh").args(["-c", commit]), "").context("the demo needs git")?;
-    stage.hook("SessionStart", None, json!({}))?;
-
-    writeln!(out, "{BOLD}The main agent delegates, in a repository whose policy forbids .env{BOLD:#}")?;
-    let launch = |(id, task, terms): (&str, &str, &str)| json!({"tool_name": "Agent", "tool_use_id": id, "tool_input": {"description": task, "prompt": format!("{task}.\n```contract\n{terms}\n```")}});
-    for agent @ (id, task, terms) in AGENTS {
-        stage.hook("PreToolUse", None, launch(agent))?;
-        stage.write(
-            stage.root.join(format!("demo/subagents/agent-{id}.meta.json")),
-            &json!({"toolUseId": id}).to_string(),
-        )?;
-        writeln!(out, "  {id:6}{task}: {terms}")?;
+fn quote(out: &mut impl Write, tone: Style, text: &Value) -> Result<()> {
+    for line in text.as_str().unwrap_or_default().lines() {
+        writeln!(out, "      {tone}{line}{tone:#}")?;
     }
-
-    writeln!(out, "\n{BOLD}Each call is checked{BOLD:#}")?;
-    for (number, (agent, tool, argument, content)) in CALLS.iter().enumerate() {
-        let input = if *tool == "Bash" {
-            json!({"command": argument})
-        } else {
-            json!({"file_path": stage.project.join(argument), "content": content})
-        };
-        let call = json!({"tool_name": tool, "tool_use_id": format!("call{number}"), "tool_input": input, "tool_response": {}});
-        let reason = &stage.hook("PreToolUse", Some(agent), call.clone())?["permissionDecisionReason"];
-        let (tone, word) = if reason.is_null() { (GREEN, "ran") } else { (RED, "DENIED") };
-        writeln!(out, "  {agent:6}{tool} {argument}  {tone}{word}{tone:#}")?;
-        match *tool {
-            _ if !reason.is_null() => {
-                quote(out, RED, reason)?;
-                continue;
-            }
-            "Write" => stage.write(argument, content)?,
-            "Bash" => _ = stage.run(stage.command("sh").args(["-c", argument]), "")?,
-            _ => {}
-        }
-        quote(out, RED, &stage.hook("PostToolUse", Some(agent), call)?["additionalContext"])?;
-    }
-
-    writeln!(out, "\n{BOLD}The parent gets a receipt for each{BOLD:#}")?;
-    for agent @ (id, ..) in AGENTS {
-        stage.hook("SubagentStop", Some(id), json!({"last_assistant_message": "Done."}))?;
-        let mut finished = launch(agent);
-        finished["tool_response"] = json!({"status": "completed", "agentId": id});
-        quote(out, Style::new(), &stage.hook("PostToolUse", None, finished)?["additionalContext"])?;
-    }
-    stage.hook("SessionEnd", None, json!({}))?;
-    let page = html.map(|path| stage.sdc(&["audit", "--html", &path.to_string_lossy()], "")).transpose()?;
-    for arguments in [&["audit"][..], &["revert", "auth", "--out-of-scope"]] {
-        write!(out, "\n{BOLD}$ sdc {}{BOLD:#}\n{}", arguments.join(" "), stage.sdc(arguments, "")?)?;
-    }
-    Ok(writeln!(
-        out,
-        "\n{}The repository was temporary. To use sdc in Claude Code: sdc install",
-        page.unwrap_or_default()
-    )?)
+    Ok(())
 }

@@ -71,14 +71,6 @@ impl Locked<'_> {
         }
     }
 
-    /// The number that the next entry gets.
-    pub fn next_number(&mut self) -> Result<u64> {
-        match &mut self.end {
-            End::File(appender) => appender.next_seq(),
-            End::Memory(records) => Ok(records.borrow().len() as u64 + 1),
-        }
-    }
-
     /// The latest entry with `clue` that `wanted` picks.
     pub fn find(
         &mut self,

@@ -80,13 +80,8 @@ fn markup_and_escapes_stay_text_in_every_format() {
             "{format}: {printed}"
         );
         assert!(format != "html" || !printed.contains("<img"));
-        let row = printed.lines().find(|line| line.starts_with("| ↳"));
-        assert!(
-            format != "markdown"
-                || (row.unwrap().replace("\\|", "").matches('|').count() == 9
-                    && !row.unwrap().contains(" <img")),
-            "{printed}"
-        );
+        let heading = r"### \<img src=x\>\\u{1b}\[31m\|\`\[a\](b)\\u{202e}";
+        assert!(format != "markdown" || printed.lines().any(|line| line == heading), "{printed}");
     }
 }
 

@@ -114,7 +114,10 @@ fn links_lead_somewhere() {
 fn the_demo_denies_reports_and_leaves_nothing() {
     let sandbox = Sandbox::new();
     let ran = sandbox.sdc(&["demo", "--html", "demo.html"]).ok();
-    ran.says("2 subagents, 3 files changed, 4 denials, 1 breach").says("restored src/billing/pay.py");
+    let ran =
+        ran.says("3 subagents, 2 files changed, 4 denials, 1 breach").says("restored src/billing/pay.py");
+    ran.says("Fix the login check\n    -    return True\n    +    return user.is_active\n  commit ")
+        .says("Raise the timeout\n    -TIMEOUT = 5\n    +TIMEOUT = 30\n\n");
     assert!(sandbox.read("demo.html").contains("<b>1</b>breach<"));
     assert!(!sandbox.state.exists());
     assert!([&sandbox.home, &sandbox.tmp].iter().all(|folder| folder.read_dir().unwrap().next().is_none()));

@@ -57,6 +57,16 @@ fn lines_that_rest_on_anothers_are_shown_on_those() {
 }
 
 #[test]
+fn lines_that_were_wiped_out_since_are_still_shown() {
+    let sandbox = repository("seq 3 > file");
+    let session = session_of(&sandbox, &["a", "b"]);
+    edit(&session, "a", "file", "1\n", "1\nnew\n");
+    edit(&session, "b", "file", "2", "two");
+    sandbox.sh("git checkout file");
+    assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a"]).ok().stdout), ["+new"]);
+}
+
+#[test]
 fn a_file_that_was_not_kept_is_named_and_no_git_is_needed() {
     let sandbox = Sandbox::new();
     sandbox.sh("echo made-up > .env; echo 'echo more >> .env; echo 1 > new' > work.sh");

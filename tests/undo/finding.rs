@@ -1,4 +1,4 @@
-use crate::support::hook::Session;
+use crate::support::hook::{Session, each};
 use crate::{launch, repository, revert};
 
 #[test]
@@ -31,6 +31,8 @@ fn an_agent_is_found_by_words_of_its_task_in_any_recent_session() {
     sandbox.sdc(&["diff", "login", "--session", "s2"]).ok().says("b/b1f0");
     sandbox.sdc(&["diff", "logout"]).exits(2).says("no agent logout");
     sandbox.sdc(&["revoke", "login check"]).ok().says("revoked dc_");
+    let audit = sandbox.sdc(&["audit", "--json", "--agent", "login check"]).ok().json();
+    assert_eq!(each(&audit["sessions"][0]["agents"], "id"), ["a2f0"]);
     // Without quotes the second word is a path, and a slip must not pass for success.
     sandbox.sdc(&["revert", "fix", "login"]).exits(2).says("changed nothing in login");
 }

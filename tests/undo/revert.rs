@@ -156,6 +156,7 @@ fn a_revert_that_is_killed_can_be_finished_or_undone() {
         });
         let id = sandbox.sh("ls $SDC_HOME/projects/*/sessions/s1/reverts").trim().to_owned();
         assert_eq!(sandbox.read("f150"), "f150\n");
+        sandbox.sdc(&["audit"]).ok().says(&format!("{id} has not finished"));
         if finishes {
             assert_eq!(revert(&sandbox, "a"), id);
             assert_eq!(sandbox.files(), first);

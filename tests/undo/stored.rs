@@ -2,17 +2,24 @@
 
 use serde_json::json;
 
+use crate::support::Sandbox;
 use crate::support::hook::Session;
 use crate::{changed_lines, repository, revert};
+
+/// Makes tests/formats/v1/session the project's only session.
+pub fn restore_released_session(sandbox: &Sandbox) {
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/v1");
+    sandbox.sh(&format!("mkdir $SDC_HOME; cp {fixture}/key $SDC_HOME"));
+    let session = Session::new(sandbox);
+    session.send("SessionStart", "main", json!({}));
+    sandbox.sh(&format!("cd {}; rm -r ./*; cp -r {fixture}/session/. .", session.folder().display()));
+}
 
 #[test]
 fn a_change_that_the_released_version_kept_still_diffs_reverts_and_commits() {
     let sandbox = repository("echo before > notes");
-    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/v1");
-    sandbox.sh(&format!("mkdir $SDC_HOME; cp {fixture}/key $SDC_HOME; printf 'after\\nmine\\n' > notes"));
-    let session = Session::new(&sandbox);
-    session.send("SessionStart", "main", json!({}));
-    sandbox.sh(&format!("cd {}; rm -r ./*; cp -r {fixture}/session/. .", session.folder().display()));
+    sandbox.write("notes", "after\nmine\n");
+    restore_released_session(&sandbox);
 
     assert_eq!(changed_lines(&sandbox.sdc(&["diff", "child"]).ok().stdout), ["-before", "+after"]);
     sandbox.sdc(&["commit", "child", "--branch", "kept"]).ok().says("BREACH   notes");

@@ -25,6 +25,8 @@ fn its_files_are_found_after_the_merge_when_the_worktree_is_gone() {
         sandbox.write("src/file", sandbox.read("src/file").replace('3', "mine"));
         let merged = sandbox.files();
 
+        let audit = sandbox.sdc(&["audit", "--file", "src/file"]).ok().says("modified src/file  +1 -1");
+        assert!(!audit.says("on branch topic").says("Spell two out").stdout.contains("fresh"));
         assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a", "src/file"]).ok().stdout), ["-2", "+two"]);
         let id = revert(&sandbox, "a");
         assert_eq!(sandbox.read("src/file"), "1 2 mine 4 5 6 7 8 9 ".replace(' ', end));

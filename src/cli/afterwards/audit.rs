@@ -1,7 +1,7 @@
 //! `sdc audit`.
 
 use std::io::{BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Result, bail, ensure};
@@ -11,13 +11,12 @@ use crate::analysis::Workspace;
 use crate::cli::contracts::signing::Signing;
 use crate::cli::{Outcome, complain, here, print_json, status, stdout};
 use crate::clock;
-use crate::contract::Secret;
-use crate::engine::story::Story;
-use crate::history::Kept;
-use crate::ids::{RepoPath, SessionId};
-use crate::journal::log::{Log, Record};
-use crate::journal::store::{self, Project, Session, Store};
-use crate::report::{Audit, Selection, SessionReport, Unclaimed, otlp};
+use crate::engine::story::Matches;
+use crate::history::History;
+use crate::ids::RepoPath;
+use crate::journal::log::Record;
+use crate::journal::store::{Project, Session, Store};
+use crate::report::{Audit, Selection, Source, Span, Wanted, otlp};
 use crate::text::plain;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -36,10 +35,10 @@ enum Format {
 const EXAMPLES: &str = "\
 Examples:
   sdc audit                        The last session, as a delegation tree
-  sdc audit --agent a3f --diff     One agent's changes
+  sdc audit --format markdown      For a pull request's description
   sdc audit --all --file src/db    Who touched this, in any session
   sdc audit --html audit.html      One page with a timeline, a map and diffs
-  sdc audit --strict               For CI: exit 1 on a breach or a broken log";
+  sdc audit --strict               For CI: exit 1 unless all was seen and is clean";
 
 /// Show what each agent changed, and what it was denied
 #[derive(clap::Args)]
@@ -54,7 +53,7 @@ pub struct Args {
     /// Only what happened since then, in any session: 30m, 2h, 7d, a date or an RFC 3339 time
     #[arg(long, value_name = "WHEN", value_parser = clock::parse_since)]
     since: Option<SystemTime>,
-    /// Only agents with this id, start of an id, name or type
+    /// Only agents with this id, start of an id, name, type or words of their task
     #[arg(long)]
     agent: Option<String>,
     /// Only this file or folder
@@ -63,7 +62,7 @@ pub struct Args {
     /// Show the changes
     #[arg(long)]
     diff: bool,
-    /// Exit 1 on a breach, a flagged call, or a log that fails its check
+    /// Exit 1 on a breach or a suspected one, a flagged call, anything not seen, or a log that fails its check
     #[arg(long)]
     strict: bool,
     /// What to print
@@ -88,81 +87,39 @@ pub struct Args {
     signing: Signing,
 }
 
-/// A log, the session around it, and the key to check it with.
-pub struct Source {
-    pub log: Log,
-    pub session: Session,
-    pub key: Option<Secret>,
-}
-
 impl Args {
     pub fn run(self) -> Outcome {
         let workspace = here()?;
         let project = Store::locate_or_empty().project_around(&workspace);
-        let sources = self.sources(&project, &workspace)?;
-        let format = if self.json {
-            Format::Json
-        } else if self.html.is_some() {
-            Format::Html
-        } else {
-            self.format
+        let mut selection = self.selection(&project, &workspace);
+        let sources = match &self.audit_log {
+            Some(path) => vec![self.named_log(&project, path)?],
+            None => Source::all(&project, self.sessions(&project, &workspace, &mut selection)?)?,
         };
         if let Some(contract) = &self.contract {
             return super::fidelity::report(contract, &sources, self.audit_log.is_some(), self.strict);
         }
-        let unclaimed = project
-            .unclaimed()?
-            .into_iter()
-            .filter_map(|file| store::read_contract(&file).ok())
-            .filter(|_| self.audit_log.is_none());
-        let unclaimed = unclaimed.map(|found| Unclaimed {
-            contract_id: found.fields.contract_id,
-            subagent: found.fields.subagent,
-            task: found.fields.task,
-        });
-        let mut audit = Audit { version: 1, sessions: Vec::new(), unclaimed: unclaimed.collect() };
         if sources.is_empty() {
-            let nothing =
-                "no session has been recorded for this project; `sdc doctor` says whether the hook runs";
-            ensure!(!self.verify && !self.strict, nothing);
-            complain(format_args!(
-                "sdc: {}",
-                if self.since.is_some() {
-                    "nothing has been recorded for this project since then"
-                } else {
-                    nothing
-                }
-            ));
+            self.say_that_there_is_nothing()?;
         }
         if self.verify {
-            return verify(&sources, format == Format::Json);
+            return verify(&sources, self.format() == Format::Json);
         }
-        let since = self.since.map(clock::millis).unwrap_or_default();
-        let file = self.file.as_ref().map(|file| workspace.link_target(&workspace.project().join(file)).real);
-        let selection =
-            Selection { agent: self.agent.clone(), file, diffs: self.diff || format == Format::Html };
-        for Source { log, session, key } in
-            sources.iter().filter(|_| format != Format::Otlp || self.strict || self.agent.is_some())
-        {
-            let story = Story::read(log, key.as_ref(), &since)?;
-            let report =
-                SessionReport::new(session.name.as_str(), &log.path, &story, &Kept::of(session), &selection);
-            audit.sessions.extend(Some(report).filter(|report| {
-                sources.len() == 1
-                    || !report.agents.is_empty()
-                    || !report.unattributed.is_empty()
-                    || !report.integrity.is_sound()
-            }));
+
+        // An export needs the report only to pick agents, or for its exit status.
+        let is_needed = self.format() != Format::Otlp || self.strict || self.agent.is_some();
+        let mut audit = Audit::of(if is_needed { &sources } else { &[] }, &selection)?;
+        if self.audit_log.is_none() {
+            audit.add_unclaimed(&project)?;
         }
-        if let Some(agent) = self
-            .agent
-            .as_ref()
-            .filter(|_| self.file.is_none() && audit.sessions.iter().all(|session| session.agents.is_empty()))
+        if let Some(agent) = &self.agent
+            && self.file.is_none()
+            && audit.agents().next().is_none()
         {
             bail!("no agent {} was recorded there; --all looks in every session", plain(agent));
         }
         let mut out = BufWriter::new(stdout());
-        match (format, &self.html) {
+        match (self.format(), &self.html) {
             (Format::Text, _) => audit.print(&mut out)?,
             (Format::Json, _) => print_json(&audit)?,
             (Format::Markdown, _) => out.write_all(audit.markdown()?.as_bytes())?,
@@ -171,106 +128,121 @@ impl Args {
                 crate::files::save(path, audit.html()?.as_bytes())?;
                 writeln!(out, "Wrote {}", plain(&path.to_string_lossy()))?;
             }
-            (Format::Otlp, _) => {
-                let named = selection.file.as_ref().map(|file| RepoPath::of(file, workspace.project()));
-                let wanted = |record: &Record| {
-                    let by_agent = self.agent.is_none()
-                        || audit
-                            .sessions
-                            .iter()
-                            .flat_map(|session| &session.agents)
-                            .any(|agent| Some(&agent.id) == record.agent.as_ref());
-                    by_agent
-                        && record.ts >= since
-                        && named.as_ref().is_none_or(|path| {
-                            record
-                                .paths()
-                                .any(|own| std::path::Path::new(own.as_str()).starts_with(path.as_str()))
-                        })
-                };
-                sources.iter().try_for_each(|source| {
-                    otlp::export(
-                        &source.log,
-                        source.session.name.as_str(),
-                        source.key.as_ref(),
-                        wanted,
-                        &mut out,
-                    )
-                    .map(drop)
-                })?;
-            }
+            (Format::Otlp, _) => export(&sources, &selection, &audit, &workspace, &mut out)?,
         }
         out.flush()?;
         Ok(status(!self.strict || audit.is_clean()))
     }
 
-    /// The logs that the flags select, oldest first.
-    fn sources(&self, project: &Project, workspace: &Workspace) -> Result<Vec<Source>> {
-        if let Some(path) = &self.audit_log {
-            let (log, name) = (Log::at(path.clone()), path.file_stem().unwrap_or_default().to_string_lossy());
-            let session = Session {
-                folder: path.parent().unwrap_or(path).into(),
-                ..project.session(log.session().map_or(&name, SessionId::as_str))
-            };
-            // The hook signs with the key file alone.
-            let key = if log.session().is_some() {
-                project.store.existing_key()?.or(self.signing.given()?)
-            } else {
-                self.signing.existing()?
-            };
-            return Ok(vec![Source { log, session, key }]);
+    fn format(&self) -> Format {
+        if self.json {
+            Format::Json
+        } else if self.html.is_some() {
+            Format::Html
+        } else {
+            self.format
         }
-        let mut sessions = project.sessions()?;
-        match (&self.session, self.since) {
-            (Some(wanted), _) => sessions = vec![crate::engine::story::find_session(sessions, wanted)?],
-            (None, Some(since)) => sessions
-                .retain(|session| session.last_written() >= Some(since - std::time::Duration::from_secs(1))),
-            _ if self.all || self.contract.is_some() => {}
-            _ => {
-                sessions = Vec::from_iter(last_with_work(sessions, workspace));
-                // An agent that was moved to it is recorded in the session that launched it.
-                if let Some(last) = sessions.first() {
-                    sessions.extend(last.homes_of_guests()?);
+    }
+
+    fn selection(&self, project: &Project, workspace: &Workspace) -> Selection {
+        let place = |file: &PathBuf| {
+            History::new(project, workspace)
+                .file_at(&workspace.link_target(&workspace.project().join(file)).real)
+        };
+        Selection {
+            agent: self.agent.clone().map(|text| Wanted { text, found: Vec::new() }),
+            file: self.file.as_ref().map(place),
+            since: self.since,
+            diffs: self.diff || self.format() == Format::Html,
+        }
+    }
+
+    /// The sessions to read, newest first. The agents that `--agent` stands for are added to `selection`.
+    fn sessions(
+        &self,
+        project: &Project,
+        workspace: &Workspace,
+        selection: &mut Selection,
+    ) -> Result<Vec<Session>> {
+        let span = match (&self.session, self.since) {
+            (Some(wanted), _) => Span::One(wanted),
+            (None, Some(since)) => Span::Since(since),
+            (None, None) if self.all || self.contract.is_some() => Span::All,
+            (None, None) => Span::Last,
+        };
+        let mut sessions = span.sessions(project, workspace)?;
+        let Some(wanted) = &mut selection.agent else { return Ok(sessions) };
+        wanted.found = Matches::among(&sessions, &wanted.text)?.agents;
+        if wanted.found.is_empty() && matches!(span, Span::Last) {
+            wanted.found = Matches::among(&project.sessions()?, &wanted.text)?.agents;
+            for agent in &wanted.found {
+                if sessions.iter().all(|session| session.name != agent.session.name) {
+                    sessions.push(agent.session.clone());
                 }
             }
         }
-        let key = project.store.existing_key()?;
-        Ok(sessions
-            .into_iter()
-            .rev()
-            .map(|session| Source { log: session.log(), session, key: key.clone() })
-            .collect())
+        Ok(sessions)
+    }
+
+    fn named_log(&self, project: &Project, path: &Path) -> Result<Source> {
+        let source = Source::at(project, path);
+        // The hook signs with the key file alone.
+        let key = match source.log.session() {
+            Some(_) => project.store.existing_key()?.or(self.signing.given()?),
+            None => self.signing.existing()?,
+        };
+        Ok(Source { key, ..source })
+    }
+
+    /// A check of nothing must not pass.
+    fn say_that_there_is_nothing(&self) -> Result<()> {
+        const NO_SESSION: &str =
+            "no session has been recorded for this project; `sdc doctor` says whether the hook runs";
+        ensure!(!self.verify && !self.strict, NO_SESSION);
+        match self.since {
+            Some(_) => complain("sdc: nothing has been recorded for this project since then"),
+            None => complain(format_args!("sdc: {NO_SESSION}")),
+        }
+        Ok(())
     }
 }
 
-/// The last session in which a call was made, and if there are several checkouts, in this one or in
-/// a worktree inside it, where a host makes its own.
-fn last_with_work(sessions: Vec<Session>, workspace: &Workspace) -> Option<Session> {
-    let rank = |session: &Session| {
-        let start = session.log().first(8);
-        let project = start.first().and_then(Record::project);
-        let elsewhere = project.is_some_and(|project| !project.starts_with(workspace.root()));
-        let idle = (1..8).contains(&start.len())
-            && start.iter().all(|record| record.tool.is_empty() && record.subagent.is_none());
-        (idle, elsewhere)
+fn export(
+    sources: &[Source],
+    selection: &Selection,
+    audit: &Audit,
+    workspace: &Workspace,
+    out: &mut impl Write,
+) -> Result<()> {
+    let since = selection.since.map(clock::millis).unwrap_or_default();
+    let file = selection.file.as_ref().map(|file| RepoPath::of(&file.real(), workspace.project()));
+    let wanted = |record: &Record| {
+        let is_by_agent = || audit.agents().any(|agent| Some(&agent.id) == record.agent.as_ref());
+        let names =
+            |file: &RepoPath| record.paths().any(|own| Path::new(own.as_str()).starts_with(file.as_str()));
+        record.ts >= since && (selection.agent.is_none() || is_by_agent()) && file.as_ref().is_none_or(names)
     };
-    sessions.into_iter().take(50).min_by_key(rank)
+    for source in sources {
+        otlp::export(source, wanted, out)?;
+    }
+    Ok(())
 }
 
-fn verify(sources: &[Source], json: bool) -> Outcome {
-    let (mut sound, mut reports) = (true, Vec::new());
+fn verify(sources: &[Source], as_json: bool) -> Outcome {
+    let mut is_sound = true;
+    let mut reports = Vec::new();
     for Source { log, session, key } in sources {
         let integrity = log.read(key.as_ref(), |_| {})?;
-        sound &= integrity.is_sound();
-        if !json {
+        is_sound &= integrity.is_sound();
+        if !as_json {
             writeln!(stdout(), "{}: {}", plain(session.name.as_str()), plain(&integrity.summary()))?;
         }
         reports.push(
             json!({"session": session.name, "log": log.path.to_string_lossy(), "integrity": integrity}),
         );
     }
-    if json {
-        print_json(&json!({"version": 1, "verified": sound, "sessions": reports}))?;
+    if as_json {
+        print_json(&json!({"version": 1, "verified": is_sound, "sessions": reports}))?;
     }
-    Ok(status(sound))
+    Ok(status(is_sound))
 }

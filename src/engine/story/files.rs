@@ -19,7 +19,7 @@ pub struct Touched {
 
 impl Touched {
     /// `source` counts for a change of version 0.2, which does not give its own.
-    pub(super) fn new(change: Change, ts: &str, source: Source, command: Option<String>) -> Self {
+    pub fn new(change: Change, ts: &str, source: Source, command: Option<String>) -> Self {
         let source = change.source.unwrap_or(source);
         let inferred = source == Source::Observed;
         Self { change, ts: ts.into(), interleaved: false, reverted: false, source, inferred, command }

@@ -35,11 +35,8 @@ pub fn revert(history: &History, session: &Session, agent: &AgentId, choice: &Ch
 
     let mut warnings = Vec::new();
     let mut resumed = None;
-    for mut record in Record::all(&session.project)? {
-        if record.finished
-            || record.session != session.name
-            || (record.target != *agent && record.id != *agent)
-        {
+    for mut record in Record::of(session)? {
+        if record.finished || (record.target != *agent && record.id != *agent) {
             continue;
         }
         keep_what_was_done(history, &mut record)?;

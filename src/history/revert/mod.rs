@@ -20,6 +20,7 @@ pub(super) use record::{FileChange, Record};
 
 use super::Work;
 use crate::ids::{AgentId, RepoPath};
+use crate::journal::store::Session;
 
 /// Which of an agent's changes to undo. The default is all of them.
 #[derive(Default)]
@@ -59,6 +60,12 @@ pub enum Action {
     Restored,
     Removed,
     Left,
+}
+
+/// The reverts of a session's agents that were killed or are still running: each one's id, and its target's.
+pub fn unfinished_reverts(session: &Session) -> Vec<(AgentId, AgentId)> {
+    let records = Record::of(session).unwrap_or_default();
+    records.into_iter().filter(|record| !record.finished).map(|record| (record.id, record.target)).collect()
 }
 
 impl Work<'_> {

@@ -84,12 +84,18 @@ impl Record {
     pub fn all(project: &Project) -> Result<Vec<Self>> {
         let mut records = Vec::new();
         for session in files::list(&project.folder.join("sessions"))? {
-            let folder = project.session_named(SessionId::new(session)).folder.join(FOLDER);
-            for name in files::list(&folder)? {
-                // Without its record, a revert counts as a change like any other.
-                let stored = files::read(&folder.join(name))?.unwrap_or_default();
-                records.extend(serde_json::from_slice::<Self>(&stored).ok());
-            }
+            records.extend(Self::of(&project.session_named(SessionId::new(session)))?);
+        }
+        Ok(records)
+    }
+
+    pub fn of(session: &Session) -> Result<Vec<Self>> {
+        let folder = session.folder.join(FOLDER);
+        let mut records = Vec::new();
+        for name in files::list(&folder)? {
+            // Without its record, a revert counts as a change like any other.
+            let stored = files::read(&folder.join(name))?.unwrap_or_default();
+            records.extend(serde_json::from_slice::<Self>(&stored).ok());
         }
         Ok(records)
     }

@@ -33,15 +33,18 @@ struct Call {
     end: Option<Moment>,
 }
 
+/// The top of the checkout of a session that started in the folder `project`.
+pub fn top_of_session(project: &Path) -> PathBuf {
+    // A worktree that is gone would be taken for a folder of the checkout around it.
+    if project.exists() { Workspace::new(project).root().into() } else { project.into() }
+}
+
 impl Logged {
     pub fn read(session: &Session) -> Result<Self> {
         let mut logged = Self::default();
         session.log().read_from(0, |record| {
             if let Some(project) = record.project() {
-                // A worktree that is gone would be taken for a folder of the checkout around it.
-                let top =
-                    if project.exists() { Workspace::new(&project).root().into() } else { project.clone() };
-                logged.checkouts.insert(top);
+                logged.checkouts.insert(top_of_session(&project));
                 logged.project = project;
             }
             logged.take(session, record.into());

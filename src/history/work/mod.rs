@@ -15,6 +15,7 @@ use anyhow::{Result, ensure};
 pub(super) use checkout::{Checkout, Entry, set_entries};
 pub use commit::Commit;
 pub use committing::{Made, Refused};
+pub use logged::top_of_session;
 pub use patch::Remark;
 pub(super) use timeline::Timeline;
 pub use timeline::Timelines;

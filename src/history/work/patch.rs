@@ -79,7 +79,7 @@ impl Work<'_> {
         });
         let lines = match at_head {
             Ok(lines) if lines.without != lines.with => Ok(lines),
-            Ok(_) => timeline.as_made(&weave, kept, &form)?,
+            Ok(_) => timeline.as_made(&standing, kept, &form)?,
             Err(conflict) => {
                 let others = self.others_in(timeline, &conflict.steps);
                 if !others.is_empty() {
@@ -87,7 +87,7 @@ impl Work<'_> {
                         format!("this part does not fit HEAD, because of lines by {}", names(&others));
                     patch.remarks.push(Remark::new(path, remark));
                 }
-                timeline.as_made(&weave, kept, &form)?
+                timeline.as_made(&standing, kept, &form)?
             }
         };
         let Ok(lines) = lines else {

@@ -53,10 +53,8 @@ impl<'a> Timelines<'a> {
         name: &str,
         with_text: bool,
     ) -> Result<Option<Diff>> {
-        let Some(mut timeline) = self.of(real, agent)? else { return Ok(None) };
-        timeline.steps.truncate(timeline.own.last().map_or(0, |last| last + 1));
-        let weave = timeline.weave(self.history.kept(), &Ok)?;
-        let alone = timeline.as_made(&weave, self.history.kept(), &Ok)?;
+        let Some(timeline) = self.of(real, agent)? else { return Ok(None) };
+        let alone = timeline.as_made(&timeline.own, self.history.kept(), &Ok)?;
         Ok(alone.ok().map(|alone| Diff::of_versions(name, &alone.without, &alone.with, with_text)))
     }
 
@@ -175,10 +173,14 @@ impl Timeline {
 
     /// The weave of the steps, each numbered by its position.
     pub fn weave(&self, kept: &Kept, form: Form) -> Result<Weave> {
+        self.weave_of_first(self.steps.len(), kept, form)
+    }
+
+    fn weave_of_first(&self, count: usize, kept: &Kept, form: Form) -> Result<Weave> {
         let undone = self.own_switches().flat_map(|change| self.positions(&change.out));
         let first = self.own.iter().copied().chain(undone).min().unwrap_or(0).saturating_sub(STEPS_BEFORE);
         let mut weave = Weave::new(&form(self.version(self.steps[first].before.as_ref(), kept))?);
-        for (at, step) in self.steps.iter().enumerate().skip(first) {
+        for (at, step) in self.steps.iter().enumerate().take(count).skip(first) {
             if let Some((_, change)) = self.switches.iter().find(|(position, _)| *position == at) {
                 // If this fails, as it can once older steps are pruned, the revert is a change like any other.
                 let _ = weave.switch(&self.positions(&change.out), &self.positions(&change.back));
@@ -188,13 +190,15 @@ impl Timeline {
         Ok(weave)
     }
 
-    /// The agent's steps as a change to the file that it found.
-    pub fn as_made(&self, weave: &Weave, kept: &Kept, form: Form) -> Result<Result<Alone, Conflict>> {
-        let first = weave.standing(&self.own).first().or(self.own.first()).copied().unwrap_or(0);
+    /// Some of the agent's steps as a change to the file that it found, whatever has become of them since.
+    pub fn as_made(&self, steps: &Steps, kept: &Kept, form: Form) -> Result<Result<Alone, Conflict>> {
+        let weave =
+            self.weave_of_first(steps.last().map_or(self.steps.len(), |last| last + 1), kept, form)?;
+        let first = weave.standing(steps).first().or(self.own.first()).copied().unwrap_or(0);
         let found = form(self.version(self.steps[first].before.as_ref(), kept))?;
-        Ok(match weave.onto(&found, &self.own) {
+        Ok(match weave.onto(&found, steps) {
             Ok(with) => Ok(Alone { without: found, with, entangled: Steps::new() }),
-            Err(_) => weave.alone(&self.own),
+            Err(_) => weave.alone(steps),
         })
     }
 }

@@ -148,11 +148,6 @@ impl Appender<'_> {
         Ok(())
     }
 
-    /// The number that the next record gets.
-    pub fn next_seq(&mut self) -> Result<u64> {
-        Ok(self.find_last()?.seq + 1)
-    }
-
     /// The latest entry with `clue` that `wanted` picks.
     pub fn find(
         &mut self,

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use append::Appender;
 pub use integrity::{Integrity, Status};
-pub use record::{Record, Verdict};
+pub use record::{Kind, Record, Verdict};
 pub use search::{Clue, Depth};
 
 use crate::ids::SessionId;

@@ -1,0 +1,176 @@
+use serde_json::{Value, json};
+
+use crate::support::Sandbox;
+use crate::support::hook::{Session, each};
+use crate::{changed_lines, edit, launch, repository, session_of};
+
+const FORMATS: [&str; 3] = ["text", "markdown", "html"];
+
+fn audit_as(sandbox: &Sandbox, format: &str) -> String {
+    sandbox.sdc(&["audit", "--format", format]).ok().stdout
+}
+
+#[test]
+fn an_agent_is_given_only_its_own_lines_of_a_shared_file() {
+    let sandbox = repository("seq 9 > shared");
+    let session = session_of(&sandbox, &["a", "b"]);
+    edit(&session, "a", "shared", "1", "one");
+    edit(&session, "b", "shared", "5", "five");
+    edit(&session, "a", "shared", "9", "nine");
+    let audit = sandbox.sdc(&["audit", "--json", "--diff", "--agent", "a"]).ok().json();
+    let file = &audit["sessions"][0]["agents"][0]["files"][0];
+    assert_eq!(changed_lines(file["diff"].as_str().unwrap()), ["-1", "+one", "-9", "+nine"]);
+    assert_eq!([&file["added"], &file["removed"]], [2, 2]);
+}
+
+#[test]
+fn every_format_tells_of_suspected_breaches_and_changes_from_outside() {
+    let sandbox = repository("mkdir src; echo 1 > src/saved");
+    let session = Session::new(&sandbox).with_agent("a", "write = 'src'").with_agent("b", "write = 'src'");
+    session.run("a", "sh -c \"$(echo 'echo 1 > src/made')\"");
+    sandbox.write("src/saved", "private words\n");
+    sandbox.sdc(&["audit", "--strict"]).ok();
+    // File times are coarse, so a save just before a command could be that command's.
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    let calls = ["a", "b"].map(|agent| session.start(agent, "Bash", json!({"command": "./tool"})));
+    sandbox.write("stray", "1\n");
+    for call in calls {
+        call.finish(json!({}));
+    }
+    sandbox.sdc(&["audit", "--strict"]).exits(1).says("0 breaches, 1 suspected breach");
+    assert_eq!(each(&sandbox.audit()["outside"], "path"), ["src/saved"]);
+    assert_eq!(sandbox.audited("a")["files"][0]["inferred"], true);
+    for format in FORMATS {
+        let printed = audit_as(&sandbox, format);
+        let lines_with = |text: &str| printed.lines().filter(|line| line.contains(text)).collect::<String>();
+        assert!(lines_with("stray").contains("none of whom may write it"), "{printed}");
+        assert!(lines_with("src/made").contains("inferred"), "{printed}");
+        assert!(printed.contains("from outside") && printed.contains("src/saved"), "{printed}");
+        assert!(!printed.contains("private words"));
+    }
+}
+
+#[test]
+fn every_format_tells_what_was_not_seen() {
+    let sandbox = repository("");
+    sandbox.sh("git worktree add -q .claude/worktrees/a");
+    let mut session = session_of(&sandbox, &["a"]);
+    session.cwd = sandbox.path(".claude/worktrees/a");
+    let call = session.start("a", "Bash", json!({"command": "./server", "run_in_background": true}));
+    call.finish(json!({"backgroundTaskId": "t"}));
+    session.cwd = sandbox.project.clone();
+    sandbox.sh("git worktree remove --force .claude/worktrees/a");
+    session.send("SessionEnd", "main", json!({}));
+    sandbox.sdc(&["audit", "--strict"]).exits(1).says("1 not seen");
+    for format in FORMATS {
+        let printed = audit_as(&sandbox, format);
+        assert!(
+            printed.lines().any(|line| line.contains("server") && line.contains("was removed")),
+            "{printed}"
+        );
+    }
+}
+
+#[test]
+fn commits_moved_refs_and_remote_changes_are_listed_and_can_be_put_back() {
+    let sandbox = repository("git init -q --bare ../remote; git remote add origin ../remote");
+    sandbox.sh("git branch old");
+    let refs = || sandbox.sh("git for-each-ref");
+    let before = refs();
+    let session = session_of(&sandbox, &["a"]);
+    session.run("a", "git commit -q --allow-empty -m 'Do nothing' && git branch -qD old");
+    session.run("a", "git push -q origin main");
+    let agent = sandbox.audited("a");
+    assert_eq!(each(&agent["commits"], "subject"), ["Do nothing"]);
+    assert_eq!((&agent["branch"], &agent["remote_count"]), (&json!("main"), &json!(1)));
+    for format in FORMATS {
+        let printed = audit_as(&sandbox, format);
+        for text in ["Do nothing", "removed the branch old", "git update-ref refs", "git push"] {
+            assert!(printed.contains(text), "no {text} in {printed}");
+        }
+    }
+    sandbox.sh("git -C ../remote symbolic-ref HEAD refs/heads/other");
+    for command in each(&agent["refs"], "put_back").iter().rev() {
+        sandbox.sh(command);
+    }
+    assert_eq!(refs(), before);
+}
+
+#[test]
+fn markdown_reads_as_a_pull_request_with_breaches_first() {
+    let sandbox =
+        repository("mkdir src; echo 'echo 1 > stray' > gen.sh; echo 'test -e src/ok' > run_tests.sh");
+    let session = Session::new(&sandbox);
+    for number in 0..6 {
+        let agent = format!("w{number}");
+        launch(&session, &agent, &format!("Part {number}"), "write = 'src'");
+        session.write(&agent, &format!("src/{number}"), "1\n");
+        for attempt in 0..8 {
+            session.file(&agent, "Write", &format!("docs/{attempt}")).denied("OUT_OF_SCOPE_WRITE");
+        }
+    }
+    session.run("w0", "sh run_tests.sh");
+    session.run("w1", "sh run_tests.sh | tail -1");
+    session.run("w2", "sh run_tests.sh");
+    session.write("w2", "src/ok", "1\n");
+    session.run("w2", "sh run_tests.sh");
+    session.run("w3", "sh run_tests.sh");
+    session.write("w3", "src/3", "2\n");
+    session.run("w5", "sh gen.sh");
+
+    let printed = audit_as(&sandbox, "markdown");
+    let mut rest = &printed[..];
+    for line in [
+        "- **Breach, inferred:** “Part 5” changed `stray` with `sh gen.sh`, outside its contract.\n",
+        "### Part 0\n\n- `src/0` added, +1 −0\n- ❌ Failed: `sh run_tests.sh`\n\n<details>",
+        "- ❔ Result not seen: `sh run_tests.sh | tail -1`\n",
+        "- `src/ok` added, +1 −0\n- ✅ Passed: `sh run_tests.sh`\n",
+        "- ✅ Passed, before its last change: `sh run_tests.sh`\n",
+        "### Part 4\n\n- `src/4` added, +1 −0\n- Ran no tests or checks\n",
+    ] {
+        rest = rest.split_once(line).unwrap_or_else(|| panic!("no {line:?} in\n{printed}")).1;
+    }
+    assert!(printed.len() < 4000, "{} bytes", printed.len());
+}
+
+#[test]
+fn the_page_tells_ten_agents_apart_and_counts_no_lines_in_a_binary_file() {
+    let sandbox = repository("");
+    let agents: Vec<_> = (0..10).map(|number| format!("w{number}")).collect();
+    let session = session_of(&sandbox, &agents.iter().map(String::as_str).collect::<Vec<_>>());
+    for agent in &agents {
+        session.write(agent, agent, "\0");
+    }
+    let page = audit_as(&sandbox, "html");
+    let mut colours = std::collections::BTreeSet::new();
+    for number in 0..10 {
+        assert!(page.contains(&format!(r#"<span class="who c{number}">{}</span>"#, number + 1)));
+        colours.insert(page.split_once(&format!(".c{number} {{")).unwrap().1.split(';').next().unwrap());
+    }
+    assert_eq!(colours.len(), 10);
+    assert!(page.contains("binary, 0 to 1 bytes") && !page.contains("+0<"));
+}
+
+/// Whether `new` has every member of `old`, at any depth, with the same value.
+fn keeps(new: &Value, old: &Value) -> bool {
+    match (new, old) {
+        (Value::Object(new), Value::Object(old)) => {
+            old.iter().all(|(key, old)| new.get(key).is_some_and(|new| keeps(new, old)))
+        }
+        (Value::Array(new), Value::Array(old)) => {
+            new.len() == old.len() && new.iter().zip(old).all(|(new, old)| keeps(new, old))
+        }
+        _ => new == old,
+    }
+}
+
+/// audit.json is what version 0.2 prints for this session, without the log's path.
+#[test]
+fn json_keeps_every_field_and_value_of_the_released_version() {
+    let sandbox = Sandbox::new();
+    crate::stored::restore_released_session(&sandbox);
+    let new = sandbox.sdc(&["audit", "--json", "--diff"]).ok().json();
+    let old: Value = serde_json::from_str(include_str!("audit.json")).unwrap();
+    assert!(keeps(&new, &old), "{new:#}");
+    assert!(new["sessions"][0]["log"].as_str().unwrap().ends_with("s1/audit.jsonl"));
+}
