@@ -67,6 +67,11 @@ impl AgentId {
         Self::new(Self::MAIN)
     }
 
+    /// A subagent must not pass for the main agent, whatever its host calls it.
+    pub fn of_subagent(id: &str) -> Self {
+        if id == Self::MAIN { Self::new(format!("subagent-{id}")) } else { Self::new(id) }
+    }
+
     pub fn is_main(&self) -> bool {
         self.0 == Self::MAIN
     }

@@ -64,5 +64,6 @@ pub fn main() -> std::process::ExitCode {
 pub fn hook_main() -> std::process::ExitCode {
     // `install` looks for this text in the binary.
     std::hint::black_box(hosts::setup::binaries::STAMP);
-    hosts::claude::prefix::main().unwrap_or_else(hosts::claude::hook::main)
+    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    hosts::entry::as_shell_prefix().unwrap_or_else(|| hosts::entry::as_hook(&words))
 }

@@ -52,6 +52,14 @@ pub enum Dialect {
     Zsh,
 }
 
+impl Dialect {
+    /// That of the shell at this path.
+    pub fn of_shell(shell: &Path) -> Self {
+        let is_zsh = shell.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"zsh"));
+        if is_zsh { Self::Zsh } else { Self::Bash }
+    }
+}
+
 /// What the word `grep` runs.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Grep {

@@ -14,6 +14,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::analysis::Workspace;
+use crate::hosts::entry;
 use crate::text;
 pub use crate::text::complain;
 
@@ -111,14 +112,14 @@ fn parse_and_run() -> Outcome {
 
 /// Runs the command that the arguments name.
 pub fn main() -> ExitCode {
-    if let Some(status) = crate::hosts::claude::prefix::main() {
+    if let Some(status) = entry::as_shell_prefix() {
         return status;
     }
     // Building the argument parser takes half as long as the process takes to start, so what runs
     // for each tool call does without it.
     let words: Vec<_> = std::env::args_os().skip(1).collect();
-    if words == ["hook"] || crate::hosts::setup::binaries::started_as_hook() {
-        return crate::hosts::claude::hook::main();
+    if entry::is_hook(&words) {
+        return entry::as_hook(&words);
     }
     let outcome = if let Some(status) = live::status::Args::usual(&words) {
         status.run()

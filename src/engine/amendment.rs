@@ -52,9 +52,10 @@ impl Engine<'_> {
         {
             self.save(&mut binding, &mut locked)?;
         }
-        let line = summary("amended", amended.id(), &amended.links(Source::Task, self.workspace.project()));
+        let links = amended.links(Source::Task, self.workspace.project());
+        let line = summary("amended", amended.id(), &links);
         let line = line.map(|line| line + " The policy's terms and your own still apply.");
-        Ok(Followed::telling(Vec::from_iter(line)))
+        Ok(Followed::Bound { context: Vec::from_iter(line), gaps: self.gaps(&links) })
     }
 
     /// The agent with this id or name, if the sender started it. A name that was given twice means the later one.

@@ -25,13 +25,23 @@ pub struct Judgement {
     pub decision: Decision,
     /// Lines for the model.
     context: Vec<String>,
+    /// Lines for the user.
+    notices: Vec<String>,
     /// The shell line with its tag for the kernel layer.
     tagged: Option<String>,
 }
 
 /// What comes of a call that delegates or reports, once the judge has let it through.
 pub(super) enum Followed {
-    Done { context: Vec<String>, warnings: Vec<String> },
+    Done {
+        context: Vec<String>,
+        warnings: Vec<String>,
+    },
+    /// Terms were set, of which the host cannot enforce all that `gaps` tell of.
+    Bound {
+        context: Vec<String>,
+        gaps: Vec<String>,
+    },
     Refused(Decision),
 }
 
@@ -48,16 +58,22 @@ impl Engine<'_> {
         let is_settled = earlier.as_ref().is_some_and(Ruling::lets_through);
         let mut spent = if is_settled { self.nothing_spent(&held)? } else { self.spent(&held, caller.time)? };
         spent.shared = self.shared_git_state(&action, &held)?;
-        let mut decision = judge(&action, &held.chain, &spent);
+        let mut decision = self.as_the_host_can(judge(&action, &held.chain, &spent));
 
         if earlier.is_none() {
             self.note_new_call(&held)?;
         }
         let mut context = Vec::new();
         let mut warnings = Vec::new();
+        let mut notices = Vec::new();
         if decision.lets_through() && !is_settled {
             match self.follow(caller, call, &held, earlier.as_ref())? {
                 Followed::Done { context: lines, warnings: found } => (context, warnings) = (lines, found),
+                Followed::Bound { context: lines, gaps } => {
+                    context = [lines, gaps.clone()].concat();
+                    warnings.clone_from(&gaps);
+                    notices = gaps;
+                }
                 Followed::Refused(refusal) => decision = refusal,
             }
         }
@@ -75,7 +91,7 @@ impl Engine<'_> {
         if earlier.is_none_or(|earlier| earlier.code() != judged.ruling.code()) {
             turn.commit(held.entry(Fact::Judged(judged.into())).with_warnings(warnings), &mask)?;
         }
-        Ok(Judgement { chain: held.chain, action, decision, context, tagged })
+        Ok(Judgement { chain: held.chain, action, decision, context, notices, tagged })
     }
 
     pub(super) fn analyse(&self, caller: &Caller, call: &Call, held: &Held) -> Result<Action> {
@@ -234,6 +250,12 @@ impl From<Judgement> for Response {
             (Mode::Enforce, Verdict::Deny(denial)) => Answer::Deny(denial),
             (Mode::Observe, _) | (_, Verdict::Pass) => Answer::Proceed,
         };
-        Self { answer, context: judgement.context, command: judgement.tagged, ..Self::default() }
+        Self {
+            answer,
+            context: judgement.context,
+            notices: judgement.notices,
+            command: judgement.tagged,
+            ..Self::default()
+        }
     }
 }

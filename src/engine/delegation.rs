@@ -63,7 +63,8 @@ impl Engine<'_> {
         let mut context = Vec::from_iter(summary("bound", contract.id(), &links));
         context.extend(self.overlaps(&launch, &links)?);
         self.journal.lock()?.save_launch(&launch)?;
-        Ok(Followed::telling(context))
+        let standing = self.standing().links_for(&delegation.agent_type);
+        Ok(Followed::Bound { context, gaps: self.gaps(links.iter().chain(&standing)) })
     }
 
     /// Notes a call that may start agents of its own accord, so that they get their parent's chain.

@@ -37,6 +37,13 @@ impl Engine<'_> {
         if super::session::is_repeat(&turn, &stop.delivery)? {
             return Ok(Response::default());
         }
+        // A child's report may have come since its last call, and the receipt would never be read.
+        if !self.host.abilities().announces_reports {
+            let mail = self.journal.take_mail(&held.agent)?;
+            if !mail.is_empty() {
+                return Ok(Response::telling(mail));
+            }
+        }
         let mut warnings = self.changes_at_stop(&held, stop);
         if held.agent.is_main()
             && let Some(tasks) = &stop.tasks
@@ -51,8 +58,10 @@ impl Engine<'_> {
             // An answer that was given in a call has been checked, and cannot be given again.
             let answer = if tally.handed_back { None } else { Some(stop.answer.as_str()) };
             owed = self.owed(answer, &held)?;
-            goes_back =
-                answer.is_some() && tally.retries < STOP_RETRIES && self.can_mend(&owed, caller, &held)?;
+            goes_back = answer.is_some()
+                && self.host.abilities().sends_back
+                && tally.retries < STOP_RETRIES
+                && self.can_mend(&owed, caller, &held)?;
             self.update_tally(&held.agent, caller.time, |tally| {
                 tally.handed_back = false;
                 tally.retries = if goes_back { tally.retries + 1 } else { 0 };

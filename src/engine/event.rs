@@ -146,6 +146,39 @@ pub enum Answer {
     SendBack(Denial),
 }
 
+impl Event<'_> {
+    /// Another event of the same caller's.
+    pub fn with<'b>(&self, happening: Happening<'b>) -> Event<'b> {
+        Event {
+            session: self.session.clone(),
+            project: self.project.clone(),
+            caller: self.caller.clone(),
+            happening,
+        }
+    }
+}
+
+impl Stop {
+    /// A stop in a host that says nothing of background work.
+    pub fn with(answer: String, delivery: Delivery) -> Self {
+        Self { answer, commands_go_on: false, tasks: None, delivery }
+    }
+}
+
+impl CallResult<'_> {
+    /// A call that succeeded, with nothing more known of it.
+    pub fn done() -> Self {
+        Self {
+            ending: Ending::Result,
+            outcome: Outcome::Ok,
+            output: None,
+            took: None,
+            launched: None,
+            killed: None,
+        }
+    }
+}
+
 impl Caller {
     pub fn now(agent: AgentId, agent_type: &str, cwd: PathBuf) -> Self {
         Self { agent, agent_type: agent_type.into(), cwd, time: SystemTime::now() }

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use super::{Caller, Readable};
 use crate::analysis::Habits;
 use crate::analysis::call::Call;
+use crate::contract::Terms;
 use crate::history::Asked;
 use crate::ids::{AgentId, CallId};
 
@@ -31,6 +32,20 @@ pub trait Host {
     /// Whether this process of the host is an agent of another session, whose id its events carry.
     fn works_for_another_session(&self) -> bool {
         false
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities { name: "this host", asks: true, sends_back: true, announces_reports: true }
+    }
+
+    /// What the main agent is taught about delegating, if not the usual.
+    fn lesson(&self) -> Option<String> {
+        None
+    }
+
+    /// A clause for each way in which sdc cannot enforce `terms` in full here.
+    fn gaps(&self, _terms: &Terms) -> Vec<String> {
+        Vec::new()
     }
 
     /// What its shell is like.
@@ -68,6 +83,18 @@ pub trait Host {
     fn filter_search(&self, _output: &mut Value, _readable: &mut Readable) -> Option<usize> {
         None
     }
+}
+
+/// What a host lets its hooks do.
+pub struct Abilities {
+    /// What its users call it.
+    pub name: &'static str,
+    /// It can put a call to the user.
+    pub asks: bool,
+    /// It can have the agent that is stopping answer again.
+    pub sends_back: bool,
+    /// An event of the parent's marks the arrival of a background agent's report.
+    pub announces_reports: bool,
 }
 
 /// For a call that comes from no session.

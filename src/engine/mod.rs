@@ -13,6 +13,7 @@ mod delegation;
 mod duties;
 mod event;
 mod failure;
+mod gaps;
 mod home;
 mod host;
 mod notices;
@@ -43,7 +44,7 @@ pub use event::{
     Answer, CallResult, Caller, Ended, Event, Happening, Launched, Response, Start, Stop, ToolCall,
 };
 pub use failure::give_up;
-pub use host::{Host, NoHost, Origin, Original};
+pub use host::{Abilities, Host, NoHost, Origin, Original};
 pub use screen::Readable;
 pub use setting::{Knowledge, Prefix, Setting};
 pub use tag::{Tag, untagged};
@@ -69,6 +70,11 @@ pub struct Engine<'a> {
 pub fn serve(event: &Event, host: &dyn Host, setting: &Setting) -> Response {
     let handled = Engine::open(event, host, setting).and_then(|mut engine| engine.serve(event));
     handled.unwrap_or_else(|error| failure::fail(event, host, setting, &error))
+}
+
+/// The session that an event names, for an adapter that keeps notes of its own there.
+pub fn session_of(event: &Event) -> Result<crate::journal::store::Session> {
+    Ok(locate(event, &NoHost)?.1)
 }
 
 impl<'a> Engine<'a> {

@@ -55,7 +55,9 @@ impl Engine<'_> {
     /// Leaves the receipt for the parent's next event, unless the host will say that the agent has ended.
     fn send_receipt(&self, binding: &Binding, outcome: Outcome) -> Result<()> {
         let agent = &binding.agent;
-        let is_unannounced = !binding.role.is_subagent() || outcome == Outcome::Killed;
+        let is_unannounced = !binding.role.is_subagent()
+            || outcome == Outcome::Killed
+            || !self.host.abilities().announces_reports;
         match &binding.parent {
             Some(parent) if binding.background || is_unannounced => {
                 self.journal.post(parent, agent.as_str(), &self.receipt(agent)?)
@@ -86,7 +88,8 @@ impl Engine<'_> {
         let has_trouble =
             story.agent(agent).is_some_and(|agent| !notices::troubles(&story, agent).is_empty());
         // The host shows the user what it tells an agent at its stop, and a clean run stays quiet.
-        let is_due_at_stop = has_trouble && binding.role == Role::Teammate;
+        let is_teammates_trouble = has_trouble && binding.role == Role::Teammate;
+        let is_due_at_stop = is_teammates_trouble || !self.host.abilities().announces_reports;
         let receipt = Receipt { text, has_trouble, is_due_at_stop };
         screen.desk().leave(agent.as_str(), Item::Receipt(receipt))
     }

@@ -56,7 +56,9 @@ impl Engine<'_> {
         }
 
         let standing = self.standing();
-        let mut response = Response { bell, ..Response::telling(LESSON.map(String::from).into()) };
+        let lesson = self.host.lesson().unwrap_or_else(|| LESSON.join("\n"));
+        let mut response = Response { bell, ..Response::telling(vec![lesson]) };
+        response.notices.extend(self.gaps(&held.chain.links));
         if standing.policy.require_contract {
             response.context.push("This project requires a block in every Agent prompt.".into());
         }

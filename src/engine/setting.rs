@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use crate::contract::Link;
 
 /// The variable that names a contract for every agent of the session.
@@ -18,7 +20,7 @@ pub struct Setting {
 }
 
 /// What the host's shell prefix is to do. The default is that of a host with none.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
 pub struct Prefix {
     /// It says when commands really ran.
     pub times: bool,

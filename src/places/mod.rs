@@ -1,7 +1,9 @@
 //! The user's folders, as the environment gives them, and where each host keeps its files.
 
 mod claude;
+mod codex;
 mod layout;
+mod opencode;
 
 use std::env;
 use std::path::PathBuf;
@@ -9,7 +11,7 @@ use std::path::PathBuf;
 pub use layout::{Entries, Kind, Layout};
 
 /// Agents of several hosts share a checkout, so each host's files count whichever one is running.
-pub const HOSTS: &[Layout] = &[claude::LAYOUT];
+pub const HOSTS: &[Layout] = &[claude::LAYOUT, codex::LAYOUT, opencode::LAYOUT];
 
 /// A variable that is set and not empty, as an absolute path.
 pub fn from_env(name: &str) -> Option<PathBuf> {
@@ -32,4 +34,14 @@ pub fn state() -> Option<PathBuf> {
 /// The client's configuration folder.
 pub fn claude_config() -> Option<PathBuf> {
     from_env("CLAUDE_CONFIG_DIR").or_else(|| Some(home()?.join(".claude")))
+}
+
+/// Codex's configuration folder.
+pub fn codex_home() -> Option<PathBuf> {
+    from_env("CODEX_HOME").or_else(|| Some(home()?.join(".codex")))
+}
+
+/// OpenCode's configuration folder, which is the same on macOS.
+pub fn opencode_config() -> Option<PathBuf> {
+    Some(from_env("XDG_CONFIG_HOME").or_else(|| Some(home()?.join(".config")))?.join("opencode"))
 }

@@ -14,6 +14,7 @@ mod expand;
 mod flow;
 mod folders;
 mod glob;
+mod literal;
 mod loggable;
 mod lookups;
 mod loops;
@@ -31,6 +32,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
+pub use literal::{Literal, literal_commands};
 pub use loggable::loggable;
 use lookups::Lookups;
 pub use programs::patched_files;

@@ -2,22 +2,36 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
-use crate::hosts::claude;
 use crate::hosts::setup::Setup;
+use crate::hosts::{claude, codex, opencode};
 
 /// A coding agent that sdc can be installed in.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Host {
     Claude,
+    Codex,
+    #[value(name = "opencode")]
+    OpenCode,
 }
 
 impl Host {
+    /// Its value for `--host`.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => codex::CODEX.key,
+            Self::OpenCode => opencode::OPENCODE.key,
+        }
+    }
+
     /// What its users call it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Claude => "Claude Code",
+            Self::Codex => codex::CODEX.name,
+            Self::OpenCode => opencode::OPENCODE.name,
         }
     }
 
@@ -25,6 +39,9 @@ impl Host {
     pub fn setup(self, client: Option<PathBuf>) -> Result<Box<dyn Setup>> {
         match self {
             Self::Claude => Ok(Box::new(claude::install::Installation::locate(client)?)),
+            _ if client.is_some() => bail!("--claude is only for --host claude"),
+            Self::Codex => Ok(Box::new(codex::install::Installation::locate()?)),
+            Self::OpenCode => Ok(Box::new(opencode::install::Installation::locate()?)),
         }
     }
 }

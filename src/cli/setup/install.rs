@@ -10,10 +10,11 @@ use crate::cli::{Outcome, print_json, status, stdout};
 use crate::hosts::setup::{Choices, Switch};
 use crate::text::plain;
 
-/// Add sdc to Claude Code, or update it there
+/// Add sdc to Claude Code, Codex or OpenCode, or update it there
 ///
 /// Writes a plugin and copies of sdc and sdc-hook to skills/sdc in ~/.claude, or in $CLAUDE_CONFIG_DIR.
 /// Sets the shell prefix in settings.json there, to see what agents' commands change.
+/// With --host, they go in that agent's own folder instead.
 /// Run it again after an upgrade.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -52,8 +53,9 @@ pub struct Args {
 
 const EXAMPLES: &str = "\
 Examples:
-  sdc install              Record every subagent, and enforce contracts
-  sdc install --confine    Stop scripts and builds at the contract's edge too";
+  sdc install                 Record every subagent, and enforce contracts
+  sdc install --confine       Stop scripts and builds at the contract's edge too
+  sdc install --host codex    The same contracts and log, in Codex";
 
 const NEXT_STEPS: &str = "
   sdc doctor    Check the installation
@@ -89,7 +91,11 @@ impl Args {
         for note in &installed.notes {
             writeln!(out, "{}", plain(note))?;
         }
-        writeln!(out, "New {} sessions record every subagent.\n{NEXT_STEPS}", self.host.name())?;
+        let once = if installed.awaits_user { "After that, new" } else { "New" };
+        writeln!(out, "{once} {} sessions record every subagent.\n{NEXT_STEPS}", self.host.name())?;
+        if !matches!(self.host, Host::Claude) {
+            writeln!(out, "Give doctor and uninstall the same --host {}.", self.host.key())?;
+        }
         Ok(status(true))
     }
 

@@ -9,9 +9,9 @@ use crate::cli::{Outcome, print_json, status, stdout};
 use crate::hosts::setup::Uninstalled;
 use crate::text::plain;
 
-/// Take sdc out of Claude Code
+/// Take sdc out of Claude Code, Codex or OpenCode
 ///
-/// Removes what `sdc install` wrote, in settings.json too. The key and the logs stay.
+/// Removes what `sdc install` wrote, in your settings too. The key and the logs stay.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

@@ -1,15 +1,17 @@
 //! A hook event of Claude Code, as an event for the engine.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::teammate::Teammate;
 use super::{prompt, tools};
 use crate::analysis::call::Work;
 use crate::engine::{CallResult, Caller, Event, Happening, Launched, Start, Stop, ToolCall};
+use crate::hosts::foreign::Foreign;
 use crate::ids::{AgentId, CallId};
 use crate::journal::entry::{Delivery, Ending, Maker, Outcome};
 use crate::json::{Object, text_of};
@@ -49,6 +51,10 @@ pub struct HookEvent<'a> {
     last_assistant_message: Option<&'a RawValue>,
     #[serde(borrow)]
     background_tasks: Option<&'a RawValue>,
+    // These tell of other hosts.
+    model: Option<IgnoredAny>,
+    turn_id: Option<IgnoredAny>,
+    timestamp: Option<IgnoredAny>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -87,6 +93,31 @@ impl<'a> HookEvent<'a> {
         Some(Event { session, project, caller, happening })
     }
 
+    /// The host that sent the event, unless that is Claude Code. The environment would not tell, since
+    /// one host can be started from another's shell.
+    pub fn foreign(&self) -> Option<Foreign> {
+        let transcript =
+            self.transcript_path.as_deref().and_then(|path| Path::new(path).file_stem()?.to_str());
+        // Claude Code names a transcript after its session, whatever fields its events may gain.
+        if transcript.is_some() && transcript == self.session_id.as_deref() {
+            return None;
+        }
+        // Codex keeps no transcript under `--ephemeral`.
+        let has_its_transcript = transcript.map_or(self.model.is_some(), |name| name.starts_with("rollout-"));
+        if self.turn_id.is_some() || has_its_transcript {
+            Some(Foreign::Codex)
+        } else if self.timestamp.is_some() {
+            Some(Foreign::Copilot)
+        } else {
+            None
+        }
+    }
+
+    /// Whether a session begins, or is taken up again.
+    pub fn starts_session(&self) -> bool {
+        self.hook_event_name == "SessionStart" && self.source.as_deref() != Some("compact")
+    }
+
     /// What an event of a teammate's own session means, seen from its lead's.
     fn for_teammate(&self, happening: Happening<'a>) -> Option<Happening<'a>> {
         let is_new_process = matches!(self.source.as_deref(), None | Some("startup"));
@@ -101,12 +132,9 @@ impl<'a> HookEvent<'a> {
     }
 
     fn agent(&self) -> AgentId {
-        match self.agent_id.as_deref().map(AgentId::new) {
-            None => AgentId::main(),
-            Some(id) if id.as_str().is_empty() => AgentId::main(),
-            // A subagent must not pass for the main agent, whatever it is called.
-            Some(id) if id.is_main() => AgentId::new(format!("subagent-{id}")),
-            Some(id) => id,
+        match self.agent_id.as_deref() {
+            None | Some("") => AgentId::main(),
+            Some(id) => AgentId::of_subagent(id),
         }
     }
 

@@ -144,12 +144,7 @@ impl Host for Claude {
 pub fn habits() -> Habits {
     let shell =
         std::env::var_os("CLAUDE_CODE_SHELL").or_else(|| std::env::var_os("SHELL")).unwrap_or_default();
-    let is_zsh =
-        Path::new(&shell).file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"zsh"));
-    Habits {
-        dialect: if is_zsh { Dialect::Zsh } else { Dialect::Bash },
-        grep: Grep::UgrepIf(super::ugrep::is_in_use),
-    }
+    Habits { dialect: Dialect::of_shell(Path::new(&shell)), grep: Grep::UgrepIf(super::ugrep::is_in_use) }
 }
 
 fn file_name(agent: &AgentId, ending: &str) -> Option<String> {

@@ -10,7 +10,6 @@ pub mod install;
 mod other_tools;
 pub mod prefix;
 mod prompt;
-mod reply;
 pub mod settings;
 pub mod status_line;
 mod teammate;

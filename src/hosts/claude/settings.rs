@@ -2,15 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use anyhow::{Context, Result};
+use jsonc_parser::cst::CstInputValue;
 
-use crate::{files, places, text};
-
-const BYTE_ORDER_MARK: &str = "\u{FEFF}";
+use crate::hosts::setup::json_file::{JsonFile, member};
+use crate::places;
 
 /// The user's configuration folder: `$CLAUDE_CONFIG_DIR`, or `~/.claude`.
 pub fn config_dir() -> Result<PathBuf> {
@@ -32,43 +28,10 @@ pub fn files(config_dir: &Path, project: &Path) -> [PathBuf; 4] {
     ]
 }
 
-/// A settings file. An edit leaves the other members as they were written.
-pub struct Settings {
-    /// The byte-order mark that the file starts with, or nothing.
-    mark: &'static str,
-    root: CstRootNode,
-}
+/// A settings file.
+pub type Settings = JsonFile;
 
 impl Settings {
-    /// Reads a settings file. One that is missing or blank has no settings.
-    pub fn read(path: &Path) -> Result<Self> {
-        let bytes = files::read(path)?.unwrap_or_default();
-        Self::parse(bytes).with_context(|| format!("cannot read {}", path.display()))
-    }
-
-    fn parse(bytes: Vec<u8>) -> Result<Self> {
-        // Other files may be UTF-16. This one is written back, and the client reads it too.
-        ensure!(!bytes.contains(&0), "not UTF-8; save the file as UTF-8");
-        let mark = if bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) { BYTE_ORDER_MARK } else { "" };
-        let mut json = text::decode(bytes)?;
-        if json.trim().is_empty() {
-            json = "{}\n".into();
-        }
-        // The editor would take comments and trailing commas. The client does not.
-        let value: Value = serde_json::from_str(&json).context("not valid JSON")?;
-        ensure!(value.is_object(), "the top level is not a JSON object");
-        Ok(Self { mark, root: CstRootNode::parse(&json, &ParseOptions::default())? })
-    }
-
-    /// The whole file.
-    pub fn text(&self) -> String {
-        format!("{}{}", self.mark, self.root)
-    }
-
-    pub fn value(&self) -> Value {
-        self.root.to_serde_value().unwrap_or_default()
-    }
-
     /// The value of a variable under `env`.
     pub fn env(&self, name: &str) -> Option<String> {
         self.value()["env"][name].as_str().map(str::to_owned)
@@ -76,7 +39,7 @@ impl Settings {
 
     /// Sets a variable under `env`.
     pub fn set_env(&mut self, name: &str, value: &str) -> Result<()> {
-        let top = self.root.object_value_or_set();
+        let top = self.top();
         let env = member(&top, "env").unwrap_or_else(|| top.append("env", CstInputValue::Object(Vec::new())));
         let variables = env.object_value().context("`env` is not a JSON object")?;
         match member(&variables, name) {
@@ -88,7 +51,7 @@ impl Settings {
 
     /// Removes a variable under `env`, and `env` itself if that empties it.
     pub fn remove_env(&mut self, name: &str) -> Result<()> {
-        let Some(env) = member(&self.root.object_value_or_set(), "env") else { return Ok(()) };
+        let Some(env) = member(&self.top(), "env") else { return Ok(()) };
         let variables = env.object_value().context("`env` is not a JSON object")?;
         if member(&variables, name).is_none() {
             return Ok(());
@@ -101,47 +64,12 @@ impl Settings {
         }
         Ok(())
     }
-
-    pub fn layout(&self) -> Layout {
-        let text = self.text();
-        let gaps = text.split(|letter: char| !letter.is_ascii_whitespace()).enumerate();
-        let gaps = gaps.filter(|(_, gap)| !gap.is_empty()).map(|(at, gap)| (at, gap.to_owned()));
-        Layout { gaps: gaps.collect(), digest: files::digest(text.as_bytes()) }
-    }
-}
-
-/// Of two members with one key, the client takes the last.
-fn member(object: &CstObject, key: &str) -> Option<CstObjectProp> {
-    object.properties().into_iter().rfind(|member| member.decoded_name().as_deref() == Some(key))
-}
-
-/// The white space of a file, without its content, which may hold secrets. Adding a member spreads an
-/// object over several lines, and taking it out again does not undo that.
-#[derive(Deserialize, Serialize)]
-pub struct Layout {
-    /// Each run of white space, by the number of other characters before it.
-    gaps: Vec<(usize, String)>,
-    digest: String,
-}
-
-impl Layout {
-    /// The file as it was, if `text` differs from it in white space alone.
-    pub fn restore(&self, text: &str) -> Option<String> {
-        let mut letters = text.chars().filter(|letter| !letter.is_ascii_whitespace());
-        let mut restored = String::new();
-        let mut written = 0;
-        for (at, gap) in &self.gaps {
-            restored.extend(letters.by_ref().take(at.saturating_sub(written)));
-            restored.push_str(gap);
-            written = *at;
-        }
-        restored.extend(letters);
-        (files::digest(restored.as_bytes()) == self.digest).then_some(restored)
-    }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::Value;
+
     use super::*;
 
     #[track_caller]

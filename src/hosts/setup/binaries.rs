@@ -9,7 +9,7 @@ use crate::files;
 
 /// The command line.
 pub const MAIN: &str = "sdc";
-/// What a host runs for each event. It ignores its arguments, which some hosts drop.
+/// What a host runs for each event. It needs no arguments for Claude Code's format, since some hosts drop them.
 pub const HOOK: &str = "sdc-hook";
 
 /// Text that both programs hold if they were built from the same sources. The version alone would
@@ -39,9 +39,12 @@ impl Binaries {
         Ok(Self { main, hook })
     }
 
-    /// Whether the hook is a program of its own.
-    pub fn has_own_hook(&self) -> bool {
-        self.hook != self.main
+    /// What to tell the user if the hook is not a program of its own.
+    pub fn note(&self) -> Option<String> {
+        if self.hook != self.main {
+            return None;
+        }
+        Some(format!("No {HOOK} of this build is beside sdc, so sdc is the hook, and starts more slowly."))
     }
 
     /// Copies both into `folder`. Each is replaced in one step, so a running session is never without it.

@@ -101,7 +101,11 @@ pub fn policy(workspace: &Workspace) -> Finding {
 
 /// When the hook last ran. `host` is the name of the user's agent.
 pub fn has_run(sessions: &[Session], host: &str) -> Finding {
-    let Some(at) = sessions.first().and_then(Session::last_written) else {
+    ran_at(sessions.first().and_then(Session::last_written), host)
+}
+
+pub fn ran_at(time: Option<SystemTime>, host: &str) -> Finding {
+    let Some(at) = time else {
         return Finding::note(format!("has not run yet; start a new {host} session"));
     };
     let minutes = clock::since(at, SystemTime::now()).as_secs() / 60;

@@ -4,6 +4,8 @@ pub mod binaries;
 pub mod checks;
 mod command;
 mod folder;
+pub mod json_file;
+mod programs;
 mod version;
 
 use std::path::PathBuf;
@@ -13,6 +15,7 @@ use anyhow::Result;
 pub use checks::{Check, Finding, Health};
 pub use command::{CommandLink, Reachable, on_path};
 pub use folder::{Folder, Receipt};
+pub use programs::{Product, Programs};
 pub use version::Version;
 
 use crate::analysis::Workspace;
@@ -70,6 +73,8 @@ pub struct Installed {
     pub hook: PathBuf,
     pub witnessed: bool,
     pub confined: bool,
+    /// Nothing holds until the user does what the last note says.
+    pub awaits_user: bool,
     /// What else the user should know, a sentence or two each.
     pub notes: Vec<String>,
 }

@@ -21,7 +21,8 @@ impl Model {
     /// Answers each streamed request with the turn that `respond` returns for its JSON body.
     ///
     /// A turn is a string (a final answer), or a list of strings and `{"name", "input"}` calls sent
-    /// together. `{"status": 500}` fails the request. Requests are served in parallel, so `respond`
+    /// together. `{"status": 500}` fails the request, and
+    /// `{"events": […]}` is sent as it is. Requests are served in parallel, so `respond`
     /// may wait.
     pub fn start(respond: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Self {
         let listener = Arc::new(TcpListener::bind("127.0.0.1:0").unwrap());
@@ -86,6 +87,9 @@ fn serve(mut connection: &TcpStream, respond: &dyn Fn(&Value) -> Value) {
 fn stream(turn: &Value, model: &Value) -> String {
     static IDS: AtomicU64 = AtomicU64::new(1);
     let id = |prefix: &str| format!("{prefix}_{:06}", IDS.fetch_add(1, Ordering::Relaxed));
+    if let Some(events) = turn["events"].as_array() {
+        return as_stream(events);
+    }
     let parts = turn.as_array().map_or(std::slice::from_ref(turn), Vec::as_slice);
     let usage = json!({"input_tokens": 1, "output_tokens": 1});
     let message = json!({
@@ -109,6 +113,10 @@ fn stream(turn: &Value, model: &Value) -> String {
     let reason = if parts.iter().all(Value::is_string) { "end_turn" } else { "tool_use" };
     events.push(json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}));
     events.push(json!({"type": "message_stop"}));
+    as_stream(&events)
+}
+
+fn as_stream(events: &[Value]) -> String {
     events
         .iter()
         .map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()))

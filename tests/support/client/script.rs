@@ -71,7 +71,7 @@ impl Scripts {
 
     fn fill(&self, turn: &Value, seen: &Seen) -> Value {
         let heard = seen.all();
-        let agent = last_match(r"agentId: (\w+)", &heard).unwrap_or_default();
+        let agent = last_match(r#"(?:agentId: |<task id=")(\w+)"#, &heard).unwrap_or_default();
         let place = last_match(r"[Ww]orking directory: (/\S+)", &heard).unwrap_or_else(|| self.cwd.clone());
         let text =
             turn.to_string().replace("$CWD", &self.cwd).replace("$PWD", &place).replace("$AGENT", &agent);

@@ -12,9 +12,10 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::settings::{self, Layout, Settings};
+use super::settings::{self, Settings};
 use crate::analysis::Workspace;
 use crate::hosts::setup::binaries::{Binaries, HOOK, MAIN};
+use crate::hosts::setup::json_file::Layout;
 use crate::hosts::setup::{
     Check, Choices, CommandLink, Folder, Health, Installed, Reachable, Receipt, Setup, Switch, Uninstalled,
 };
@@ -119,11 +120,7 @@ impl Setup for Installation {
             link.make(&self.program(MAIN))?;
         }
 
-        if !binaries.has_own_hook() {
-            notes.push(format!(
-                "No {HOOK} of this build is beside sdc, so sdc is the hook, and starts more slowly."
-            ));
-        }
+        notes.extend(binaries.note());
         let command = Reachable::find(&self.program(MAIN), receipt.command.as_ref());
         for finding in [client.finding(), command.finding()] {
             if finding.status != Health::Ok {
@@ -139,6 +136,7 @@ impl Setup for Installation {
             hook: self.program(HOOK),
             witnessed: settings.as_ref().is_ok_and(shell_prefix::is_witnessed),
             confined: settings.as_ref().is_ok_and(shell_prefix::is_confined),
+            awaits_user: false,
             notes,
         })
     }
@@ -252,9 +250,7 @@ impl Installation {
         if edits.made_settings && settings.value() == json!({}) && !self.settings.is_symlink() {
             return files::remove_with_folders(&self.settings, &self.config_dir);
         }
-        let text = settings.text();
-        let as_before = edits.layout.as_ref().and_then(|layout| layout.restore(&text));
-        files::rewrite(&self.settings, as_before.unwrap_or(text).as_bytes())
+        files::rewrite(&self.settings, settings.text_as(edits.layout.as_ref()).as_bytes())
     }
 
     fn cannot_edit(&self) -> String {

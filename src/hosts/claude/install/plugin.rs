@@ -11,6 +11,7 @@ use super::hooks::{self, EVENTS};
 pub const MANIFEST: &str = ".claude-plugin/plugin.json";
 /// The hooks file that the client loads unasked. The manifest names any others.
 const USUAL_HOOKS: &str = "hooks/hooks.json";
+const CODEX_HOOKS: &str = "hooks/codex.json";
 
 macro_rules! embed {
     ($($path:literal),* $(,)?) => {
@@ -51,6 +52,12 @@ pub fn files(hook: &str) -> Vec<File> {
     for (path, text) in VERBATIM {
         files.push(File { path: (*path).into(), text: (*text).into() });
     }
+    // Codex loads this plugin too, by a manifest of its own. There the hook only says how to install sdc.
+    let at_start = EVENTS.iter().filter(|event| event.name == "SessionStart");
+    files.push(File::json(CODEX_HOOKS, &json!({"hooks": hooks::entries(at_start, &command)})));
+    let for_codex =
+        json!({"name": "sdc", "version": env!("CARGO_PKG_VERSION"), "hooks": format!("./{CODEX_HOOKS}")});
+    files.push(File::json(".codex-plugin/plugin.json", &for_codex));
     let manifest = json!({
         "name": "sdc",
         "version": env!("CARGO_PKG_VERSION"),

@@ -1,13 +1,11 @@
-//! The engine's response, as the JSON that Claude Code reads from a hook.
+//! The engine's response, as the JSON that Claude Code reads from a hook, and Codex too.
 
 use serde_json::{Map, Value};
 
-use super::event::HookEvent;
 use crate::engine::{Answer, Response};
-use crate::json::Object;
 
-/// The reply to `event`, if there is anything to say.
-pub fn encode(response: Response, event: &HookEvent) -> Option<String> {
+/// The reply to the event called `event`. `input` is the call's, if it is to be rewritten.
+pub fn members(response: Response, event: &str, input: Option<Value>) -> Map<String, Value> {
     let mut reply = Map::new();
     let mut specific = Map::new();
     let mut decide = |decision: &str, reason: String| {
@@ -27,13 +25,8 @@ pub fn encode(response: Response, event: &HookEvent) -> Option<String> {
     if !response.context.is_empty() {
         specific.insert("additionalContext".into(), response.context.join("\n").into());
     }
-    for (argument, rewritten) in [("command", response.command), ("message", response.message)] {
-        if let Some(text) = rewritten
-            && let Ok(Value::Object(mut input)) = Object::of(event.tool_input).value()
-        {
-            input.insert(argument.into(), text.into());
-            specific.insert("updatedInput".into(), input.into());
-        }
+    if let Some(input) = input {
+        specific.insert("updatedInput".into(), input);
     }
     if let Some(output) = response.output {
         specific.insert("updatedToolOutput".into(), output);
@@ -45,13 +38,13 @@ pub fn encode(response: Response, event: &HookEvent) -> Option<String> {
         reply.insert("systemMessage".into(), response.notices.join("\n").into());
     }
     if !specific.is_empty() {
-        specific.shift_insert(0, "hookEventName".into(), event.hook_event_name.as_str().into());
+        specific.shift_insert(0, "hookEventName".into(), event.into());
         reply.insert("hookSpecificOutput".into(), specific.into());
     }
-    if reply.is_empty() { None } else { Some(Value::Object(reply).to_string()) }
+    reply
 }
 
-/// A reply that only shows the user a line.
-pub fn notice(line: &str) -> String {
-    serde_json::json!({"systemMessage": line}).to_string()
+/// What to print, if there is anything to say.
+pub fn text(reply: Map<String, Value>) -> Option<String> {
+    if reply.is_empty() { None } else { Some(Value::Object(reply).to_string()) }
 }

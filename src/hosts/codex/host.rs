@@ -1,0 +1,124 @@
+//! What the engine asks of Codex, answered from the agent's transcript and sdc's own notes of tasks.
+
+use std::env;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use serde_json::value::RawValue;
+
+use super::event::{Sent, agent_of};
+use super::tasks::{Task, Tasks};
+use super::thread::Thread;
+use super::{CODEX, bind, gaps, tools};
+use crate::analysis::call::Call;
+use crate::analysis::{Dialect, Grep, Habits};
+use crate::contract::Terms;
+use crate::engine::{Abilities, Event, Host, Origin};
+use crate::history::Asked;
+use crate::hosts::patch::Patch;
+use crate::hosts::setup::binaries::MAIN;
+use crate::ids::AgentId;
+use crate::json::Object;
+
+/// How long a child of the first protocol waits for its parent's hook, which learns the child's id.
+const JOIN_WAIT: Duration = Duration::from_secs(5);
+
+pub struct Codex<'a> {
+    pub sent: &'a Sent<'a>,
+    pub event: &'a Event<'a>,
+}
+
+impl Codex<'_> {
+    /// The caller's thread, if it is a subagent's.
+    pub fn thread(&self) -> Option<Thread> {
+        let thread = Thread::read(self.sent.transcript()?)?;
+        if thread.id == self.event.caller.agent.as_str() { Some(thread) } else { None }
+    }
+
+    fn parent(&self, thread: &Thread) -> Option<AgentId> {
+        Some(agent_of(thread.parent_thread_id.as_ref()?, self.sent.session_id.as_ref()?))
+    }
+
+    /// The task that the caller was spawned for. The first protocol has no names, so there it goes by its id.
+    pub fn task(&self, thread: &Thread) -> Option<Task> {
+        let name = thread.task_name().unwrap_or(&thread.id);
+        Tasks::of(self.event).ok()?.get(&self.parent(thread)?, name).ok()
+    }
+}
+
+impl Host for Codex<'_> {
+    fn origin(&self, agent: &AgentId) -> Option<Origin> {
+        if *agent != self.event.caller.agent {
+            return None;
+        }
+        let thread = self.thread()?;
+        let parent = self.parent(&thread)?;
+        Some(Origin {
+            call: self.task(&thread).and_then(|task| task.call),
+            parent: if parent.is_main() { None } else { Some(parent) },
+            name: thread.task_name().map(String::from),
+            ..Origin::default()
+        })
+    }
+
+    fn abilities(&self) -> Abilities {
+        // Codex takes `ask` for a hook that has failed.
+        Abilities { name: CODEX.name, asks: false, sends_back: true, announces_reports: false }
+    }
+
+    fn lesson(&self) -> Option<String> {
+        Some(format!(
+            "sdc can hold a subagent to a contract. It cannot read spawn_agent's message. So when delegated work \
+             should stay in a scope, first run this as a shell command of its own, then spawn with the same task_name:\n\
+             {}\n\
+             Other keys: read, forbid, tools, deny_tools, max_calls, max_minutes, output, must_write. `write = []` is \
+             read-only. Give parallel agents scopes that do not overlap. To grant a running agent one more file, bind \
+             again with `add_write`. If spawn_agent has no task_name, put the terms in its message, fenced as ```contract. \
+             You get a receipt of what each agent really changed.",
+            bind_command()
+        ))
+    }
+
+    fn gaps(&self, terms: &Terms) -> Vec<String> {
+        gaps::of(terms)
+    }
+
+    fn habits(&self) -> Habits {
+        let shell = env::var_os("SHELL").unwrap_or_default();
+        Habits { dialect: Dialect::of_shell(Path::new(&shell)), grep: Grep::System }
+    }
+
+    fn asked(&self, _call: &Call, _output: Option<&RawValue>) -> Option<Asked> {
+        let folder = self.sent.folder(&self.event.caller.cwd);
+        let (patch, folder) =
+            tools::patch_of(&self.sent.tool_name, &Object::of(self.sent.tool_input), &folder)?;
+        Patch::parse(&patch).asked(&folder)
+    }
+
+    fn is_shape(&self, member: &str) -> bool {
+        matches!(member, "type" | "mimeType")
+    }
+}
+
+/// Holds a child of the first protocol back until the call that spawned it is known.
+pub fn await_join(host: &Codex) {
+    let Some(thread) = host.thread() else { return };
+    let began = Instant::now();
+    while thread.task_name().is_none()
+        && host.task(&thread).is_some_and(|task| task.call.is_none())
+        && began.elapsed() < JOIN_WAIT
+    {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// The command that binds terms. Codex runs a login shell, whose PATH may lack sdc, so the installed copy is named.
+pub fn bind_command() -> String {
+    let beside = env::current_exe().unwrap_or_default().with_file_name(MAIN);
+    let quoted = beside.to_str().and_then(|path| shlex::try_quote(path).ok());
+    let program = match quoted {
+        Some(path) if beside.is_file() => path,
+        _ => MAIN.into(),
+    };
+    format!("{program} {}", bind::FORM)
+}

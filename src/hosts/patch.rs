@@ -1,0 +1,175 @@
+//! The `apply_patch` envelope, in which GPT models edit files in Codex and in OpenCode.
+
+use std::path::Path;
+
+use crate::analysis::call::{Access, FileOperation, Work};
+use crate::history::{Asked, Replacement};
+use crate::limits::PATH_ARGUMENTS;
+use crate::text;
+
+const ADD: &str = "*** Add File:";
+const UPDATE: &str = "*** Update File:";
+const DELETE: &str = "*** Delete File:";
+const MOVE: &str = "*** Move to:";
+/// Bytes in a file whose update is told from other changes by its text.
+const TEXT_BYTES: usize = 4 << 20;
+
+pub struct Patch<'a> {
+    sections: Vec<Section<'a>>,
+}
+
+/// What a patch does to one file.
+struct Section<'a> {
+    path: &'a str,
+    kind: Kind<'a>,
+    /// The lines beneath its header.
+    body: Vec<&'a str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind<'a> {
+    Add,
+    Update,
+    Delete,
+    MoveTo(&'a str),
+}
+
+impl<'a> Patch<'a> {
+    /// Takes every line for a header that either host would. One that is wrong in other ways is theirs to refuse.
+    pub fn parse(text: &'a str) -> Self {
+        let mut sections: Vec<Section> = Vec::new();
+        for line in text.lines() {
+            // Codex takes an indented header too, except among an update's lines, where a space marks context.
+            let in_update = sections.last().is_some_and(Section::is_update);
+            let header = if in_update && line.starts_with(' ') { line } else { line.trim_start() };
+            let path_after = |mark| header.strip_prefix(mark).map(str::trim);
+            let kinds = [(ADD, Kind::Add), (UPDATE, Kind::Update), (DELETE, Kind::Delete)];
+            if let Some((path, kind)) =
+                kinds.into_iter().find_map(|(mark, kind)| Some((path_after(mark)?, kind)))
+            {
+                sections.push(Section { path, kind, body: Vec::new() });
+            } else if let Some(section) = sections.last_mut() {
+                match path_after(MOVE) {
+                    Some(to) if section.kind == Kind::Update => section.kind = Kind::MoveTo(to),
+                    _ => section.body.push(line),
+                }
+            }
+        }
+        Self { sections }
+    }
+
+    /// The tool that rules know it as.
+    pub fn tool(&self) -> &'static str {
+        if self.sections.iter().all(|section| section.kind == Kind::Add) { "Write" } else { "Edit" }
+    }
+
+    /// What it does when it is applied in the absolute `folder`.
+    pub fn work(&self, folder: &Path) -> Work {
+        if self.sections.is_empty() {
+            return Work::Other { files: Vec::new(), subject: None };
+        }
+        if self.sections.len() > PATH_ARGUMENTS {
+            return Work::TooLarge(format!("it names more than {PATH_ARGUMENTS} paths"));
+        }
+        let operation = |path: &str, access| FileOperation { path: literal(folder, path), access };
+        let mut files = Vec::new();
+        for section in &self.sections {
+            match section.kind {
+                Kind::Add | Kind::Update => files.push(operation(section.path, Access::Write)),
+                Kind::Delete => files.push(operation(section.path, Access::Remove)),
+                Kind::MoveTo(to) => {
+                    // The content is taken through a link, and the link itself removed.
+                    files.push(operation(section.path, Access::Read));
+                    files.push(operation(section.path, Access::Remove));
+                    files.push(operation(to, Access::Write));
+                }
+            }
+        }
+        Work::Files(files)
+    }
+
+    /// The change that it asked for, once it has been applied in `folder`, if that is plain and to one file.
+    pub fn asked(&self, folder: &Path) -> Option<Asked> {
+        let [only] = self.sections.as_slice() else { return None };
+        match only.kind {
+            Kind::Add => Some(Asked::Content(side(&only.body, '+'))),
+            Kind::Update => only.replacements(&text::read_file(&folder.join(only.path), TEXT_BYTES).ok()?),
+            Kind::Delete | Kind::MoveTo(_) => None,
+        }
+    }
+}
+
+impl Section<'_> {
+    fn is_update(&self) -> bool {
+        matches!(self.kind, Kind::Update | Kind::MoveTo(_))
+    }
+
+    /// An update's chunks, unless one would fit a second place in the file, which now holds `result`.
+    fn replacements(&self, result: &str) -> Option<Asked> {
+        let mut replacements = Vec::new();
+        for chunk in self.body.split(|line| line.starts_with("@@")).filter(|lines| !lines.is_empty()) {
+            let replacement = Replacement { old: side(chunk, '-'), new: side(chunk, '+'), everywhere: false };
+            if result.replace("\r\n", "\n").replacen(&replacement.new, "", 1).contains(&replacement.old) {
+                return None;
+            }
+            replacements.push(replacement);
+        }
+        Some(Asked::Replacements(replacements))
+    }
+}
+
+/// The text of the lines that are context, or start with `mark`.
+fn side(lines: &[&str], mark: char) -> String {
+    let mut text = String::new();
+    for line in lines.iter().filter_map(|line| line.strip_prefix([' ', mark])) {
+        text.push_str(line);
+        text.push('\n');
+    }
+    text
+}
+
+/// The absolute path of a tool's argument, in a host that gives `~` no meaning.
+pub fn literal(folder: &Path, path: &str) -> String {
+    folder.join(path).to_string_lossy().into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn operations(body: &str) -> Vec<String> {
+        let text = format!("*** Begin Patch\n{body}\n*** End Patch\n");
+        let Work::Files(files) = Patch::parse(&text).work(Path::new("/p")) else { return Vec::new() };
+        files.iter().map(|file| format!("{:?} {}", file.access, file.path)).collect()
+    }
+
+    #[test]
+    fn each_kind_of_section_names_its_files() {
+        assert_eq!(operations("*** Add File: a b\n+x"), ["Write /p/a b"]);
+        assert_eq!(operations("*** Update File: /etc/a\r\n@@\r\n-x\r\n+y"), ["Write /etc/a"]);
+        assert_eq!(operations("*** Delete File:a"), ["Remove /p/a"]);
+        assert_eq!(operations("*** Add File: ~/a\n+x"), ["Write /p/~/a"]);
+        assert_eq!(
+            operations("*** Update File: a\n*** Move to: ../b\n@@\n-x\n+y"),
+            ["Read /p/a", "Remove /p/a", "Write /p/../b"]
+        );
+    }
+
+    #[test]
+    fn a_header_counts_wherever_a_host_would_take_it_and_nowhere_else() {
+        assert_eq!(operations("*** Add File: a\n+x\n  *** Delete File: b"), ["Write /p/a", "Remove /p/b"]);
+        assert_eq!(operations("*** Add File: a\n+*** Delete File: b\n+--- c\n++++ d"), ["Write /p/a"]);
+        assert_eq!(operations("*** Update File: a\n@@\n *** Delete File: b\n-x"), ["Write /p/a"]);
+    }
+
+    #[test]
+    fn an_update_asks_for_a_replacement_for_each_chunk_that_fits_one_place() {
+        let patch = Patch::parse("*** Update File: a\n@@ fn f\n one\n-two\n+2\n@@\n-x\n*** End Patch");
+        let replacement =
+            |old: &str, new: &str| Replacement { old: old.into(), new: new.into(), everywhere: false };
+        let expected =
+            Asked::Replacements(vec![replacement("one\ntwo\n", "one\n2\n"), replacement("x\n", "")]);
+        assert_eq!(patch.sections[0].replacements("one\n2\n"), Some(expected));
+        assert_eq!(patch.sections[0].replacements("x\none\n2\n"), None);
+    }
+}
