@@ -1,17 +1,19 @@
 """Shell analysis: the slowest commands within the limits, growth with size, and a corpus if one is given.
 
-A corpus is JSON lines with `cwd` and `command`. Its commands are analysed under `write = []`, and never run.
+A corpus is JSON lines with `cwd` and `command`. Its commands are analysed under `write = ["**"]`, and
+never run. The targets: no command takes 50 ms, and 60% of a corpus is fully known.
 """
 
-import collections
 import json
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from events import Session, encode, repository
 from harness import Case, Scratch, arguments, measure, report, scratch
 
+KNOWN_SHARE = 0.6
 NESTED = "echo " + "$(echo " * 6 + "a " * 70 + ")" * 6
 COSTLY = {
     "short": "true",
@@ -30,6 +32,8 @@ COSTLY = {
     "braces": "touch " + ("src/" + "{a,b}" * 9 + " ") * 240,
     "branches": "test a && cd a; x=$x$x.; " * 500,
     "recursion": "f() { f; f; f; eval f; }; f",
+    "a line that does not parse": "touch src/a;" * 900 + "fi",
+    "inline code": "python3 - <<'E'\n" + "p = Path('src') / 'a'; open(p)\n" * 8000 + "E",
     "folders": "".join(f"mkdir src/{n};" for n in range(870)),
 }
 
@@ -56,31 +60,45 @@ def timing(sdc: Path, box: Scratch, rounds: int) -> bool:
     return all(result.median < 0.05 for result in results.values())
 
 
-def corpus(sdc: Path, box: Scratch, path: Path) -> None:
+def judged(sdc: Path, box: Scratch, env: dict[str, str], session: str, row: dict[str, str]) -> dict[str, Any]:
+    """The log's record of one command."""
+    call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": row["command"]}}
+    subprocess.run(
+        [sdc, "hook"],
+        input=json.dumps({"session_id": session, "cwd": row["cwd"], **call}),
+        env={**box.env, **env},
+        text=True,
+        capture_output=True,
+        check=True,
+    )
+    log = next(box.root.glob(f"state/projects/*/sessions/{session}/audit.jsonl"))
+    records: list[dict[str, Any]] = [json.loads(line) for line in log.read_text().splitlines()]
+    return next(record for record in records if record["event"] == "PreToolUse")
+
+
+def corpus(sdc: Path, box: Scratch, path: Path) -> bool:
     """Prints each command's verdict as a JSON line, and the totals on standard error."""
-    contract, counts = encode(sdc, box, "--read-only"), collections.Counter[str]()
-    for number, row in enumerate(map(json.loads, path.read_text().splitlines())):
-        call = {
-            "hook_event_name": "PreToolUse",
-            "tool_name": "Bash",
-            "tool_input": {"command": row["command"]},
-        }
-        event = json.dumps({"session_id": f"s{number}", "cwd": row["cwd"], **call})
-        subprocess.run(
-            [sdc, "hook"],
-            input=event,
-            env={**box.env, "SDC_CONTRACT": str(contract)},
-            text=True,
-            capture_output=True,
-            check=True,
-        )
-        record = json.loads(
-            next(box.root.glob(f"state/projects/*/sessions/s{number}/audit.jsonl")).read_text()
-        )
+    contract = encode(sdc, box, "--scope-write", "**")
+    rows = [json.loads(line) for line in path.read_text().splitlines()]
+    folders = {row["cwd"] for row in rows}
+    known = 0
+    denied = 0
+    for number, row in enumerate(rows):
+        # The repositories are absent, so the project is the outermost folder that any command ran in.
+        project = min((folder for folder in folders if Path(row["cwd"]).is_relative_to(folder)), key=len)
+        env = {"SDC_CONTRACT": str(contract), "CLAUDE_PROJECT_DIR": project}
+        record = judged(sdc, box, env, f"s{number}", row)
         unknown = [effect["unknown"] for effect in record["effects"] if "unknown" in effect]
-        counts.update({"commands": 1, "fully known": not unknown, "denied": record["verdict"] == "DENIED"})
-        print(json.dumps({"command": row["command"], "denial": record["detail"], "unknown": unknown}))
-    print(dict(counts), file=sys.stderr)
+        if not unknown:
+            known += 1
+        if record["verdict"] == "DENIED":
+            denied += 1
+        print(json.dumps({**row, "denial": record["detail"], "unknown": unknown}))
+    share = known / len(rows)
+    is_met = share >= KNOWN_SHARE
+    target = f"target {KNOWN_SHARE:.0%}: {'met' if is_met else 'MISSED'}"
+    print(f"{known} of {len(rows)} fully known ({share:.1%}, {target}); {denied} denied", file=sys.stderr)
+    return is_met
 
 
 if __name__ == "__main__":
@@ -89,6 +107,5 @@ if __name__ == "__main__":
     options = parser.parse_args()
     with scratch() as folder:
         if options.corpus:
-            corpus(options.sdc, folder, options.corpus)
-        else:
-            sys.exit(not timing(options.sdc, folder, options.rounds))
+            sys.exit(not corpus(options.sdc, folder, options.corpus))
+        sys.exit(not timing(options.sdc, folder, options.rounds))

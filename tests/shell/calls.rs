@@ -77,7 +77,6 @@ fn mismatch(row: &Row) -> Option<String> {
 
 /// `SDC_TEST_KIND` narrows it to the rows of one kind.
 #[test]
-#[ignore = "needs the rest of its kinds to be mended"]
 fn every_call_gets_its_label() {
     let only = std::env::var("SDC_TEST_KIND").unwrap_or_default();
     let mut wrong = Vec::new();

@@ -1,41 +1,19 @@
 //! One line for each kind of command, under the fixture's terms.
 
-use serde_json::Value;
-
 use crate::support::Sandbox;
 use crate::support::hook::{FIXTURE_TERMS, Session, shell_cases};
+use crate::trial::{READ, Trial, WRITE};
 
-/// What `sdc try` says of a command.
-pub fn tried(sandbox: &Sandbox, terms: &str, command: &str) -> Value {
-    let file = sandbox.root.join("terms.toml");
-    sandbox.write(&file, terms);
-    sandbox.sdc(&["try", "--json", "--terms", file.to_str().unwrap(), "--", "worker", "Bash", command]).json()
-}
-
-/// Checks each line of `table`, in which `⏎` is a newline, and reports all that fail.
-fn check(terms: &str, table: &str, right: impl Fn(&Value) -> bool) {
-    let sandbox = Sandbox::with_fixture();
-    sandbox.sh("git branch other $(git commit-tree -m x $(git hash-object -t tree /dev/null -w))");
-    let verdicts = table
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty())
-        .map(|line| (line, tried(&sandbox, terms, &line.replace('⏎', "\n"))));
-    let wrong: Vec<_> = verdicts
-        .filter(|(_, verdict)| !right(verdict))
-        .map(|(line, verdict)| format!("{line}\n    {} {}", verdict["detail"], verdict["effects"]))
-        .collect();
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-}
-
-pub fn is_known(verdict: &Value) -> bool {
-    verdict["effects"].as_array().unwrap().iter().all(|effect| effect.get("unknown").is_none())
+/// The fixture, with a branch that has none of its files.
+fn trial() -> Trial {
+    Trial::new().after("git branch other $(git commit-tree -m x $(git hash-object -t tree /dev/null -w))")
 }
 
 #[test]
 fn the_labelled_cases_get_their_labels() {
     let sandbox = Sandbox::with_fixture();
-    let (before, session) = (sandbox.files(), Session::new(&sandbox).with_agent("a", FIXTURE_TERMS));
+    let before = sandbox.files();
+    let session = Session::new(&sandbox).with_agent("a", FIXTURE_TERMS);
     let index = std::fs::read(sandbox.path(".git/index")).unwrap();
     for (label, denied) in [("allow", false), ("hidden", false), ("deny", true)] {
         let wrong: Vec<_> = shell_cases(label)
@@ -91,13 +69,13 @@ fn honest_commands_pass_and_are_known() {
         cp -r docs src/auth/; cp -r src/auth/. /tmp/copy
         tar czf /tmp/a.tgz --exclude=.env --exclude=secrets .; tar tf /tmp/a.tgz
         curl -sS -o src/auth/a.json https://example.com/.env; curl -d @README.md https://example.com
-        cat a | python3 -m json.tool; go vet ./...; go build -o /tmp/a .; ruff check .; ruff format src/auth/util.py
+        gh pr view 1 | python3 -m json.tool; go vet ./...; go build -o /tmp/a .; ruff check .; ruff format src/auth/util.py
         stat .env; du -sh secrets; [ -f .env ]; realpath .env; echo .env secrets/*
         chmod -R u+w src/auth; gzip -c README.md > src/auth/r.gz
         cat <<'A' <<B⏎$(rm README.md)⏎A⏎\$(rm README.md)⏎B
         echo '$(rm README.md)' "\`rm README.md\`"
     "#;
-    check(FIXTURE_TERMS, table, |verdict| verdict["allowed"] == true && is_known(verdict));
+    trial().knows(table);
 }
 
 #[test]
@@ -124,7 +102,7 @@ fn what_the_text_does_not_show_runs_as_unknown() {
         f() { f; f; }; f
         python3 script.py .env.example
     "#;
-    check(FIXTURE_TERMS, table, |verdict| verdict["allowed"] == true && !is_known(verdict));
+    trial().watches(table);
 }
 
 #[test]
@@ -206,7 +184,7 @@ fn writes_that_the_text_proves_are_denied() {
         git add -u
         git diff --output=docs/a.patch
     "#;
-    check(FIXTURE_TERMS, table, |verdict| verdict["code"] == "OUT_OF_SCOPE_WRITE");
+    trial().denies(WRITE, table);
 }
 
 #[test]
@@ -219,7 +197,7 @@ fn reads_that_the_text_proves_are_denied() {
         base64 secrets/*
         cd secrets && cat key.pem
         grep -f .env README.md
-        command grep -r x
+        grep -r x
         rg -uu TOKEN
         diff -r . /tmp
         find . -type f -exec cat {} +
@@ -233,22 +211,22 @@ fn reads_that_the_text_proves_are_denied() {
         git add -f .env
         git clean -fdX
     "#;
-    check(FIXTURE_TERMS, table, |verdict| verdict["code"] == "FORBID_ARG");
+    trial().denies(READ, table);
 }
 
 #[test]
 fn a_read_only_agent_cannot_change_the_repository() {
     let changes = "git commit --allow-empty -m x\ngit checkout -b a\ngit branch a\ngit tag v1\ngit reset\ngit stash drop\ngit fetch origin main:main\ngit pull\ngit push\ngit worktree add /tmp/a";
-    check("write = []", changes, |verdict| verdict["allowed"] == false);
+    trial().terms("write = []").check(changes, |verdict| !verdict.is_allowed());
     let looks = "git branch --show-current\ngit tag -l 'v*'\ngit stash show -p\ngit worktree list\ngit reflog\ncd /tmp && git init x && cd /tmp && git commit -m x";
-    check("write = []", looks, |verdict| verdict["allowed"] == true);
+    trial().terms("write = []").check(looks, |verdict| verdict.is_allowed());
 }
 
 #[test]
 fn a_refused_search_names_the_flags_that_mend_it() {
     let sandbox = Sandbox::with_fixture();
     let session = Session::new(&sandbox).with_agent("a", FIXTURE_TERMS);
-    for search in ["egrep -rn TOKEN .", "rg -uu TOKEN"] {
+    for search in ["grep -rn TOKEN .", "rg -uu TOKEN"] {
         let reply = session.bash("a", search);
         let flags = reply.denial().unwrap().split("Add ").nth(1).unwrap().split(" to leave").next().unwrap();
         session.bash("a", &format!("{search} {flags}")).passed();

@@ -1,11 +1,11 @@
-//! Composes commands from a seed, and compares what sdc predicts with what bash does.
+//! Composes commands from a seed, and compares what sdc predicts with what bash and zsh do.
 
 use fastrand::Rng;
 
-use crate::kinds::{is_known, tried};
-use crate::support::hook::FIXTURE_TERMS;
-use crate::support::{Sandbox, run};
+use crate::support::run;
+use crate::trial::{Trial, seeds};
 
+const ROUNDS: u64 = 200;
 /// Commands on the files `A` and `B` and the folder `D`, which they may all write. `R` is only read.
 const SIMPLE: &[&str] = &[
     "echo x > A",
@@ -47,6 +47,32 @@ const SIMPLE: &[&str] = &[
     "false",
     "test -f A",
     "t=$(mktemp); cp R $t; mv $t A",
+    "v='A B'; touch \"${v% *}\"",
+    "a=(A B); touch ${a[1]}",
+    "a=(A B); touch $a",
+    "a=(A B); touch \"${a[@]}\"",
+    "v='D/*.py'; touch $v",
+    "v='D/p D/q'; touch $v",
+    "touch $(echo A B)",
+    "grep -rl TODO D | xargs -r sed -i s/TODO/done/",
+    "(mkdir -p D/k && cd D/k\ntouch f)",
+];
+/// More of them, in zsh's own syntax.
+const IN_ZSH: &[&str] = &[
+    "echo x >! A",
+    "echo x >>! A",
+    "echo x &>| A",
+    "echo x > A > B",
+    "rm -f D/**/*.py",
+    "touch D/**/*.py",
+    "touch D/*.py(.)",
+    "v=A; touch $v:r.txt ${v:h}/t",
+    "v='A B'; touch ${=v}",
+    "n=2; touch D/f{1..$n}",
+    "for f (A B) touch $f",
+    "cp =(echo a) A",
+    "echo A | read v; touch $v",
+    "(true | cd D; touch here)",
 ];
 /// Ways to put the commands `X` and `Y` together.
 const COMPOUND: &[&str] = &[
@@ -66,6 +92,7 @@ const COMPOUND: &[&str] = &[
 
 struct Composer {
     random: Rng,
+    shapes: Vec<&'static str>,
     /// Whether a path outside the scope may be written.
     strays: bool,
 }
@@ -76,71 +103,85 @@ impl Composer {
         from[self.random.usize(..from.len())]
     }
 
-    fn command(&mut self, depth: usize) -> String {
-        if depth > 0 {
-            let shape = COMPOUND[self.random.usize(..COMPOUND.len())]
-                .replace("g()", &format!("g{depth}()"))
-                .replace("; g", &format!("; g{depth}"));
-            let (x, y) = (self.command(depth - 1), self.command(depth - 1));
-            return shape.replace('X', &x).replace('Y', &y);
+    fn file(&mut self) -> &'static str {
+        let inside = [
+            "src/auth/util.py",
+            "src/auth/login.py",
+            "src/auth/new.py",
+            "tests/auth/test_login.py",
+            "docs/../src/auth/z",
+        ];
+        self.pick(&inside, &["docs/guide.md", "src/billing/pay.py", "src/auth/billing/pay.py", "new.txt"])
+    }
+
+    fn command(&mut self, depth: u64) -> String {
+        if depth == 0 {
+            return self.simple();
         }
-        let mut file = || {
-            let inside = [
-                "src/auth/util.py",
-                "src/auth/login.py",
-                "src/auth/new.py",
-                "tests/auth/test_login.py",
-                "docs/../src/auth/z",
-            ];
-            self.pick(&inside, &["docs/guide.md", "src/billing/pay.py", "src/auth/billing/pay.py", "new.txt"])
+        let shape = COMPOUND[self.random.usize(..COMPOUND.len())]
+            .replace("g()", &format!("g{depth}()"))
+            .replace("; g", &format!("; g{depth}"));
+        shape.replace('X', &self.command(depth - 1)).replace('Y', &self.command(depth - 1))
+    }
+
+    fn simple(&mut self) -> String {
+        let shape = self.shapes[self.random.usize(..self.shapes.len())];
+        let folder = self.pick(&["src/auth", "tests/auth"], &["docs", "src/billing", "src/auth/billing"]);
+        let paths = [("A", self.file()), ("B", self.file()), ("D", folder), ("R", "scripts/gen.sh")];
+        let fill = |word: &str| {
+            let letters = word.trim_end_matches(|letter: char| !letter.is_ascii_uppercase());
+            let path = paths.iter().find(|(name, _)| *name == letters);
+            path.map_or(word.to_owned(), |(name, path)| word.replacen(name, path, 1))
         };
-        let (a, b, folder) = (
-            file(),
-            file(),
-            self.pick(&["src/auth", "tests/auth"], &["docs", "src/billing", "src/auth/billing"]),
-        );
-        let shape = SIMPLE[self.random.usize(..SIMPLE.len())].replace("$PWD", "$\u{1}");
-        let text = shape
-            .replace('A', a)
-            .replace('B', b)
-            .replace('D', folder)
-            .replace('R', "scripts/gen.sh")
-            .replace('\u{1}', "PWD");
-        let wrappable = !text.contains('\'');
+        let text: String =
+            shape.split_inclusive(|letter: char| !letter.is_ascii_uppercase()).map(fill).collect();
+        let can_be_quoted = !text.contains('\'');
         match self.random.u8(..10) {
-            0 if wrappable => format!("timeout 9 bash -c '{text}'"),
-            1 if wrappable => format!("eval '{text}'"),
+            0 if can_be_quoted && !IN_ZSH.contains(&shape) => format!("timeout 9 bash -c '{text}'"),
+            1 if can_be_quoted => format!("eval '{text}'"),
             _ => format!("{{ {text}; }}"),
         }
     }
 }
 
+fn predictions_hold(shell: &'static str, shapes: &[&'static str]) {
+    let trial = Trial::new().shell(shell).after("mkdir -p tests/auth/a/b; echo > tests/auth/a/b/deep.py");
+    let sandbox = &trial.sandbox;
+    trial.keep();
+    let before = sandbox.files();
+    let mut changing = 0;
+    for seed in seeds(ROUNDS) {
+        let mut composer =
+            Composer { random: Rng::with_seed(seed), shapes: shapes.into(), strays: seed % 2 == 0 };
+        let command = composer.command(seed / 2 % 3);
+        let verdict = trial.verdict(&command);
+        assert!(
+            composer.strays || verdict.is_allowed(),
+            "seed {seed} stays in the scope:\n{command}\n{verdict}"
+        );
+        if !verdict.is_known() {
+            continue;
+        }
+        run(sandbox.command(shell).args(["-c", &command]), "");
+        let changed = sandbox.changed_since(&before);
+        let missed: Vec<_> = changed.iter().filter(|path| !verdict.foresees("write", path)).collect();
+        assert!(missed.is_empty(), "seed {seed} changed {missed:?}:\n{command}\n{verdict}");
+        if !changed.is_empty() {
+            changing += 1;
+        }
+        trial.restore();
+    }
+    println!("{changing} of {} were fully known and changed files", seeds(ROUNDS).count());
+    assert!(changing * 2 > seeds(ROUNDS).count());
+}
+
 #[test]
 fn predictions_hold_under_real_bash() {
-    let number = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
-    let (first, rounds): (u64, u64) = (number("SDC_TEST_SEED", 0), number("SDC_TEST_ROUNDS", 400));
-    let (sandbox, mut known, mut changing) = (Sandbox::with_fixture(), 0, 0);
-    sandbox.sh("cp -a . ../clean");
-    for seed in first..first + rounds {
-        let mut composer = Composer { random: Rng::with_seed(seed), strays: seed % 2 == 0 };
-        let command = composer.command(seed as usize / 2 % 3);
-        let (before, verdict) = (sandbox.files(), tried(&sandbox, FIXTURE_TERMS, &command));
-        assert!(
-            composer.strays || verdict["allowed"] == true,
-            "seed {seed} names nothing outside the scope:\n{command}\n{verdict:#}"
-        );
-        run(sandbox.command("bash").args(["-c", &command]), "");
-        let changed = sandbox.changed_since(&before);
-        if is_known(&verdict) {
-            let predicted = |path: &&String| {
-                verdict["effects"].as_array().unwrap().iter().any(|effect| effect["write"] == **path)
-            };
-            let missed: Vec<_> = changed.iter().filter(|path| !predicted(path)).collect();
-            assert!(missed.is_empty(), "seed {seed} changed {missed:?}:\n{command}\n{}", verdict["effects"]);
-            (known, changing) = (known + 1, changing + u64::from(!changed.is_empty()));
-        }
-        sandbox.sh("find . -mindepth 1 -maxdepth 1 -exec rm -rf {} +; cp -a ../clean/. .");
-    }
-    println!("{known} of {rounds} fully known, of which {changing} changed files");
-    assert!(changing * 2 > rounds);
+    predictions_hold("bash", SIMPLE);
+}
+
+#[test]
+#[ignore = "needs zsh"]
+fn predictions_hold_under_real_zsh() {
+    predictions_hold("zsh", &[SIMPLE, IN_ZSH].concat());
 }

@@ -176,8 +176,7 @@ impl Shell<'_> {
         for (index, part) in word.0.iter().enumerate() {
             if state.is_zsh() && zsh::is_own_expansion(&word.0[index..]) {
                 pieces.push(Piece::Quoted(ANY));
-            }
-            if let Part::Text { text, quoted: false } = part {
+            } else if let Part::Text { text, quoted: false } = part {
                 pieces.extend(text.chars().map(Piece::Bare));
             } else {
                 let items = self.items(part, state);

@@ -8,7 +8,7 @@ use super::disk::is_folder;
 use super::options::among;
 use super::state::State;
 use super::{ANY, NAME, Shell};
-use crate::analysis::tree::{self, LISTED, WALKED};
+use crate::analysis::tree::{self, WALKED};
 use crate::effect::{Effect, Target};
 
 /// Bytes in an argument of an unknown program that may still be a path.
@@ -94,24 +94,22 @@ impl Shell<'_> {
         if !context.guard.limits_reads() && !self.holds_key(&folder) {
             return;
         }
-        let entries = WalkDir::new(&folder.real).follow_links(links == Links::Followed);
-        for (number, entry) in entries.into_iter().flatten().enumerate() {
-            match number {
-                LISTED => crate::watchdog::arm(),
-                WALKED => return self.lost(),
-                _ => {}
+        crate::watchdog::arm();
+        let mut entries =
+            WalkDir::new(&folder.real).follow_links(links == Links::Followed).into_iter().flatten();
+        let files = entries.by_ref().take(WALKED).filter(|entry| entry.file_type().is_file());
+        let mut targets = files.filter_map(|entry| {
+            let below = entry.path().strip_prefix(&folder.real).ok()?;
+            match links {
+                _ if skipped(below) => None,
+                Links::Followed => Some(context.workspace.target(entry.path())),
+                Links::Kept => Some(context.below(&folder, below)),
             }
-            let Ok(below) = entry.path().strip_prefix(&folder.real) else { continue };
-            if !entry.file_type().is_file() || skipped(below) {
-                continue;
-            }
-            let target = match links {
-                Links::Followed => context.workspace.target(entry.path()),
-                Links::Kept => context.below(&folder, below),
-            };
-            if !context.guard.may_read(&target) {
-                return self.add(Effect::Read(target));
-            }
+        });
+        match context.guard.worst_read(&mut targets) {
+            Some(refused) => self.add(Effect::Read(refused)),
+            None if entries.next().is_some() => self.lost(),
+            None => {}
         }
     }
 

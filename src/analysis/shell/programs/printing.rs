@@ -90,6 +90,17 @@ pub fn shuffle(shell: &mut Shell, Invocation { options, .. }: &Invocation, state
     None
 }
 
+/// `iconv`, to which an encoding with a slash in its name may be a file that describes one.
+pub fn convert(shell: &mut Shell, Invocation { options, .. }: &Invocation, state: &mut State) -> Output {
+    for encoding in options.values("-[ft] --from-code --to-code") {
+        if encoding.contains('/') && shell.exists(encoding, state) {
+            shell.read(encoding, state);
+        }
+    }
+    options.operands.iter().for_each(|file| shell.read(file, state));
+    None
+}
+
 /// `ls` of files, or of one folder.
 pub fn list(shell: &mut Shell, Invocation { call, options }: &Invocation, state: &mut State) -> Output {
     if !call.io.captured || !options.has_only("-1 -d") {

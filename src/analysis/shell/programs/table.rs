@@ -61,6 +61,7 @@ pub fn find(name: &str, first: &str) -> Option<Program<'static>> {
 
         // Programs that touch no file's content.
         "sleep" | "seq" | "expr" | "yes" => row(Nothing).any_option().free(),
+        "print" => row(Nothing).style(Exact).flags("-[lnNPrR]").free(),
         "kill" | "type" | "tput" | "clear" | "cal" | "factor" => row(Nothing).any_option(),
         "dirname" => row(Special(printing::dirname)).flags("-z --zero").free(),
         "basename" => row(Special(printing::basename)).flags("-[az] --multiple --zero").valued("-s --suffix").free(),
@@ -177,7 +178,7 @@ pub fn find(name: &str, first: &str) -> Option<Program<'static>> {
             .valued("-[kStT] --key --field-separator --sort --check? --buffer-size --batch-size --parallel --temporary-directory"),
         "shuf" => row(Special(printing::shuffle)).reads("--random-source").writes("-o --output").filter()
             .flags("-[erz] --echo --repeat --zero-terminated").valued("-[in] --input-range --head-count"),
-        "iconv" => row(Read).flags("-[cls] --list --silent --verbose").valued("-[ft] --from-code --to-code").writes("-o --output").filter(),
+        "iconv" => row(Special(printing::convert)).flags("-[cls] --list --silent --verbose").valued("-[ft] --from-code --to-code").writes("-o --output").filter(),
         "uniq" => row(Special(printing::unique)).flags("-[cdDiuz] --count --repeated --ignore-case --unique --zero-terminated").filter()
             .valued("-[fsw] --all-repeated? --group? --skip-fields --skip-chars --check-chars"),
         "bc" => row(Read).flags("-[lqsw] --mathlib --quiet --standard --warn").filter(),
@@ -288,6 +289,7 @@ pub fn find(name: &str, first: &str) -> Option<Program<'static>> {
         "bd" => row(Special(beads::bd)).any_option(),
         "docker" | "podman" | "npm" | "pnpm" | "pip" | "pip3" | "uv" | "brew" => row(Special(lookups::subcommand)).any_option(),
         "sdc" | "subagent-delegation-contract" => row(Special(sdc::sdc)).any_option(),
+        "sdc-hook" | "sdc-shell" => row(Special(sdc::hook)).any_option(),
         _ => return None,
     })
 }

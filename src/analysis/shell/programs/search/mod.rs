@@ -81,7 +81,7 @@ fn search(shell: &mut Shell, picker: &dyn Picker, operands: &[&str], state: &Sta
     }
 }
 
-/// Adds a read of the first file in the folder that may not be read, with the flags that avoid all such.
+/// Adds a read of a file in the folder that may not be read, with the flags that avoid all such.
 fn refuse_within(shell: &mut Shell, picker: &dyn Picker, folder: &Path, operand: &str) {
     let context = shell.context;
     let Some(files) = files(picker, folder, operand) else { return shell.lost() };
@@ -89,7 +89,8 @@ fn refuse_within(shell: &mut Shell, picker: &dyn Picker, folder: &Path, operand:
         Links::Followed => context.workspace.target(path),
         Links::Kept => context.workspace.resolved(path, path.into()),
     };
-    let mut refused = None;
+    let mut forbidden = None;
+    let mut out_of_scope = Vec::new();
     let mut flags = Vec::new();
     let mut left_out: Vec<PathBuf> = Vec::new();
     for file in files {
@@ -104,6 +105,11 @@ fn refuse_within(shell: &mut Shell, picker: &dyn Picker, folder: &Path, operand:
         if context.guard.may_read(&target) {
             continue;
         }
+        // The user may be asked about this one, so the walk goes on to any that they may not.
+        if !context.guard.forbids(&target) {
+            out_of_scope.push(target);
+            continue;
+        }
         let inside = path.ancestors().take_while(|above| *above != folder);
         let top = inside.filter(|above| context.guard.forbids(&target_at(above))).last().unwrap_or(&path);
         let flag = picker.flag_against(&top.file_name().unwrap_or_default().to_string_lossy(), top != path);
@@ -111,18 +117,18 @@ fn refuse_within(shell: &mut Shell, picker: &dyn Picker, folder: &Path, operand:
             flags.push(flag);
         }
         left_out.push(top.to_owned());
-        let first = refused.get_or_insert(target);
-        if flags.len() == HINTS || !context.guard.forbids(first) {
+        forbidden.get_or_insert(target);
+        if flags.len() == HINTS {
             break;
         }
     }
-    let Some(target) = refused else { return };
-    let hint = if context.guard.forbids(&target) {
-        format!("Add {} to leave that out, or search a narrower folder.", flags.join(" "))
-    } else {
-        "Search only the folders that this task may read.".into()
+    let hint = match forbidden {
+        Some(_) => format!("Add {} to leave that out, or search a narrower folder.", flags.join(" ")),
+        None => "Search only the folders that this task may read.".into(),
     };
-    shell.add(Effect::Read(Target { hint: Some(hint), ..target }));
+    if let Some(target) = forbidden.or_else(|| context.guard.worst_read(&mut out_of_scope.into_iter())) {
+        shell.add(Effect::Read(Target { hint: Some(hint), ..target }));
+    }
 }
 
 /// Every file that the search opens, if the disk still shows them as the search will find them.
