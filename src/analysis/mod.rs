@@ -23,7 +23,7 @@ pub use git_index::{GitIndex, IndexEntry};
 pub use ignored::{Ignores, is_build_folder};
 pub use repository::own_git_dir;
 #[cfg(target_os = "linux")]
-pub use tree::beneath;
+pub use tree::{LISTED, beneath};
 pub use workspace::{Places, Workspace};
 
 use crate::effect::Guard;

@@ -5,6 +5,7 @@ mod behaviour;
 mod contracts;
 mod definitions;
 mod enforce;
+mod help;
 mod live;
 mod setup;
 
@@ -66,6 +67,7 @@ pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
 /// Holds Claude Code subagents to signed contracts, and shows what each one changed
 #[derive(Parser)]
 #[command(name = "sdc", bin_name = "sdc", version, max_term_width = 100, after_help = EXAMPLES)]
+#[command(help_template = help::template())]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -65,6 +65,16 @@ impl Block {
         }
     }
 
+    /// A block that only adds to the scopes.
+    pub fn adding(write: &[String], read: &[String]) -> Result<Self, TermsError> {
+        let checked = |key, patterns: &[String]| {
+            let patterns = Patterns(patterns.into());
+            check_patterns(&patterns).map_err(|message| TermsError::at(key, message))?;
+            Ok(patterns)
+        };
+        Ok(Self { add_write: checked("write", write)?, add_read: checked("read", read)?, ..Self::default() })
+    }
+
     /// `terms` with this block's keys replaced and its paths added.
     pub fn amend(&self, terms: &Terms) -> Result<Terms, TermsError> {
         Ok(self.extend(terms.clone().with(self.table.clone())?))

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::known::Known;
-use super::{Anchor, Mode, Terms};
+use super::{Anchor, Consent, Mode, Terms};
 
 /// Where a link came from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +51,9 @@ pub struct Link {
     /// The tools and programs that the policy declares. Only a policy's first link has any.
     #[serde(default, skip_serializing_if = "Known::is_empty")]
     pub known: Known,
+    /// What the user was asked to let one call do beyond its scope.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub consent: Option<Box<Consent>>,
 }
 
 fn is_enforced(mode: &Mode) -> bool {
@@ -63,6 +66,7 @@ impl Link {
             source,
             id: None,
             inherited: false,
+            consent: None,
             mode: Mode::Enforce,
             root: root.into(),
             terms,
@@ -77,6 +81,11 @@ impl Link {
             Source::Session | Source::File => self,
             _ => Self { mode, ..self },
         }
+    }
+
+    /// Whether an agent's parent wrote it for that agent, or named it with `use`.
+    pub fn is_delegated(&self) -> bool {
+        matches!(self.source, Source::Task | Source::Used)
     }
 
     /// The link as a child gets it: without budgets, and without what is due at the end.

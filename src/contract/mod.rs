@@ -3,6 +3,7 @@
 mod block;
 mod canonical;
 mod chain;
+mod consent;
 mod glob;
 mod keys;
 mod known;
@@ -17,7 +18,8 @@ mod written;
 
 pub use block::{Block, FORM as BLOCK_FORM};
 pub use chain::{Chain, Holder, Link, Source};
-pub use glob::name_matches;
+pub use consent::Consent;
+pub use glob::{alternatives, name_matches};
 pub use output::OutputSchema;
 pub use pattern::{Anchor, Patterns, Reach};
 pub use policy::{Mode, Policy};

@@ -13,7 +13,7 @@ use crate::journal::Mask;
 use crate::journal::entry::{Ending, Entry, Fact, Finished, Judged, Logged, Outcome};
 use crate::journal::log::Clue;
 use crate::journal::store::Launch;
-use crate::judge::{Denial, Spent, Verdict, judge};
+use crate::judge::{Code, Denial, Spent, Verdict, judge};
 
 /// A call that has run, beside what sdc knew of it before.
 pub(super) struct Review<'a> {
@@ -56,6 +56,7 @@ impl Engine<'_> {
                 |entry: &Entry| matches!(&entry.fact, Fact::Finished(end) if end.ending == result.ending);
             is_repeat = turn.earlier(Clue::Call(id), is_end)?.is_some();
         }
+        let held = self.as_agreed(&held, start.as_ref()).unwrap_or(held);
         let review = self.review(caller, call, result, start, &held)?;
         let Screened { output, notes } = self.screen(caller, &review, &held)?;
         if is_repeat {
@@ -112,6 +113,12 @@ impl Engine<'_> {
         let refusal = unjudged.as_ref().and_then(|action| {
             match judge(action, &held.chain.enforced(), &Spent::default()).verdict {
                 Verdict::Deny(denial) => Some(denial),
+                // What the user was asked about passes by now, so nobody was asked about this.
+                Verdict::Ask(denial)
+                    if matches!(denial.code, Code::OutOfScopeRead | Code::OutOfScopeWrite) =>
+                {
+                    Some(denial)
+                }
                 Verdict::Pass | Verdict::Ask(_) => None,
             }
         });

@@ -11,7 +11,7 @@ use crate::analysis::{Context, analyse, shell};
 use crate::contract::{Chain, Mode, Terms};
 use crate::effect::{Action, Effect, Role};
 use crate::ids::{AgentId, RepoPath};
-use crate::journal::entry::{Entry, Fact, Judged, Logged, Ruling};
+use crate::journal::entry::{Entry, Fact, Judged, Logged, Maker, Ruling};
 use crate::journal::log::Clue;
 use crate::journal::store::Tally;
 use crate::journal::{Mask, Turn};
@@ -79,12 +79,17 @@ impl Engine<'_> {
         }
         let mut tagged = None;
         if decision.lets_through() {
+            let agreed = self.if_agreed(&held, &action, &decision);
+            let running_under = agreed.as_ref().unwrap_or(&held);
             if !is_settled {
-                warnings.extend(self.keep_before(call, &action, &held, &mut judged)?);
+                warnings.extend(self.keep_before(call, &action, running_under, &mut judged)?);
                 warnings.extend(self.watch_refs(call, &action, &held));
                 self.charge(&action, &held, caller.time)?;
             }
-            tagged = self.tag(call, &action, &held, &mut judged)?;
+            tagged = self.tag(call, &action, running_under, &mut judged)?;
+        }
+        if held.binding.is_some() && call.maker == Maker::Model {
+            context.extend(self.journal.take_note(&held.agent, super::grant::TOPIC)?);
         }
 
         judged.ruling = Ruling::from(&decision);

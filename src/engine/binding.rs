@@ -20,6 +20,7 @@ use crate::judge::Code;
 const ANCESTORS: usize = 8;
 
 /// An agent, and what it is held to.
+#[derive(Clone)]
 pub(super) struct Held {
     pub agent: AgentId,
     pub chain: Chain,

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::commands::Span;
 use crate::analysis::Workspace;
 use crate::contract::{Holder, Link};
+use crate::journal::store::Store;
 use crate::judge::judge_write;
 
 /// The terms that a command runs under.
@@ -57,7 +58,16 @@ impl<'a> Scopes<'a> {
         };
         let holder = if span.author.agent.is_main() { Holder::Main } else { Holder::Subagent };
         let chain = workspace.chain(holder, scope.links.clone());
-        match judge_write(&workspace.side_effect(real), "", &chain) {
+        let target = workspace.side_effect(real);
+        let mut ruling = judge_write(&target, "", &chain);
+        if ruling.is_err() {
+            let store = Store { root: workspace.places().state.clone() };
+            let session = store.project(workspace).session_named(span.author.session.clone());
+            if let Some(renewed) = session.with_new_scopes(&span.author.agent, &chain) {
+                ruling = judge_write(&target, "", &renewed);
+            }
+        }
+        match ruling {
             Err(denial) => Permission::Breach(denial.code.to_string()),
             Ok(()) if chain.any(|terms| terms.write.is_some()) => Permission::InScope,
             Ok(()) => Permission::Unlimited,

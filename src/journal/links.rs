@@ -5,10 +5,30 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::Journal;
-use super::store::{Binding, Fault};
-use crate::contract::{Link, Source};
+use super::store::{Binding, Fault, Session};
+use crate::contract::{Chain, Link, Source};
+use crate::ids::AgentId;
 use crate::judge::Code;
 use crate::limits::DELEGATION_DEPTH;
+
+impl Session {
+    /// The chain that an agent's command began under, with the scopes of its tasks as they are now, if
+    /// they have changed. Whoever is about to object to that command asks this first, since a grant or
+    /// a parent may have widened them while it ran. If the state cannot be read, the objection stands.
+    pub fn with_new_scopes(&self, agent: &AgentId, chain: &Chain) -> Option<Chain> {
+        let journal = Journal::on_disk(self.clone(), None).ok()?;
+        let current = journal.links(&journal.binding(agent).ok()??, &chain.project).ok()?;
+        let mut renewed = chain.clone();
+        for link in renewed.links.iter_mut().filter(|link| link.is_delegated()) {
+            let is_same = |now: &&Link| now.id == link.id && now.source == link.source;
+            if let Some(now) = current.iter().filter(is_same).find(|now| now.inherited == link.inherited) {
+                link.terms.write.clone_from(&now.terms.write);
+                link.terms.read.clone_from(&now.terms.read);
+            }
+        }
+        if renewed.links == chain.links { None } else { Some(renewed) }
+    }
+}
 
 impl Journal {
     /// An agent's links: the standing ones, its parent's chain, and its task's, anchored at `project`.

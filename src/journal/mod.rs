@@ -162,14 +162,23 @@ impl Journal {
         let mailbox = self.session.mailbox(agent);
         let mut notes = Vec::new();
         for name in self.medium.list(&mailbox)? {
-            let path = mailbox.join(name);
-            let Some(note) = self.medium.read(&path)? else { continue };
-            // Of racing readers, the one that removes the note delivers it.
-            if self.medium.remove(&path)? {
-                notes.push(String::from_utf8_lossy(&note).into_owned());
-            }
+            notes.extend(self.take_note_at(&mailbox.join(name))?);
         }
         Ok(notes)
+    }
+
+    /// Takes an agent's note on one topic, if it has one.
+    pub fn take_note(&self, agent: &AgentId, topic: &str) -> Result<Option<String>> {
+        self.take_note_at(&self.session.mailbox(agent).join(&*files::name(topic)))
+    }
+
+    fn take_note_at(&self, path: &Path) -> Result<Option<String>> {
+        let Some(note) = self.medium.read(path)? else { return Ok(None) };
+        // Of racing readers, the one that removes the note delivers it.
+        if !self.medium.remove(path)? {
+            return Ok(None);
+        }
+        Ok(Some(String::from_utf8_lossy(&note).into_owned()))
     }
 
     fn read<T: DeserializeOwned>(&self, file: &Sealed) -> Result<Option<T>> {

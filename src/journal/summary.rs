@@ -28,8 +28,8 @@ const FOLLOWED: usize = 200;
 pub struct Summary {
     /// Where the entries that it has taken end.
     offset: u64,
-    /// When the session ended, unless it was taken up again.
-    ended: Option<String>,
+    /// Whether the session has ended, and not been taken up again.
+    has_ended: bool,
     /// The subagents that have not stopped, and when each was last heard from.
     unstopped: BTreeMap<AgentId, String>,
     denied: usize,
@@ -129,8 +129,8 @@ impl Summary {
             heard.clone_from(ts);
         }
         match &entry.fact {
-            Fact::SessionStarted { .. } => self.ended = None,
-            Fact::SessionEnded { .. } => self.ended = Some(ts.clone()),
+            Fact::SessionStarted { .. } => self.has_ended = false,
+            Fact::SessionEnded { .. } => self.has_ended = true,
             Fact::AgentStarted { .. } => self.note_at_work(agent, ts),
             Fact::Judged(judged) => {
                 self.note_at_work(agent, ts);
@@ -219,15 +219,14 @@ impl Summary {
         }
     }
 
-    /// Whether the subagent is at work. One can outlive its session, and shows that by being heard again.
+    /// Whether the subagent is at work. One can outlive its session, but not a client that crashed.
     pub fn is_running(&self, agent: &AgentId, now: SystemTime) -> bool {
         let Some(heard) = self.unstopped.get(agent) else { return false };
-        let is_recent = clock::parse(heard).is_some_and(|heard| clock::since(heard, now) < SILENCE);
-        is_recent && self.ended.as_ref().is_none_or(|ended| heard > ended)
+        clock::parse(heard).is_some_and(|heard| clock::since(heard, now) < SILENCE)
     }
 
     pub fn has_ended(&self) -> bool {
-        self.ended.is_some()
+        self.has_ended
     }
 
     pub fn counts(&self, now: SystemTime) -> Counts {

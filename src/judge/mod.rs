@@ -15,14 +15,13 @@ pub use duties::{Done, Satisfied, check_answer, satisfied_rules, unmet};
 pub use history::{Evidence, Neighbour, Shared};
 #[cfg(target_os = "linux")]
 pub use paths::judge_make_dir;
-pub use paths::{judge_read, judge_write, shown};
+pub use paths::{Access, judge_read, judge_write, shown, weigh as weigh_access};
 pub use texts::TextRules;
 pub use verdict::{Code, Decision, Denial, Verdict};
 
-use crate::contract::{Chain, Holder, Mode, Opaque};
+use crate::contract::{Chain, Holder, Link, Mode, Opaque};
 use crate::effect::{Action, Effect, Role};
 use crate::text::clip;
-use paths::Access;
 
 /// Things that one question to the user names. The rest are counted.
 const ASKED: usize = 20;
@@ -131,7 +130,8 @@ fn weigh_effect(effect: &Effect, action: &Action, chain: &Chain, spent: &Spent) 
 }
 
 fn weigh_repository(command: &str, chain: &Chain) -> Verdict {
-    let mut read_only = chain.links.iter().filter(|link| link.terms.are_read_only());
+    let is_agreed = |link: &Link| link.consent.as_ref().is_some_and(|consent| consent.repository);
+    let mut read_only = chain.links.iter().filter(|link| link.terms.are_read_only() && !is_agreed(link));
     let denial = Denial::new(Code::OutOfScopeWrite, format!("`{command}` would change the repository."));
     let rule = "This task may write nothing";
     if let Some(link) = read_only.clone().find(|link| !link.terms.ask_outside_scope()) {

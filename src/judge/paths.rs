@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::verdict::listed;
 use super::{Code, Denial, Verdict};
-use crate::contract::{Chain, Link, Patterns, Reach, Source, Terms, ToolRule};
+use crate::contract::{Chain, Consent, Link, Patterns, Reach, Source, Terms, ToolRule};
 use crate::effect::{Class, Reserved, Target};
 use crate::text;
 
@@ -155,6 +155,9 @@ fn in_own_checkout(target: &Target) -> Option<&Path> {
 
 fn in_scope(access: Access, target: &Target, link: &Link, chain: &Chain) -> bool {
     let Some(mut lists) = granting(access, &link.terms) else { return true };
+    if link.consent.as_ref().is_some_and(|consent| is_agreed(access, &target.real, consent)) {
+        return true;
+    }
     let anchor = chain.anchor(link);
     let placed = in_own_checkout(target);
     let is_folder = matches!(access, Access::Search | Access::MakeDir);
@@ -163,6 +166,14 @@ fn in_scope(access: Access, target: &Target, link: &Link, chain: &Chain) -> bool
         deciding.is_some_and(|pattern| !pattern.starts_with('!'))
             || (is_folder && placed.is_some_and(|folder| list.lead_through(folder, anchor)))
     })
+}
+
+fn is_agreed(access: Access, real: &Path, consent: &Consent) -> bool {
+    match access {
+        Access::Read | Access::Search => consent.lets_read(real),
+        Access::Write => consent.lets_write(real),
+        Access::MakeDir => consent.lets_make_folder(real),
+    }
 }
 
 /// Whether a `write` pattern names the path, in a link whose author could write it too.

@@ -3,6 +3,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod ask;
+mod client;
+mod grant;
+mod help;
+mod install;
 mod lines;
 mod overlap;
 mod screen;

@@ -115,7 +115,9 @@ fn an_agents_text_cannot_act_on_the_terminal() {
         terminal.shows("task");
         terminal.press(&[key]);
         terminal.shows(if key == "End" { "select" } else { "scroll" });
-        for text in ["task", "file", "line", "denied", "make "] {
+        // A file's name is spelt as git spells it.
+        terminal.shows(r"file\033[41mx");
+        for text in ["task", "line", "denied", "make "] {
             terminal.shows(&format!("{text}\\u{{1b}}[41mx"));
         }
         assert!(!terminal.visible(true).contains(RED));

@@ -71,9 +71,8 @@ fn it_covers_the_sessions_that_are_going_on() {
     assert_eq!(status(&sandbox), "2 running · 2 denied");
 
     // An agent that outlives its session, as after /clear.
-    end(&first);
-    assert_eq!(status(&sandbox), "1 running · 1 denied");
-    first.file("first-agent", "Read", "README.md").passed();
+    first.send("SessionEnd", "main", json!({"reason": "clear"}));
+    assert_eq!(status(&sandbox), "2 running · 2 denied");
     end(&second);
     assert_eq!(status(&sandbox), "1 running · 1 denied");
 }

@@ -1,6 +1,8 @@
 //! Commands for while agents are at work.
 
+mod ancestry;
+mod grant;
 pub mod status;
 mod watch;
 
-super::commands!(Watch in watch, Status in status);
+super::commands!(Watch in watch, Status in status, Grant in grant);

@@ -18,6 +18,8 @@ use crate::report::live::{Follower, Key, View};
 
 /// How often the logs are looked at.
 const TICK: Duration = Duration::from_millis(250);
+/// The same while a diff is being made.
+const SHORT_TICK: Duration = Duration::from_millis(40);
 
 /// Follow every agent of this project, live
 ///
@@ -118,7 +120,7 @@ fn interact(view: &mut View, terminal: &mut DefaultTerminal, is_ended: &AtomicBo
         view.refresh()?;
         terminal.draw(|frame| view.draw(frame))?;
         // Keys that have piled up are all taken before the next diff is made.
-        let mut patience = TICK;
+        let mut patience = if view.is_waiting() { SHORT_TICK } else { TICK };
         while event::poll(patience)? {
             patience = Duration::ZERO;
             let Some(pressed) = event::read()?.as_key_press_event() else { continue };

@@ -37,6 +37,12 @@ pub struct Args {
     /// Set the shell prefix again
     #[arg(long, conflicts_with = "no_shell_prefix")]
     shell_prefix: bool,
+    /// Show `sdc status` in Claude Code's status line, beneath any that you have
+    #[arg(long, conflicts_with = "print_hooks")]
+    status_line: bool,
+    /// Take it out again
+    #[arg(long, conflicts_with_all = ["status_line", "print_hooks"])]
+    no_status_line: bool,
     /// Install nothing, and print hooks for this client's version to merge into its settings
     #[arg(long, conflicts_with_all = ["witness", "no_witness", "confine", "no_confine", "shell_prefix", "no_shell_prefix"])]
     print_hooks: bool,
@@ -65,6 +71,11 @@ const NEXT_STEPS: &str = "
 impl Args {
     pub fn run(self) -> Outcome {
         let choices = self.choices();
+        anyhow::ensure!(
+            choices.status_line == Switch::Unchanged || matches!(self.host, Host::Claude),
+            "only Claude Code has a status line for sdc; run `sdc status` or `sdc watch` beside {}",
+            self.host.name()
+        );
         let setup = self.host.setup(self.claude)?;
         if self.print_hooks {
             print_json(&setup.hook_settings()?)?;
@@ -110,6 +121,7 @@ impl Args {
             shell_prefix: switch(needs_prefix, self.no_shell_prefix),
             witness: switch(self.witness, self.no_witness),
             confinement: switch(self.confine, self.no_confine),
+            status_line: switch(self.status_line, self.no_status_line),
         }
     }
 }

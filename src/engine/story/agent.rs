@@ -45,6 +45,8 @@ pub struct Agent {
     pub remote: Tallied,
     /// Its worktree, if it has one.
     pub checkout: Option<RepoPath>,
+    /// What a person let it do besides, with `sdc grant`.
+    pub grants: Vec<Incident>,
     /// What was still due when it ended.
     pub unmet: Vec<Incident>,
     /// For a revert, the agent whose changes it undid.
@@ -97,6 +99,7 @@ impl Agent {
             ref_moves: Vec::new(),
             remote: Tallied::default(),
             checkout: None,
+            grants: Vec::new(),
             unmet: Vec::new(),
             reverts: None,
             progress: Progress::default(),
@@ -158,6 +161,7 @@ impl Agent {
             Fact::Observed(observed) => {
                 self.change(&ts, observed.changes, Source::Observed, observed.call.as_ref())
             }
+            Fact::Granted { grant, .. } => self.grants.push(Incident::note(&ts, "", &grant.to_string())),
             Fact::RefsMoved { moves, .. } => self.ref_moves.extend(moves),
             Fact::NotSeen(unseen) => {
                 let command = unseen.command.or_else(|| self.commands.line_of(unseen.call.as_ref()));

@@ -19,8 +19,12 @@ impl Adapter for Hook {
             return Response::default();
         }
         let host = Claude::of(sent.transcript_path.as_deref());
-        let Some(event) = sent.decode(text, host.teammate.as_ref()) else { return Response::default() };
-        engine::serve(&event, &host, &setting())
+        let event = sent.decode(text, host.teammate.as_ref());
+        let mut response = event.map(|event| engine::serve(&event, &host, &setting())).unwrap_or_default();
+        if sent.hook_event_name == "UserPromptSubmit" {
+            super::audit::add_if_asked(&mut response, text);
+        }
+        response
     }
 
     fn give_up(sent: &HookEvent, text: &str, cause: &str) -> Response {

@@ -1,6 +1,7 @@
 //! All that sdc knows of the Claude Code client.
 
 mod asked;
+mod audit;
 pub mod definition;
 mod event;
 mod grep;

@@ -71,7 +71,7 @@ fn words_for(line: &OsStr) -> Vec<OsString> {
 }
 
 /// The command of a Bash or Monitor call, out of the line that the client builds around it.
-fn command_in(line: &OsStr) -> Option<String> {
+pub fn command_in(line: &OsStr) -> Option<String> {
     let line = line.as_bytes();
     let start = memmem::find(line, EVAL.as_bytes())? + EVAL.len();
     let word = shlex::bytes::Shlex::new(&line[start..]).next()?;

@@ -41,6 +41,8 @@ pub struct Choices {
     pub shell_prefix: Switch,
     pub witness: Switch,
     pub confinement: Switch,
+    /// Whether `sdc status` is shown in the host's status line.
+    pub status_line: Switch,
 }
 
 /// What `install` does about one feature.

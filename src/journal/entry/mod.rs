@@ -1,6 +1,7 @@
 //! What the log says, as types. [`Record`](super::log::Record) is the same as it lies on disk.
 
 mod change;
+mod grant;
 mod logged;
 mod refs;
 
@@ -9,6 +10,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use change::{Change, FileState, Source, StepId};
+pub use grant::Grant;
 pub use logged::Logged;
 pub use refs::{MadeCommit, RefKind, RefMove};
 
@@ -51,6 +53,11 @@ pub enum Fact {
     },
     /// An agent was joined to its contract, or its contract changed.
     Bound {
+        profile: Profile,
+    },
+    /// A person widened the agent's task link. The profile has its links as they are now.
+    Granted {
+        grant: Grant,
         profile: Profile,
     },
     Judged(Box<Judged>),
@@ -295,6 +302,7 @@ impl Fact {
         match self {
             Self::SessionStarted { profile, .. }
             | Self::Bound { profile }
+            | Self::Granted { profile, .. }
             | Self::Reverted { profile, .. } => Some(profile),
             Self::AgentStarted { profile, .. } => profile.as_ref(),
             Self::Confined { run, .. } => run.as_ref().map(|run| &run.profile),

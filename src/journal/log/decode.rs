@@ -36,6 +36,10 @@ impl Record {
                 Fact::AgentStarted { profile: self.take_profile(), delivery: self.take_delivery() }
             }
             Kind::Bind => Fact::Bound { profile: self.take_profile().unwrap_or_default() },
+            Kind::Grant => Fact::Granted {
+                grant: self.grant.take().unwrap_or_default(),
+                profile: self.take_profile().unwrap_or_default(),
+            },
             Kind::PreToolUse => self.take_judged(Maker::Model),
             Kind::PreSkillShellCommand => self.take_judged(Maker::Skill),
             Kind::PostToolUse => self.take_finished(Ending::Result),

@@ -29,6 +29,11 @@ impl From<Entry> for Record {
                 record.event = Kind::Bind;
                 record.set_profile(profile);
             }
+            Fact::Granted { grant, profile } => {
+                record.event = Kind::Grant;
+                record.grant = Some(grant);
+                record.set_profile(profile);
+            }
             Fact::Judged(judged) => record.set_judged(*judged),
             Fact::Finished(finished) => record.set_finished(finished),
             Fact::TasksEnded { calls, delivery } => {

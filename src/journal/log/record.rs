@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{AgentId, CallId, RepoPath, SessionId};
-use crate::journal::entry::{Change, CodeName, Logged, Outcome, Profile, RefMove};
+use crate::journal::entry::{Change, CodeName, Grant, Logged, Outcome, Profile, RefMove};
 use crate::text;
 
 /// What a record is about. The names are those of Claude Code's events, whatever the host.
@@ -23,6 +23,7 @@ pub enum Kind {
     PostToolUse,
     PostToolUseFailure,
     Bind,
+    Grant,
     Observed,
     Outside,
     NotSeen,
@@ -99,6 +100,8 @@ pub struct Record {
     pub ended: Vec<CallId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reverts: Option<AgentId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grant: Option<Grant>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<Box<Profile>>,
     /// This and the next two are on a log's first record.

@@ -40,8 +40,7 @@ pub fn watch(job: &Job, line: &str) {
     let is_secret = assignment.secrets();
     let Some(history) = assignment.history(&is_secret) else { return };
     let Ok(reporter) = Reporter::start(&history, assignment, Some(line)) else { return };
-    let mut witness =
-        Witness::new(Rules::new(assignment.workspace(), assignment.chain.clone()), Some(reporter));
+    let mut witness = Witness::new(Rules::new(assignment, assignment.chain.clone()), Some(reporter));
     let launch = Launch { command: &job.command, purpose: Purpose::Watch, wall: None };
     let Err(_) = linux::run(&launch, descriptors, &mut witness);
     witness.never_started();
@@ -58,7 +57,7 @@ pub fn confine(job: &Job, run: Option<Run>) -> Result<ExitCode> {
         let terms = Terms { max_calls: Some(0), ..Terms::default() };
         chain.links.push(Link::new(Source::File, terms, assignment.workspace().project()));
     }
-    let rules = Rules::new(assignment.workspace(), chain);
+    let rules = Rules::new(assignment, chain);
     let descriptors = Descriptors::inherited()?;
     let wall = warden::wall::build(&rules, &descriptors).context("cannot make Landlock rules")?;
 

@@ -57,6 +57,8 @@ pub struct AgentReport {
     pub remote_count: usize,
     /// Changes off this machine that its calls set out to make.
     pub remote: Vec<Incident>,
+    /// What a person let it do besides, with `sdc grant`.
+    pub grants: Vec<Incident>,
     /// Patterns of `write` that matched nothing that it wrote.
     pub unused_scope: Vec<String>,
     pub fidelity_score: f64,
@@ -142,6 +144,7 @@ impl Reporter<'_> {
             refs: moves.into_iter().map(RefReport::of).collect(),
             remote_count: agent.remote.count,
             remote: agent.remote.listed.clone(),
+            grants: agent.grants.clone(),
             unused_scope: self.unused_scope(agent, &chain),
             fidelity_score: fidelity(violations, agent.warnings),
         }

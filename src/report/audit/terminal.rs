@@ -219,6 +219,7 @@ impl AgentReport {
             writeln!(rows.out, "{}{:9}{DIM}to put back:{DIM:#} {}", rows.indent, "", plain(&moved.put_back))?;
         }
         rows.more("git", YELLOW, self.refs.len().saturating_sub(MOST))?;
+        rows.part_of("granted", YELLOW, self.grants.iter().map(|it| it.detail.clone()), self.grants.len())?;
         rows.part_of("remote", YELLOW, self.remote.iter().map(|it| it.detail.clone()), self.remote_count)
     }
 

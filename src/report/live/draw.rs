@@ -94,7 +94,7 @@ impl View {
     }
 
     fn diff_lines(&self) -> &[Line<'static>] {
-        self.changes.as_ref().map_or(&[], |changes| &changes.lines)
+        &self.changes.lines
     }
 
     /// The start of the selected agent's diff.

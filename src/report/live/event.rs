@@ -5,7 +5,8 @@ use std::fmt;
 use crate::engine::story::Story;
 use crate::ids::{AgentId, SessionId};
 use crate::journal::entry::{
-    Change, Dated, Entry, Fact, Finished, Judged, Logged, Objection, Outcome, Profile, Ruling, Source,
+    Change, Dated, Entry, Fact, Finished, Judged, Logged, Objection, Outcome, Profile, RefMove, Ruling,
+    Source,
 };
 use crate::report::status::Tone;
 use crate::text::plain;
@@ -34,6 +35,8 @@ pub enum Kind {
     Changed,
     /// Files were changed by no agent.
     Outside,
+    /// Branches, stashes or worktrees were moved.
+    Git,
     SentBack,
     Ended,
     Asked,
@@ -60,6 +63,7 @@ impl Kind {
             Self::Returned => "returned",
             Self::Changed => "changed",
             Self::Outside => "outside",
+            Self::Git => "git",
             Self::SentBack => "sent-back",
             Self::Ended => "ended",
             Self::Asked => "asked",
@@ -85,6 +89,7 @@ impl Kind {
             | Self::Returned
             | Self::Changed
             | Self::Outside
+            | Self::Git
             | Self::SentBack
             | Self::Ended => None,
             Self::Asked | Self::Granted | Self::Reverted | Self::Warning => Some(Tone::Plain),
@@ -142,6 +147,11 @@ impl Events<'_> {
             Fact::AgentStarted { profile: Some(profile), .. } => self.add(Kind::Started, &profile.agent_type),
             Fact::AgentStarted { profile: None, .. } => self.add(Kind::Started, "again"),
             Fact::Bound { profile } => self.add(Kind::Bound, task_and_terms(profile)),
+            Fact::Granted { grant, .. } => self.add(Kind::Granted, grant.to_string()),
+            Fact::RefsMoved { moves, .. } => {
+                let moves: Vec<_> = moves.iter().take(NAMED).map(RefMove::describe).collect();
+                self.add(Kind::Git, moves.join("; "));
+            }
             Fact::NotSeen(unseen) => {
                 let command = unseen.command.as_deref().unwrap_or("a command");
                 self.add(Kind::Unseen, format!("what `{command}` changed: {}", unseen.reason));
@@ -258,7 +268,10 @@ fn outcome_in_words(outcome: Outcome) -> &'static str {
     match outcome {
         Outcome::Failed => "failed",
         Outcome::Background => "goes on in the background",
-        _ => "done",
+        Outcome::Refused => "refused",
+        Outcome::Interrupted => "interrupted",
+        Outcome::Killed => "killed",
+        Outcome::Ok | Outcome::Retry | Outcome::Confined | Outcome::Other => "done",
     }
 }
 

@@ -1,6 +1,7 @@
 //! What `sdc watch` shows. The logs are followed as they grow, and their signatures are not checked.
 
 mod budget;
+mod changes;
 mod draw;
 mod event;
 mod follow;

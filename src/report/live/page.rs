@@ -1,77 +1,9 @@
-//! All about the selected agent: who it is, its terms, and its diff.
+//! Who the selected agent is, and what it is held to, in words.
 
-use ratatui::text::Line;
-
-use super::follow::Followed;
-use super::row::{Row, Who};
-use super::style::{BOLD, CYAN, DIM, GREEN, PLAIN, RED, of, text};
-use crate::engine::story::{Agent, Touched};
-use crate::history::{Diff, Kept};
-use crate::report::status::{SEPARATOR, Tone};
+use super::row::Row;
+use crate::engine::story::Agent;
+use crate::report::status::SEPARATOR;
 use crate::text::count;
-
-/// Lines of a diff that are shown. `sdc diff` has the rest.
-const DIFF_LINES: usize = 5000;
-
-/// An agent's diff, which is made again only when that has changed.
-pub struct Changes {
-    who: Who,
-    version: usize,
-    pub lines: Vec<Line<'static>>,
-}
-
-impl Changes {
-    pub fn of(followed: &Followed, who: &Who) -> Self {
-        let agent = followed.story.agent(&who.agent);
-        let mut lines = agent.map(|agent| diff(followed, agent)).unwrap_or_default();
-        if lines.is_empty() {
-            lines.push(text("It has changed no file.", DIM).into());
-        }
-        if lines.len() > DIFF_LINES {
-            lines.truncate(DIFF_LINES);
-            lines.push(text(&format!("The rest is in `sdc diff {}`.", who.agent), DIM).into());
-        }
-        Self { who: who.clone(), version: followed.diff_version(&who.agent), lines }
-    }
-
-    pub fn are_current(&self, followed: &Followed, who: &Who) -> bool {
-        self.who == *who && self.version == followed.diff_version(&who.agent)
-    }
-}
-
-/// Its files one after another, with the breaches first.
-fn diff(followed: &Followed, agent: &Agent) -> Vec<Line<'static>> {
-    let kept = Kept::of(&followed.session);
-    let mut files: Vec<&Touched> = agent.changed().collect();
-    files.sort_by_key(|file| file.change.breach.is_none());
-    let mut lines = Vec::new();
-    for Touched { change, .. } in files {
-        if lines.len() > DIFF_LINES {
-            break;
-        }
-        let path = change.path.as_str();
-        let diff = Diff::between(path, change.before.as_ref(), change.after.as_ref(), &kept, true);
-        let mut heading = Line::from(vec![text(path, BOLD), text(&format!("  {}", diff.counts()), DIM)]);
-        if change.breach.is_some() {
-            heading.push_span(text("  outside its contract", of(Tone::Alarm)));
-        }
-        lines.push(heading);
-        let hunks =
-            diff.diff.iter().flat_map(|patch| patch.lines()).skip_while(|line| !line.starts_with("@@"));
-        lines.extend(hunks.map(diff_line));
-    }
-    lines
-}
-
-fn diff_line(line: &str) -> Line<'static> {
-    let style = match line.chars().next() {
-        Some('+') => GREEN,
-        Some('-') => RED,
-        Some('@') => CYAN,
-        _ => PLAIN,
-    };
-    text(&line.replace('\t', "    "), style).into()
-}
 
 /// Its id and type, and what it has used.
 pub fn identity(row: &Row, agent: Option<&Agent>) -> String {

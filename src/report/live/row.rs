@@ -10,6 +10,7 @@ use crate::clock;
 use crate::contract::Link;
 use crate::engine::story::Agent;
 use crate::ids::{AgentId, SessionId};
+use crate::journal::entry::Outcome;
 use crate::journal::store::Tally;
 use crate::limits::SILENCE;
 use crate::report::status::Tone;
@@ -151,6 +152,8 @@ fn subagent_row(followed: &Followed, agent: &Agent, now: SystemTime) -> Row {
     let ago = age(&agent.ended, now);
     let (state, doing) = if followed.summary.is_running(&agent.id, now) {
         at_work(activity)
+    } else if activity.is_some_and(|activity| activity.stop == Some(Outcome::Killed)) {
+        (State::Lost, format!("killed {ago} ago"))
     } else if agent.stopped {
         (State::Done, format!("done {ago} ago"))
     } else {
@@ -212,7 +215,7 @@ fn budgets(followed: &Followed, agent: &Agent, state: State, now: SystemTime) ->
 fn tone(agent: &Agent) -> Tone {
     if agent.breaches().any(|file| file.stands()) || agent.flags.count > 0 {
         Tone::Alarm
-    } else if agent.denials.count > 0 || !agent.unmet.is_empty() {
+    } else if agent.denials.count > 0 || !agent.unmet.is_empty() || !agent.not_seen.is_empty() {
         Tone::Warning
     } else {
         Tone::Plain

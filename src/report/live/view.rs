@@ -5,9 +5,9 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
+use super::changes::Changes;
 use super::event::Event;
 use super::follow::Follower;
-use super::page::Changes;
 use super::row::{Row, Showing, Who, rows};
 use crate::report::status::Tone;
 
@@ -41,7 +41,7 @@ pub struct View {
     pub(super) showing: Showing,
     /// It stays with the agent while rows come and go.
     selected: Option<Who>,
-    pub(super) changes: Option<Changes>,
+    pub(super) changes: Changes,
     pub(super) tree: Scroll,
     /// The selected agent's own page, if that fills the screen.
     pub(super) page: Option<Scroll>,
@@ -65,7 +65,7 @@ impl View {
             feed: VecDeque::new(),
             showing: Showing::default(),
             selected: None,
-            changes: None,
+            changes: Changes::default(),
             tree: Scroll::default(),
             page: None,
         }
@@ -81,16 +81,16 @@ impl View {
             self.selected = None;
             self.page = None;
         }
-        self.renew_changes();
+        match self.selected.as_ref().and_then(|who| Some((self.follower.session(&who.session)?, who))) {
+            Some((followed, who)) => self.changes.keep_up(followed, who),
+            None => self.changes.clear(),
+        }
         Ok(())
     }
 
-    fn renew_changes(&mut self) {
-        let Some(who) = &self.selected else { return };
-        let Some(followed) = self.follower.session(&who.session) else { return };
-        if !self.changes.as_ref().is_some_and(|changes| changes.are_current(followed, who)) {
-            self.changes = Some(Changes::of(followed, who));
-        }
+    /// Whether a refresh will soon have more to show.
+    pub fn is_waiting(&self) -> bool {
+        self.changes.are_awaited()
     }
 
     /// The number of the selected row.

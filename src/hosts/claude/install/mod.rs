@@ -5,6 +5,7 @@ mod doctor;
 mod hooks;
 mod plugin;
 mod shell_prefix;
+mod status_line;
 
 use std::path::{Path, PathBuf};
 
@@ -36,6 +37,9 @@ struct Edits {
     added_prefix: bool,
     /// The user wants no shell prefix, which later installations respect.
     declined_prefix: bool,
+    /// The status line is sdc's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status_line: Option<status_line::Added>,
     /// How the file was spaced before.
     #[serde(skip_serializing_if = "Option::is_none")]
     layout: Option<Layout>,
@@ -50,6 +54,7 @@ struct Plan {
     differences: Vec<String>,
     /// What the shell prefix will do, if there is to be one.
     duties: Option<Duties>,
+    changes_status_line: bool,
 }
 
 /// The place of sdc in the user's configuration folder, whether or not it is there yet.
@@ -90,13 +95,14 @@ impl Setup for Installation {
         // Settings that cannot be edited stand in the way only of what the user asked for by name.
         let is_plain = choices.shell_prefix == Switch::Unchanged && choices.confinement == Switch::Unchanged;
         let mut notes = Vec::new();
-        let plan = match self.plan(choices, &mut receipt.host) {
+        let mut plan = match self.plan(choices, &mut receipt.host) {
             Err(error) if is_plain => {
                 notes.push(without_prefix(&error));
                 Plan::default()
             }
             plan => plan?,
         };
+        self.plan_status_line(choices.status_line, &mut plan, &mut receipt.host)?;
         let binaries = Binaries::running()?;
         if receipt.command.is_none() {
             receipt.command = CommandLink::needed();
@@ -113,7 +119,7 @@ impl Setup for Installation {
             files::link(&self.wrapper(), Path::new(HOOK))?;
         }
         match self.carry_out(&plan, &receipt.host) {
-            Err(error) if is_plain => notes.push(without_prefix(&error)),
+            Err(error) if is_plain && !plan.changes_status_line => notes.push(without_prefix(&error)),
             done => notes.extend(done?),
         }
         if let Some(link) = &receipt.command {
@@ -142,9 +148,11 @@ impl Setup for Installation {
     }
 
     fn uninstall(&self) -> Result<Uninstalled> {
-        let receipt: Receipt<Edits> = self.folder.receipt();
+        let mut receipt: Receipt<Edits> = self.folder.receipt();
         let mut removed = false;
-        if let Some(settings) = self.plan_removal(&receipt.host)?.settings {
+        let mut plan = self.plan_removal(&receipt.host)?;
+        self.plan_status_line(Switch::Off, &mut plan, &mut receipt.host)?;
+        if let Some(settings) = plan.settings {
             self.save(&settings, &receipt.host)?;
             removed = true;
         }
@@ -203,10 +211,9 @@ impl Installation {
         }
         let mut settings = Settings::read(&self.settings)?;
         let duties = Duties::chosen(choices, &settings)?;
+        self.remember_if_untouched(&settings, edits);
         if !shell_prefix::is_on(&settings) {
-            edits.made_settings = self.settings.symlink_metadata().is_err();
             edits.added_prefix = true;
-            edits.layout = Some(settings.layout());
         }
         if shell_prefix::foreign(&settings).is_some() {
             edits.added_prefix = false;
@@ -215,7 +222,15 @@ impl Installation {
         shell_prefix::turn_on(&mut settings, &self.wrapper(), &duties).with_context(|| self.cannot_edit())?;
         let differences = shell_prefix::differences(&before, &shell_prefix::variables(&settings));
         let settings = if differences.is_empty() { None } else { Some(settings) };
-        Ok(Plan { settings, differences, duties: Some(duties) })
+        Ok(Plan { settings, differences, duties: Some(duties), ..Plan::default() })
+    }
+
+    /// Notes how the file is before sdc's first edit, so that taking out the last leaves no trace.
+    fn remember_if_untouched(&self, on_disk: &Settings, edits: &mut Edits) {
+        if !shell_prefix::is_on(on_disk) && !status_line::is_on(on_disk) {
+            edits.made_settings = self.settings.symlink_metadata().is_err();
+            edits.layout = Some(on_disk.layout());
+        }
     }
 
     /// Plans to take sdc's variables out of the settings, if they have any.
@@ -230,7 +245,7 @@ impl Installation {
         let displaced = if edits.added_prefix { Displaced::FromElsewhere } else { Displaced::FromSettings };
         shell_prefix::turn_off(&mut settings, displaced).with_context(|| self.cannot_edit())?;
         let differences = shell_prefix::differences(&before, &shell_prefix::variables(&settings));
-        Ok(Plan { settings: Some(settings), differences, duties: None })
+        Ok(Plan { settings: Some(settings), differences, ..Plan::default() })
     }
 
     /// Saves the settings, and says what changed in them and what that means.
@@ -238,6 +253,11 @@ impl Installation {
         let mut notes = Vec::new();
         if let Some(settings) = &plan.settings {
             self.save(settings, edits)?;
+            if plan.changes_status_line {
+                notes.push(status_line::describe(settings, &self.settings));
+            }
+        }
+        if !plan.differences.is_empty() {
             notes
                 .push(format!("Changed `env` in {}; `sdc uninstall` puts it back:", self.settings.display()));
             notes.extend(plan.differences.iter().map(|difference| format!("  {difference}")));

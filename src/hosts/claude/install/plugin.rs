@@ -20,7 +20,8 @@ macro_rules! embed {
 }
 
 /// Each file of plugin/ that is installed as it stands.
-const VERBATIM: &[(&str, &str)] = embed!["skills/comply/SKILL.md", "skills/delegation/SKILL.md"];
+const VERBATIM: &[(&str, &str)] =
+    embed!["skills/audit/SKILL.md", "skills/comply/SKILL.md", "skills/delegation/SKILL.md"];
 
 /// A file, with its path in the plugin.
 pub struct File {

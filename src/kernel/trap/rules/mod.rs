@@ -17,6 +17,9 @@ use super::linux::{Caller, Opening, Place, Request};
 use crate::analysis::{Workspace, beneath};
 use crate::contract::{Chain, Terms};
 use crate::effect::{Class, Guard, Target};
+use crate::engine::Assignment;
+use crate::ids::AgentId;
+use crate::journal::store::Session;
 use crate::judge::{Code, Denial, judge_make_dir, judge_read, judge_write};
 
 /// One thing that a call does to one path.
@@ -65,10 +68,13 @@ pub struct Rules {
     own: HashSet<PathBuf>,
     /// Whether the command has touched a file from which the workspace learnt something.
     is_stale: bool,
+    /// Whose command it is, since its scope may be widened while it runs.
+    owner: Option<(Session, AgentId)>,
 }
 
 impl Rules {
-    pub fn new(workspace: &Workspace, chain: Chain) -> Self {
+    pub fn new(assignment: &Assignment, chain: Chain) -> Self {
+        let workspace = assignment.workspace();
         let mut lenient = chain.clone();
         let names_a_place = |pattern: &String| {
             pattern.starts_with(['!', '~'])
@@ -89,6 +95,9 @@ impl Rules {
             lenient,
             own: HashSet::new(),
             is_stale: false,
+            owner: assignment
+                .journal()
+                .map(|journal| (journal.session().clone(), assignment.author.agent.clone())),
         }
     }
 
@@ -248,9 +257,22 @@ impl Rules {
     fn judge(&self, target: Target, change: &Change, chain: &Chain) -> Ruling {
         let target = self.workspace.as_side_effect(target);
         let judge = if change.is_folder { judge_make_dir } else { judge_write };
-        match judge(&target, "", chain) {
+        match self.with_second_look(chain, |chain| judge(&target, "", chain)) {
             Ok(()) => Ruling::Allowed,
             Err(denial) => Ruling::Against(denial),
+        }
+    }
+
+    /// Judges by `chain`, and if that objects, by its scopes as they are now.
+    fn with_second_look(
+        &self,
+        chain: &Chain,
+        judge: impl Fn(&Chain) -> Result<(), Denial>,
+    ) -> Result<(), Denial> {
+        let Err(denial) = judge(chain) else { return Ok(()) };
+        match self.owner.as_ref().and_then(|(session, agent)| session.with_new_scopes(agent, chain)) {
+            Some(renewed) => judge(&renewed),
+            None => Err(denial),
         }
     }
 
@@ -331,7 +353,8 @@ impl Rules {
         }
         let judged =
             names::database_of(real).map_or(target, |database| self.workspace.link_target(&database));
-        judge_read(&self.workspace.as_side_effect(judged), "", &self.chain)
+        let judged = self.workspace.as_side_effect(judged);
+        self.with_second_look(&self.chain, |chain| judge_read(&judged, "", chain))
     }
 }
 

@@ -49,6 +49,10 @@ fn open_folders(rules: &Rules) -> Vec<PathBuf> {
     for link in &rules.chain.links {
         let patterns = link.terms.write.iter().flat_map(|list| &list.0);
         wanted.extend(patterns.filter_map(|pattern| start_outside(pattern, &link.root, workspace)));
+        // Making or removing one takes rights in the folder above it.
+        let agreed = link.consent.iter().flat_map(|consent| consent.written_paths());
+        let outside = agreed.filter(|path| !path.starts_with(workspace.checkout()));
+        wanted.extend(outside.filter_map(|path| path.parent().map(PathBuf::from)));
     }
     for path in wanted {
         open.extend(path.ancestors().find(|above| above.is_dir()).map(PathBuf::from));
