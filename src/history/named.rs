@@ -66,6 +66,9 @@ impl History<'_> {
         self.catch_up(&mut log, real, Keeping::UnlessSecret)?;
         let now = log.tip.seen;
         log.tip.claims.retain(|claim| !claim.is_superseded_by(author, now));
+        if writer == Writer::ShellLine {
+            self.note_folders_above(real);
+        }
         let by = match writer {
             Writer::FileTool => Claimant::FileTool,
             Writer::ShellLine => Claimant::ShellLine,

@@ -124,7 +124,10 @@ impl Surveyor<'_> {
             }
             (Content::Skipped, Some(_)) if self.is_skipped(&entry.name) => self.survey.settled.push(entry),
             (Content::Skipped, _) => self.explore(entry.name, Age::Old)?,
-            (Content::Folder, _) => self.explore(entry.name, Age::New)?,
+            (Content::Folder, _) => {
+                self.history.note_folder(&self.top.join(entry.path()), entry.stamp.mode);
+                self.explore(entry.name, Age::New)?;
+            }
             (Content::Owed, Some(now)) if now == entry.stamp => self.survey.uncovered.push(entry),
             (_, Some(now)) if entry.stamp.vouches_for(&now, taken) => self.survey.settled.push(entry),
             (_, Some(now)) if now.is_file() => {

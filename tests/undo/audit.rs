@@ -7,7 +7,7 @@ use crate::{changed_lines, edit, launch, repository, session_of};
 const FORMATS: [&str; 3] = ["text", "markdown", "html"];
 
 fn audit_as(sandbox: &Sandbox, format: &str) -> String {
-    sandbox.sdc(&["audit", "--format", format]).ok().stdout
+    sandbox.sdc(&["audit", "--format", format]).ok().stdout.replace("&#x2f;", "/")
 }
 
 #[test]
@@ -25,9 +25,9 @@ fn an_agent_is_given_only_its_own_lines_of_a_shared_file() {
 
 #[test]
 fn every_format_tells_of_suspected_breaches_and_changes_from_outside() {
-    let sandbox = repository("mkdir src; echo 1 > src/saved");
+    let sandbox = repository("mkdir src; echo 1 > src/saved; echo 'echo 1 > src/made' > make.sh");
     let session = Session::new(&sandbox).with_agent("a", "write = 'src'").with_agent("b", "write = 'src'");
-    session.run("a", "sh -c \"$(echo 'echo 1 > src/made')\"");
+    session.run("a", "sh make.sh");
     sandbox.write("src/saved", "private words\n");
     sandbox.sdc(&["audit", "--strict"]).ok();
     // File times are coarse, so a save just before a command could be that command's.

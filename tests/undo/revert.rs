@@ -72,6 +72,21 @@ fn the_users_empty_folders_and_their_modes_stay() {
 }
 
 #[test]
+fn a_private_folder_that_was_deleted_comes_back_private() {
+    for command in ["rm -r private", "sh ../remove.sh"] {
+        let sandbox = repository(
+            "mkdir -p private/team; echo 1 > private/team/a; chmod 700 private; chmod 750 private/team",
+        );
+        sandbox.write("../remove.sh", "rm -r private");
+        let modes = || sandbox.sh("ls -ld private private/team | cut -c 1-10");
+        let before = modes();
+        session_of(&sandbox, &["a"]).run("a", command);
+        revert(&sandbox, "a");
+        assert_eq!(modes(), before, "{command}");
+    }
+}
+
+#[test]
 fn what_the_agent_staged_is_unstaged_and_the_users_part_stays() {
     let sandbox = repository("seq 9 > shared; echo 1 > gone; echo 1 > mine");
     sandbox.sh("sed -i.bak s/9/nine/ shared; rm shared.bak; echo 2 > mine; git add -A");

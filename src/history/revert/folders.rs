@@ -9,11 +9,44 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::record::{FileChange, Folder, Record};
-use crate::history::{Moment, Work};
+use crate::files;
+use crate::history::store::name_for;
+use crate::history::{History, Moment, Work};
 
 /// File systems read a clock that lags by up to this much.
 const TICK: Duration = Duration::from_millis(10);
 const PERMISSIONS: u32 = 0o7777;
+const OWNERS: u32 = 0o700;
+const USUAL: u32 = 0o755;
+
+/// A folder has no history. Its mode is noted when it may be about to go, so that a private one does not
+/// come back open to all. A note that cannot be written costs only that, and so fails no call.
+impl History<'_> {
+    pub(in crate::history) fn note_folder(&self, real: &Path, mode: u32) {
+        let mode = mode & PERMISSIONS;
+        if self.noted_mode(real).unwrap_or(USUAL) != mode {
+            let _ = files::replace(&self.note_of(real), format!("{mode:o}").as_bytes());
+        }
+    }
+
+    /// Notes the folders above a file that a command is about to change.
+    pub(in crate::history) fn note_folders_above(&self, real: &Path) {
+        let top = self.workspace.checkout();
+        for folder in real.ancestors().skip(1).take_while(|folder| !top.starts_with(folder)) {
+            if let Ok(found) = folder.metadata() {
+                self.note_folder(folder, found.mode());
+            }
+        }
+    }
+
+    fn noted_mode(&self, real: &Path) -> Option<u32> {
+        u32::from_str_radix(&fs::read_to_string(self.note_of(real)).ok()?, 8).ok()
+    }
+
+    fn note_of(&self, real: &Path) -> PathBuf {
+        self.folder.join("folders").join(name_for(real))
+    }
+}
 
 impl Work<'_> {
     /// Adds to `record` the folders that its files' coming and going affects.
@@ -25,7 +58,9 @@ impl Work<'_> {
 
         for path in staying.iter().filter(|path| !path.is_dir()) {
             let removed = undone.and_then(|undone| undone.removes.iter().find(|folder| folder.path == *path));
-            record.makes.push(Folder { path: path.clone(), mode: removed.and_then(|folder| folder.mode) });
+            let mode = removed.and_then(|folder| folder.mode).or_else(|| self.history().noted_mode(path));
+            // Its files could not come back into a folder that its owner may not write.
+            record.makes.push(Folder { path: path.clone(), mode: mode.map(|mode| mode | OWNERS) });
         }
         for change in record.files.iter().filter(|change| change.after.is_none()) {
             for path in folders_of(change).into_iter().filter(|path| !staying.contains(path)) {
