@@ -39,6 +39,11 @@ fn version_1_opens_whole() {
     session.file("child", "Write", "docs/a").denied("inherited from a parent");
     session.file("child", "Read", "a.pem").denied("[subagents]");
     session.file("parent", "Read", "a").passed();
+    // The client moves its agents to another session.
+    let mut cleared = Session::new(&sandbox);
+    cleared.id = "s2".into();
+    cleared.file("child", "Write", "docs/b").denied("inherited from a parent");
+    cleared.file("parent", "Read", "b").denied("OVER_BUDGET");
     session.file("parent", "Read", "a").denied("OVER_BUDGET");
     sandbox.sdc(&["audit", "--verify"]).ok();
 }

@@ -41,11 +41,16 @@ pub const EVENTS: &[Event] = &[
     Event { name: "SessionEnd", since: OLDEST, on_failure: OnFailure::GoOn },
 ];
 
+/// Events that [`OLDEST`] has and some earlier client lacks. sdc enforces every term without them.
+const NOT_IN_EVERY_CLIENT: [&str; 1] = ["PostToolBatch"];
+
 const TIMEOUT_SECONDS: u32 = 60;
 
-/// The events that a client of this version has.
+/// The events to name in the settings of a client of this version. [`OLDEST`] also stands for a client
+/// that is not known, which may be older still.
 pub fn known_to(client: Version) -> impl Iterator<Item = &'static Event> {
-    EVENTS.iter().filter(move |event| event.since <= client)
+    let is_safe = move |event: &&Event| client > OLDEST || !NOT_IN_EVERY_CLIENT.contains(&event.name);
+    EVENTS.iter().filter(move |event| event.since <= client).filter(is_safe)
 }
 
 /// The value of a `hooks` key that sends `events` to the program `command`.
