@@ -82,8 +82,9 @@ fn launched(session: &Session, agent: &AgentId, call: Option<&CallId>) -> bool {
         }
 }
 
+/// The folder that a session started in, unless that is gone. Patterns anchored there would hold nobody.
 fn started_in(session: &Session) -> Option<PathBuf> {
-    session.log().first(1).first()?.project()
+    session.log().first(1).first()?.project().filter(|folder| folder.is_dir())
 }
 
 impl<'a> Engine<'a> {
