@@ -1,46 +1,139 @@
-"""Observing one unknown command against `git status` before and after it, and `audit` against `sha256sum`."""
+"""Inferring a command's changes against `git status` before and after it, and `audit` against `sha256sum`."""
 
+import json
+import random
+import shutil
+import statistics
+import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from events import Session, repository
-from harness import Case, arguments, measure, printed, report, scratch
+from harness import Case, Scratch, arguments, measure, printed, report, scratch
+
+TERMS = 'write = ["src/**"]\nforbid = [".env", "*.pem"]'
+MOST_KEPT = 10e6
 
 
-def observing(sdc: Path, files: int, rounds: int) -> bool:
+def kept_bytes(box: Scratch) -> int:
+    files = Path(box.env["SDC_HOME"]).glob("projects/*/history/**/*")
+    return sum(file.stat().st_size for file in files if file.is_file())
+
+
+def inferring(sdc: Path, files: int, rounds: int) -> bool:
+    """One unknown command in a clean repository: the first that sdc sees there, and a later one."""
     with scratch() as box:
         repository(box, files)
         session = Session(sdc, box)
-        session.launch('write = ["src/**"]\nforbid = [".env", "*.pem"]')
+        session.launch(TERMS)
         # git reads a file again if it is as new as the index.
         time.sleep(1.1)
-        start = time.perf_counter()
-        assert session.send(session.call("Bash", {"command": "make"})) == ""
-        print(
-            f"\n{files} files; the first look, once for a project, took {time.perf_counter() - start:.2f} s"
-        )
+        subprocess.run(["git", "status"], cwd=box.project, env=box.env, check=True, capture_output=True)
 
         def events() -> None:
             call = f"call{next(session.numbers)}"
             for name in ("PreToolUse", "PostToolUse"):
                 (box.root / name).write_text(session.event(name, "Bash", {"command": "make"}, call))
 
-        def around(name: str, before: str, command: str, after: str) -> Case:
+        def forget() -> None:
+            events()
+            for history in Path(box.env["SDC_HOME"]).glob("projects/*/history"):
+                shutil.rmtree(history)
+
+        def around(name: str, before: str, command: str, after: str, first: bool = False) -> Case:
+            line = f"{before}; {command}; {after}"
             return Case(
-                name, ["sh", "-ec", f"{before}; {command}; {after}"], None, session.env, box.project, events
+                name, ["sh", "-ec", line], None, session.env, box.project, forget if first else events
             )
 
+        status = "git status --porcelain"
         pre, post = f"{sdc} hook < ../PreToolUse", f"{sdc} hook < ../PostToolUse"
+        print(f"\n{files} files")
+        cases = [around("git status", status, ":", status), around("the first look", pre, ":", post, True)]
+        met = report(measure(cases, max(rounds // 4, 3), memory=False), "git status", {"the first look": 4})
+        kept = kept_bytes(box)
+        print(f"It keeps {kept / 1e6:.1f} MB; under {MOST_KEPT / 1e6:.0f}: {verdict(0 < kept < MOST_KEPT)}")
+
         edit = "echo $$ > src/auth/login.py"
         cases = [
-            around("git status", "git status --porcelain", edit, "git status --porcelain"),
+            around("git status", status, edit, status),
             around("one file changes", pre, edit, post),
             around("nothing changes", pre, ":", post),
         ]
         results = measure(cases, rounds, memory=False)
-        assert session.log().read_text().count('"Observed"') >= rounds
-    return report(results, "git status", {"one file changes": 2, "nothing changes": 2})
+        log = session.log().read_text()
+        assert log.count('"Observed"') >= rounds and '"NotSeen"' not in log
+    later = report(results, "git status", {"one file changes": 2, "nothing changes": 2})
+    return met and later and 0 < kept < MOST_KEPT
+
+
+def ten_agents(sdc: Path, files: int, rounds: int) -> bool:
+    """Ten agents run scripts in one checkout as fast as they can, each writing in its own folder."""
+    with scratch() as box:
+        repository(box, files)
+        sessions = [Session(sdc, box, agent=f"a{number}") for number in range(10)]
+        for session in sessions:
+            (box.project / session.agent).mkdir()
+            session.launch(f'write = ["{session.agent}/**"]')
+
+        def work(session: Session) -> tuple[list[float], list[str]]:
+            times, replies = [], []
+            for number in range(rounds):
+                for name in ("PreToolUse", "PostToolUse"):
+                    event = session.event(name, "Bash", {"command": "make"}, f"{session.agent}-{number}")
+                    start = time.perf_counter()
+                    replies.append(session.send(event))
+                    times.append(time.perf_counter() - start)
+                    if name == "PreToolUse":
+                        (box.project / session.agent / str(number)).write_text(f"{number}\n")
+            return times, [reply for reply in replies if reply]
+
+        with ThreadPoolExecutor(len(sessions)) as pool:
+            done = list(pool.map(work, sessions))
+        records = [json.loads(line) for line in sessions[0].log().read_text().splitlines()]
+    times = [seconds for own, _ in done for seconds in own]
+    troubles = [reply for _, replies in done for reply in replies]
+    troubles += [json.dumps(line) for line in records if line["warnings"] or line["event"] == "NotSeen"]
+    right = {
+        change["path"]
+        for record in records
+        for change in record.get("changes", [])
+        if change["path"].startswith(f"{record['agent']}/")
+    }
+    p99 = statistics.quantiles(times, n=100, method="inclusive")[-1]
+    print(f"\nTen agents, {files} files, {len(times)} hook calls")
+    print(f"Median {statistics.median(times) * 1e3:.0f} ms, p99 {p99 * 1e3:.0f} ms")
+    print(f"{len(troubles)} time-outs or other warnings; none: {verdict(not troubles)}", *troubles[:3])
+    print(f"{len(right)} of {10 * rounds} writes have their author: {verdict(len(right) == 10 * rounds)}")
+    return not troubles and len(right) == 10 * rounds
+
+
+def editing(sdc: Path, edits: int) -> bool:
+    """What is kept of many edits to a file of 1 MB."""
+    with scratch() as box:
+        repository(box, 0)
+        session = Session(sdc, box)
+        session.launch(TERMS)
+        order = random.Random(0)
+        lines = [f"value_{number} = {order.getrandbits(64)}\n" for number in range(30_000)]
+        file = box.project / "src/table.py"
+        file.write_text("".join(lines))
+        for number, old in enumerate(order.sample(lines, edits)):
+            given = {"file_path": str(file), "old_string": old, "new_string": f"# {old}"}
+            session.send(session.event("PreToolUse", "Edit", given, f"edit{number}"))
+            file.write_text(file.read_text().replace(old, f"# {old}"))
+            session.send(session.event("PostToolUse", "Edit", given, f"edit{number}"))
+        assert session.log().read_text().count('"source":"tool"') == edits
+        kept = kept_bytes(box)
+        print(f"\n{edits} edits of a file of {file.stat().st_size / 1e6:.1f} MB keep {kept / 1e6:.1f} MB")
+        print(f"Under {MOST_KEPT / 1e6:.0f}: {verdict(kept < MOST_KEPT)}")
+    return kept < MOST_KEPT
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
 
 
 def auditing(sdc: Path) -> bool:
@@ -67,12 +160,13 @@ def auditing(sdc: Path) -> bool:
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, rounds=40).parse_args()
-    sys.exit(
-        not all(
-            [
-                *(observing(options.sdc, files, options.rounds) for files in (5000, 50_000)),
-                auditing(options.sdc),
-            ]
-        )
-    )
+    parser = arguments(__doc__, rounds=40)
+    parser.add_argument("--small", action="store_true", help="only try it out, on 2,000 files and no audit")
+    options = parser.parse_args()
+    sizes = [2000] if options.small else [5000, 20_000, 50_000]
+    results = [inferring(options.sdc, files, options.rounds) for files in sizes]
+    results.append(ten_agents(options.sdc, sizes[-1], options.rounds))
+    results.append(editing(options.sdc, 40 if options.small else 408))
+    if not options.small:
+        results.append(auditing(options.sdc))
+    sys.exit(not all(results))

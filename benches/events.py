@@ -11,17 +11,18 @@ from harness import Scratch
 
 
 class Session:
-    """One session, in which the subagent `a` makes the calls."""
+    """One session, in which one subagent makes the calls."""
 
-    def __init__(self, sdc: Path, box: Scratch, name: str = "s") -> None:
+    def __init__(self, sdc: Path, box: Scratch, name: str = "s", agent: str = "a") -> None:
         self.sdc, self.box, self.name = sdc, box, name
+        self.agent = agent
         self.env = {**box.env, "CLAUDE_PROJECT_DIR": str(box.project)}
         self.numbers = itertools.count()
 
     def event(
         self, name: str, tool: str, arguments: Mapping[str, object], call: str, main: bool = False
     ) -> str:
-        who = {} if main else {"agent_id": "a", "agent_type": "worker"}
+        who = {} if main else {"agent_id": self.agent, "agent_type": "worker"}
         place = {"transcript_path": f"{self.box.root}/{self.name}.jsonl", "cwd": str(self.box.project)}
         about = {"hook_event_name": name, "tool_name": tool, "tool_input": arguments, "tool_use_id": call}
         return json.dumps({"session_id": self.name, **place, **who, **about})
@@ -37,14 +38,12 @@ class Session:
         return done.stdout
 
     def launch(self, terms: str) -> None:
-        self.send(
-            self.event(
-                "PreToolUse", "Agent", {"prompt": f"Go\n```contract\n{terms}\n```"}, "launch", main=True
-            )
-        )
-        meta = self.box.root / self.name / "subagents/agent-a.meta.json"
-        meta.parent.mkdir(parents=True)
-        meta.write_text('{"toolUseId": "launch"}')
+        call = f"launch-{self.agent}"
+        prompt = f"Go\n```contract\n{terms}\n```"
+        self.send(self.event("PreToolUse", "Agent", {"prompt": prompt}, call, main=True))
+        meta = self.box.root / self.name / f"subagents/agent-{self.agent}.meta.json"
+        meta.parent.mkdir(parents=True, exist_ok=True)
+        meta.write_text(json.dumps({"toolUseId": call}))
 
     def log(self) -> Path:
         return next(Path(self.env["SDC_HOME"]).glob(f"projects/*/sessions/{self.name}/audit.jsonl"))

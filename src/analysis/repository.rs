@@ -18,8 +18,7 @@ pub struct Repository {
 impl Repository {
     /// `project` must be resolved.
     pub fn around(project: &Path) -> Self {
-        let found =
-            project.ancestors().find_map(|folder| Some((folder, fs::metadata(folder.join(".git")).ok()?)));
+        let found = project.ancestors().find_map(|folder| Some((folder, dot_git_in(folder)?)));
         let Some((root, dot_git)) = found else {
             return Self { root: project.into(), common_dir: None, checkouts: vec![project.into()] };
         };
@@ -54,6 +53,16 @@ impl Repository {
             None => path.into(),
         }
     }
+}
+
+/// A folder's `.git`, unless that is an empty folder. Git passes over those, and sandboxes leave them behind.
+fn dot_git_in(folder: &Path) -> Option<fs::Metadata> {
+    let dot_git = folder.join(".git");
+    let found = fs::metadata(&dot_git).ok()?;
+    let is_empty = found.is_dir()
+        && !dot_git.join("HEAD").exists()
+        && fs::read_dir(&dot_git).is_ok_and(|mut entries| entries.next().is_none());
+    if is_empty { None } else { Some(found) }
 }
 
 /// Where git keeps a checkout's data.

@@ -112,10 +112,25 @@ pub enum Effect {
     Manage(String),
     /// Runs `sdc revert --out-of-scope` on the named agent, which a subagent may do only to itself.
     RevertBreaches(String),
+    /// Runs `sdc revert` in any form. None if the line does not spell its arguments out.
+    Revert(Option<Reverting>),
     /// The call is past a limit and was not analysed; holds the reason.
     TooLarge(String),
     /// Does something that its text does not show; holds what, such as `make`.
     Unknown(String),
+}
+
+/// The arguments of `sdc revert`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reverting {
+    /// An agent's id, its name or words of its task.
+    pub agent: String,
+    pub session: Option<String>,
+    pub only_breaches: bool,
+    /// The folder that it runs in.
+    pub folder: PathBuf,
+    /// Absolute. With none, every file is reverted.
+    pub paths: Vec<PathBuf>,
 }
 
 /// The kinds of call that the judge tells apart.

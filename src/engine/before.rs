@@ -58,7 +58,8 @@ impl Engine<'_> {
         let is_settled = earlier.as_ref().is_some_and(Ruling::lets_through);
         let mut spent = if is_settled { self.nothing_spent(&held)? } else { self.spent(&held, caller.time)? };
         spent.shared = self.shared_git_state(&action, &held)?;
-        let mut decision = self.as_the_host_can(judge(&action, &held.chain, &spent));
+        let ruled = self.ask_before_reverting(&action, judge(&action, &held.chain, &spent));
+        let mut decision = self.as_the_host_can(ruled);
 
         if earlier.is_none() {
             self.note_new_call(&held)?;

@@ -1,11 +1,14 @@
 //! The few lines that tell a parent what its child did.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::Engine;
 use super::story::{Agent, Story, Touched};
 use crate::history::{Diff, Kept};
 use crate::ids::{AgentId, RepoPath};
+use crate::journal::entry::Change;
 use crate::text::{clip, count, plain};
 
 /// Items on one line, and agents beneath the child.
@@ -30,7 +33,10 @@ fn receipt(story: &Story, id: &AgentId, kept: &Kept) -> String {
     }
     let mut lines = agent.map(|agent| of_note(agent, story, kept)).unwrap_or_default();
     if agent.is_none_or(|agent| agent.changed().next().is_none()) {
-        lines.insert(0, "changed nothing.".into());
+        let is_sure =
+            agent.is_none_or(|agent| agent.not_seen.is_empty() && contested(story, agent).next().is_none());
+        lines
+            .insert(0, if is_sure { "changed nothing." } else { "no change is known to be its own." }.into());
     }
 
     let mut listed = 0;
@@ -68,12 +74,37 @@ fn of_note(agent: &Agent, story: &Story, kept: &Kept) -> Vec<String> {
     for flag in agent.flags.listed.iter().take(2) {
         lines.push(format!("Flagged: {}", plain(&clip(&flag.detail, 200))));
     }
-    let contested = story.contested.iter().filter(|file| file.candidates.contains(&agent.id));
-    let contested: Vec<_> = contested.map(|file| &file.change.path).collect();
-    if !contested.is_empty() {
+    lines.extend(shared_changes(agent, story));
+    for unseen in agent.not_seen.iter().take(2) {
+        lines.push(format!("NOT SEEN, so this may be incomplete: {}.", plain(&clip(&unseen.detail, 300))));
+    }
+    lines
+}
+
+/// The changes that are this agent's or another's.
+fn contested<'s>(story: &'s Story, agent: &'s Agent) -> impl Iterator<Item = &'s Change> {
+    story.contested.iter().filter(|file| file.candidates.contains(&agent.id)).map(|file| &file.change)
+}
+
+fn shared_changes(agent: &Agent, story: &Story) -> Vec<String> {
+    let paths = |is_breach: bool| -> Vec<&RepoPath> {
+        let changes = contested(story, agent).filter(|change| change.breach.is_some() == is_breach);
+        changes.map(|change| &change.path).collect::<BTreeSet<_>>().into_iter().collect()
+    };
+    let mut lines = Vec::new();
+    let suspected = paths(true);
+    if !suspected.is_empty() {
+        lines.push(format!(
+            "Suspected breach: {} changed while its command overlapped another agent's, outside their \
+             contracts. Was that one of them, or the user? Ask before undoing it.",
+            names(&suspected)
+        ));
+    }
+    let allowed = paths(false);
+    if !allowed.is_empty() {
         lines.push(format!(
             "Changed while its command overlapped another agent's, so not attributed: {}.",
-            names(&contested)
+            names(&allowed)
         ));
     }
     lines
@@ -88,14 +119,23 @@ fn with_counts(file: &Touched, kept: &Kept) -> String {
         (_, None) => "deleted, ",
         _ => "",
     };
-    format!("{} ({state}{})", name(&change.path), diff.counts())
+    let standing = if file.inferred { ", inferred" } else { "" };
+    format!("{} ({state}{}{standing})", name(&change.path), diff.counts())
 }
 
 fn breaches(agent: &Agent) -> Vec<String> {
     let mut standing = Vec::new();
+    let mut suspected = Vec::new();
     let mut undone = Vec::new();
     for file in agent.breaches() {
-        if file.stands() { standing.push(&file.change.path) } else { undone.push(&file.change.path) }
+        let path = &file.change.path;
+        if !file.stands() {
+            undone.push(path);
+        } else if file.inferred {
+            suspected.push(path);
+        } else {
+            standing.push(path);
+        }
     }
     let mut lines = Vec::new();
     if !standing.is_empty() {
@@ -103,6 +143,13 @@ fn breaches(agent: &Agent) -> Vec<String> {
             "BREACH: it changed {} outside its contract. To undo: sdc revert {} --out-of-scope",
             names(&standing),
             plain(agent.id.as_str())
+        ));
+    }
+    if !suspected.is_empty() {
+        lines.push(format!(
+            "Suspected breach: {} changed while its command ran, outside its contract. Was that its \
+             command, or the user? Ask before undoing it.",
+            names(&suspected)
         ));
     }
     if !undone.is_empty() {

@@ -61,6 +61,12 @@ pub fn list(folder: &Path) -> Result<Vec<String>> {
     Ok(names)
 }
 
+/// The bytes in a file, or in all the files beneath a folder.
+pub fn size(path: &Path) -> u64 {
+    let found = walkdir::WalkDir::new(path).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
+    found.filter(fs::Metadata::is_file).map(|file| file.len()).sum()
+}
+
 pub fn make_folder(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }

@@ -23,7 +23,15 @@ impl Asked {
     /// a file's line ends, and in whether a line that is emptied goes.
     pub(super) fn results(&self, before: &[u8]) -> Vec<Vec<u8>> {
         let replacements = match self {
-            Self::Content(text) => return vec![text.clone().into_bytes(), with_crlf(text.as_bytes())],
+            Self::Content(text) => {
+                let marked = marked_like(text.as_bytes(), before);
+                return vec![
+                    text.clone().into_bytes(),
+                    with_crlf(text.as_bytes()),
+                    with_crlf(&marked),
+                    marked,
+                ];
+            }
             Self::Replacements(replacements) => replacements,
         };
         let apply = |start: Vec<u8>, emptied| {
@@ -39,6 +47,14 @@ impl Asked {
             results.extend(apply(before.to_vec(), emptied));
         }
         results
+    }
+
+    /// Whether all the text that the tool puts in came into the file between `start` and `end`.
+    pub(super) fn appears(&self, start: &[u8], end: &[u8]) -> bool {
+        let Self::Replacements(replacements) = self else { return false };
+        replacements.iter().all(|Replacement { new, .. }| {
+            !new.is_empty() && memmem::find_iter(end, new).count() > memmem::find_iter(start, new).count()
+        })
     }
 
     /// The one text that the tool would have made `after` from, if there is only one.
@@ -89,6 +105,12 @@ fn replaced(text: &[u8], old: &[u8], new: &[u8], times: usize) -> Vec<u8> {
     }
     result.extend(&text[done..]);
     result
+}
+
+/// `text` with a byte order mark before it, if `other` has one.
+pub(super) fn marked_like(text: &[u8], other: &[u8]) -> Vec<u8> {
+    const MARK: &[u8] = "\u{FEFF}".as_bytes();
+    if other.starts_with(MARK) && !text.starts_with(MARK) { [MARK, text].concat() } else { text.to_vec() }
 }
 
 pub(super) fn has_crlf(text: &[u8]) -> bool {

@@ -1,22 +1,20 @@
 //! Compares a checkout with how it was the last time, and adds what changed to its files' histories.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::{Result, ensure};
 
 use super::commands::{Span, Standing};
 use super::file_log::{Evidence, Written};
 use super::snapshot::{Content, Entry, Snapshot, path_of};
 use super::step::Moment;
-use super::store::{History, Keeping, absolute, name_for};
+use super::store::{History, Keeping, absolute};
 use super::survey::{self, Survey, Suspect, TooManyFiles};
+use super::tree::Comparison;
 use super::{FileState, blobs, head};
-use crate::files;
-use crate::ids::RepoPath;
 use crate::limits::TREE_PATIENCE;
 
 /// More changes than this that no command can have made, as after a pull, are taken in without steps.
@@ -26,62 +24,6 @@ const BATCH: usize = 256;
 const BATCH_BYTES: u64 = 64 << 20;
 /// After this long, changes are recorded without their content.
 const KEEPING_TIME: Duration = Duration::from_secs(6);
-/// How long a checkout that has too many files is not walked again.
-const TOO_LARGE_FOR: Duration = Duration::from_secs(15 * 60);
-const POLL: Duration = Duration::from_millis(1);
-
-/// What is noted of a checkout's last comparison.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Comparison {
-    checkout: RepoPath,
-    /// When it began. Every change before then is accounted for.
-    began: Moment,
-    head_log: u64,
-}
-
-/// Where one checkout's snapshot lies.
-struct Tree(PathBuf);
-
-impl Tree {
-    fn snapshot(&self) -> PathBuf {
-        self.0.join("snapshot")
-    }
-
-    fn note(&self) -> PathBuf {
-        self.0.join("compared")
-    }
-
-    fn too_large(&self) -> PathBuf {
-        self.0.join("too-large")
-    }
-
-    fn last(&self) -> Result<Option<Comparison>> {
-        Ok(files::read(&self.note())?.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
-    }
-
-    /// Waits for the right to compare. None if a comparison that began after `asked` has done the work,
-    /// so that any number of agents wait for at most two.
-    fn take_turn(&self, asked: Moment) -> Result<Option<File>> {
-        let path = self.0.join("lock");
-        let lock = files::open(&path, File::options().append(true))
-            .with_context(|| format!("cannot open {}", path.display()))?;
-        let waiting = Instant::now();
-        loop {
-            let is_mine = lock.try_lock().is_ok();
-            if self.last()?.is_some_and(|last| asked < last.began && last.began <= Moment::now()) {
-                return Ok(None);
-            }
-            if is_mine {
-                return Ok(Some(lock));
-            }
-            ensure!(
-                waiting.elapsed() < TREE_PATIENCE,
-                "another comparison of the checkout is taking too long"
-            );
-            std::thread::sleep(POLL.max(waiting.elapsed() / 50));
-        }
-    }
-}
 
 /// One comparison under way.
 struct Pass<'p> {
@@ -103,10 +45,9 @@ impl History<'_> {
         let top = self.workspace.checkout();
         let tree = self.tree(top);
         let Some(_turn) = tree.take_turn(Moment::now())? else { return Ok(()) };
-        let gave_up = tree.too_large().metadata().and_then(|mark| mark.modified());
-        if gave_up.is_ok_and(|time| time.elapsed().is_ok_and(|since| since < TOO_LARGE_FOR)) {
-            bail!(TooManyFiles);
-        }
+        ensure!(!tree.was_too_large(), TooManyFiles);
+        let places = self.workspace.places();
+        ensure!(!places.home.starts_with(top), "it is the whole home folder");
 
         let this =
             Comparison { checkout: absolute(top), began: Moment::now(), head_log: head::log_length(top) };
@@ -118,9 +59,9 @@ impl History<'_> {
             }
         }
         let (last, old) = earlier.unwrap_or_else(|| (this.clone(), Snapshot::default()));
-        let survey = survey::survey(self, old, last.began);
+        let survey = survey::survey(self, old, last.began, tree.take_newcomers()?);
         if survey.as_ref().is_err_and(|error| error.is::<TooManyFiles>()) {
-            files::replace(&tree.too_large(), b"")?;
+            tree.note_too_large()?;
         }
         let Survey { settled, suspects, mut uncovered, is_different } = survey?;
 
@@ -144,20 +85,7 @@ impl History<'_> {
             Snapshot::write(pass.entries, &tree.snapshot())?;
             ensure!(left == 0, "there was no time to look at {left} of the changed files");
         }
-        files::replace(&tree.note(), &serde_json::to_vec(&this)?)
-    }
-
-    /// When the workspace's checkout was last compared.
-    pub fn last_compared(&self) -> Result<Option<Moment>> {
-        Ok(self.tree(self.workspace.checkout()).last()?.map(|last| last.began))
-    }
-
-    pub(super) fn last_comparisons(&self) -> Result<BTreeMap<RepoPath, Moment>> {
-        let mut times = BTreeMap::new();
-        for name in files::list(&self.trees())? {
-            times.extend(Tree(self.trees().join(name)).last()?.map(|last| (last.checkout, last.began)));
-        }
-        Ok(times)
+        tree.note(&this)
     }
 
     /// A file's version at the last comparison, if that is later than `seen` and a command may have
@@ -190,14 +118,6 @@ impl History<'_> {
             _ => None,
         };
         Ok(Some((version, last.began)))
-    }
-
-    pub(super) fn trees(&self) -> PathBuf {
-        self.folder.join("trees")
-    }
-
-    fn tree(&self, top: &Path) -> Tree {
-        Tree(self.trees().join(name_for(top)))
     }
 }
 
@@ -281,14 +201,22 @@ impl Pass<'_> {
         };
         let mut versions = versions.into_iter();
         for Suspect { name, old, now } in batch {
+            // What was not copied before may be a secret under terms that this caller does not know.
+            let is_withheld = old.as_ref().is_some_and(|old| old.content == Content::Unkept);
             let before = old.and_then(|_| versions.next());
-            let after = self.record_file(path_of(&name), before, keeping)?;
+            let after = self.record_file(
+                path_of(&name),
+                before,
+                if is_withheld { Keeping::Nothing } else { keeping },
+            )?;
             // The stamp is from before the content was read, so a change in between is found next time.
             let entry = match (now, after) {
                 (Some(stamp), Some(FileState { sha256: Some(sha256), .. })) => {
                     Some((stamp, Content::Kept(sha256)))
                 }
-                (Some(stamp), Some(_)) if keeping == Keeping::Nothing => Some((stamp, Content::Owed)),
+                (Some(stamp), Some(_)) if keeping == Keeping::Nothing && !is_withheld => {
+                    Some((stamp, Content::Owed))
+                }
                 (Some(stamp), Some(_)) => Some((stamp, Content::Unkept)),
                 (None, _) | (_, None) => None,
             };
@@ -308,8 +236,7 @@ impl Pass<'_> {
         let real = self.top.join(path);
         let mut log = history.open(&real)?;
         if log.tip.seen < self.last {
-            log.tip.version = before;
-            log.tip.seen = self.last;
+            history.skip_to(&mut log, &real, before, self.last)?;
         }
         let sighting = history.sight(&real, log.tip.version.as_ref(), keeping)?;
         if history.is_branch_bookkeeping(&real, log.tip.version.as_ref(), sighting.version.as_ref()) {

@@ -6,7 +6,7 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -97,7 +97,7 @@ pub enum Written {
 pub struct Naming {
     pub author: Author,
     pub breach: Option<String>,
-    /// Whether the call succeeded, and left nobody time to save the file before it ran.
+    /// Whether the call succeeded, and left nobody time to save the file as well.
     pub undisturbed: bool,
 }
 
@@ -106,15 +106,23 @@ impl Evidence {
     pub fn fits(&self, start: Moment, end: Moment) -> bool {
         let overlaps = start <= self.found && end >= self.since;
         overlaps
-            && match self.written {
+            && match self.credibly_written() {
                 Written::At(time) => start <= time.at_the_latest() && time <= end,
                 Written::NoLaterThan(time) => start <= time.at_the_latest(),
             }
     }
 
     pub fn time(&self) -> Moment {
-        let (Written::At(time) | Written::NoLaterThan(time)) = self.written;
+        let (Written::At(time) | Written::NoLaterThan(time)) = self.credibly_written();
         time.min(self.found)
+    }
+
+    /// The file system's time, unless the change cannot have been made then. A file keeps its old time
+    /// when its folder is moved, and a shared or mounted folder has another machine's clock.
+    fn credibly_written(&self) -> Written {
+        let (Written::At(time) | Written::NoLaterThan(time)) = self.written;
+        let is_credible = self.since <= time.at_the_latest() && time <= self.found;
+        if is_credible { self.written } else { Written::NoLaterThan(self.found) }
     }
 }
 
@@ -136,11 +144,18 @@ pub struct FileLog {
 
 impl FileLog {
     pub fn lock(path: PathBuf) -> Result<Self> {
-        let file = files::open(&path, File::options().read(true).append(true))
-            .with_context(|| format!("cannot open {}", path.display()))?;
-        files::lock(&file, &path, LOCK_WAIT)?;
-        let (tip, torn) = last_tip(&file).with_context(|| format!("cannot read {}", path.display()))?;
-        Ok(Self { file, path, tip, torn })
+        loop {
+            let file = files::open(&path, File::options().read(true).append(true))
+                .with_context(|| format!("cannot open {}", path.display()))?;
+            files::lock(&file, &path, LOCK_WAIT)?;
+            let found = file.metadata()?;
+            // Pruning may have replaced or removed the log while this waited for its lock.
+            if found.nlink() > 0 {
+                let last = last_tip(&file, found.len());
+                let (tip, torn) = last.with_context(|| format!("cannot read {}", path.display()))?;
+                return Ok(Self { file, path, tip, torn });
+            }
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -152,6 +167,8 @@ impl FileLog {
         // Microseconds fit the numbers of every JSON reader.
         const MICROSECOND: u64 = 1000;
         self.tip.seen = Moment::now().max(Moment(self.tip.seen.0 + MICROSECOND));
+        let after_recent = self.tip.recent.iter().map(|recent| recent.step.id.0 + 1).max();
+        self.tip.seen = self.tip.seen.max(Moment(after_recent.unwrap_or(0).saturating_mul(MICROSECOND)));
         StepId(self.tip.seen.0 / MICROSECOND)
     }
 
@@ -174,8 +191,7 @@ impl FileLog {
 }
 
 /// The tip in the last whole line, and whether anything follows the last line end.
-fn last_tip(file: &File) -> Result<(Tip, bool)> {
-    let length = file.metadata()?.len();
+fn last_tip(file: &File, length: u64) -> Result<(Tip, bool)> {
     let mut wanted = 2048;
     loop {
         let start = length.saturating_sub(wanted);
@@ -219,14 +235,14 @@ impl Contents {
         bridged(self.steps.into_iter().chain(recent).collect())
     }
 
-    /// Replaces a log that nobody is using.
-    pub fn write(self, path: &Path) -> Result<()> {
+    /// The shortest log that holds the same.
+    pub fn encode(self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         serde_json::to_writer(&mut bytes, &Line { steps: self.steps, tip: self.tip.clone() })?;
         bytes.push(b'\n');
         // A short last line keeps the next change cheap.
         serde_json::to_writer(&mut bytes, &Line { steps: Vec::new(), tip: self.tip })?;
         bytes.push(b'\n');
-        files::replace(path, &bytes)
+        Ok(bytes)
     }
 }

@@ -1,7 +1,8 @@
 //! Says whose a change is when nobody has proved it theirs, from the commands that ran at the time.
 //!
-//! There is no I/O here. docs/changes.md gives the rules in words.
+//! There is no I/O here. docs/authorship.md gives the rules in words.
 
+use std::path::Path;
 use std::time::Duration;
 
 use super::commands::{Span, Standing};
@@ -11,6 +12,8 @@ use super::step::{Author, Moment, Source, Step};
 
 /// A command that has run in the background for longer than this is taken for a server or a watcher.
 const LONG_LIVED: Duration = Duration::from_secs(10);
+/// One that ran for longer than this was a server too, though it has ended.
+const LONGEST_JOB: Duration = Duration::from_secs(10 * 60);
 
 /// Whose a change is.
 #[derive(Debug, PartialEq)]
@@ -30,10 +33,20 @@ pub(super) struct Candidate<'s> {
 
 /// The commands in the file's checkout that ran when it changed.
 pub(super) fn running<'s>(step: &Step, evidence: &Evidence, spans: &'s [Span]) -> Vec<&'s Span> {
-    let is_in_checkout = step.file.real().starts_with(step.file.top());
-    let fits =
-        |span: &&Span| is_in_checkout && span.checkout == step.file.checkout && span.can_have_made(evidence);
-    spans.iter().filter(fits).collect()
+    let real = step.file.real();
+    if !real.starts_with(step.file.top()) || is_an_editors(&real) {
+        return Vec::new();
+    }
+    spans.iter().filter(|span| span.checkout == step.file.checkout && span.can_have_made(evidence)).collect()
+}
+
+/// Whether a file is one that Finder, Vim, Emacs or a JetBrains editor keeps beside a person's work.
+fn is_an_editors(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let is_swap = name.starts_with('.') && [".swp", ".swo", ".swx"].iter().any(|end| name.ends_with(end));
+    let is_emacs = name.starts_with(".#") || (name.starts_with('#') && name.ends_with('#'));
+    let is_jetbrains = name.ends_with("___jb_tmp___") || name.ends_with("___jb_old___");
+    name == ".DS_Store" || is_swap || is_emacs || is_jetbrains
 }
 
 impl Span {
@@ -79,10 +92,14 @@ impl Candidate<'_> {
 
     fn rank(&self, evidence: &Evidence) -> Rank {
         let is_unlimited = self.permission == Permission::Unlimited;
+        let is_mains_own = is_unlimited && self.span.author.agent.is_main();
         let is_young = evidence.time() <= self.span.start.plus(LONG_LIVED);
         match self.span.standing {
             Standing::Foreground | Standing::Unconfirmed | Standing::Lost => Rank::AtWork,
-            Standing::Lasting if is_unlimited && self.span.author.agent.is_main() => Rank::Bystander,
+            Standing::Lasting if is_mains_own => Rank::Bystander,
+            Standing::Job if is_mains_own && evidence.time() > self.span.start.plus(LONGEST_JOB) => {
+                Rank::Bystander
+            }
             Standing::Lasting if is_unlimited => Rank::LongLived,
             Standing::Job | Standing::Lasting if is_young => Rank::AtWork,
             Standing::Job | Standing::Lasting => Rank::LongLived,

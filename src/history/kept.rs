@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use flate2::Compression;
 use flate2::read::ZlibDecoder;
 use flate2::write::ZlibEncoder;
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 use serde::{Deserialize, Serialize};
 
 use super::FileState;
@@ -19,7 +20,6 @@ use crate::files;
 use crate::journal::store::{Project, Session};
 use crate::limits::KEPT_BYTES;
 
-const TYPE: u32 = 0o170_000;
 pub const REGULAR: u32 = 0o100_000;
 pub const LINK: u32 = 0o120_000;
 
@@ -62,10 +62,6 @@ pub struct Kept {
 }
 
 impl FileState {
-    pub fn is_link(&self) -> bool {
-        self.mode & TYPE == LINK
-    }
-
     /// The mode of the file at `path`, or that of a new file if there is none.
     pub fn mode_at(path: &Path) -> u32 {
         look(path).map_or(REGULAR | 0o644, |found| mode_of(&found))
@@ -131,15 +127,6 @@ impl Kept {
         self.folder().join(&*files::name(sha256))
     }
 
-    /// The state of the file at `path`. With `copy`, its content is kept if it is within the cap.
-    pub fn capture(&self, path: &Path, copy: bool) -> Result<Option<FileState>> {
-        let Some(found) = look(path) else { return Ok(None) };
-        match copy.then(|| content(path, &found)).flatten() {
-            Some(bytes) => self.put(&bytes, mode_of(&found)).map(Some),
-            None => Ok(Some(FileState::stamped(&found))),
-        }
-    }
-
     pub fn put(&self, bytes: &[u8], mode: u32) -> Result<FileState> {
         self.put_after(None, bytes, mode)
     }
@@ -147,7 +134,7 @@ impl Kept {
     /// Keeps the version that follows `earlier`. If much of it is the same, only the rest is stored.
     pub fn put_after(&self, earlier: Option<&FileState>, bytes: &[u8], mode: u32) -> Result<FileState> {
         let sha256 = files::digest(bytes);
-        if !self.file(&sha256).exists() {
+        if !self.renew(&sha256) {
             let base = earlier.and_then(|state| state.sha256.as_deref());
             match base.and_then(|base| self.splice(base, bytes)) {
                 Some((form, middle)) => self.write(&sha256, form, middle)?,
@@ -169,7 +156,7 @@ impl Kept {
             return self.put(bytes, mode);
         }
         let sha256 = files::digest(bytes);
-        if !self.file(&sha256).exists() {
+        if !self.renew(&sha256) {
             self.write(&sha256, Form::Git { repository: repository.into(), blob: hex::encode(blob) }, b"")?;
         }
         Ok(FileState { mode, sha256: Some(sha256), stamp: None })
@@ -186,6 +173,13 @@ impl Kept {
         };
         ensure!(files::digest(&bytes) == *sha256, DAMAGED);
         Ok(bytes)
+    }
+
+    /// Whether some content is kept already. If so it is marked as in use, so that pruning leaves it.
+    fn renew(&self, sha256: &str) -> bool {
+        let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
+        let times = Timestamps { last_access: now, last_modification: now };
+        utimensat(CWD, self.file(sha256), &times, AtFlags::empty()).is_ok()
     }
 
     /// The version that this one is stored as a change to.

@@ -18,6 +18,7 @@ mod kept;
 mod merge;
 mod named;
 mod news;
+mod prune;
 pub mod refs;
 mod revert;
 mod scope;
@@ -25,6 +26,8 @@ mod snapshot;
 mod step;
 mod store;
 mod survey;
+mod tree;
+#[cfg(target_os = "linux")]
 mod witnessed;
 mod work;
 
@@ -34,7 +37,8 @@ pub use commands::{Announced, Closing, Lifetime, Returned, Running, Watching};
 pub use diff::Diff;
 pub use kept::Kept;
 pub use named::{Deed, Finished, Writer};
-pub use news::{News, Unseen};
+pub use news::News;
+pub use prune::Pruning;
 pub use revert::{Action, Choice, FileOutcome, Reverted, revert, unfinished_reverts};
 pub use scope::Scope;
 pub use step::{Author, FileId, Moment, Step};

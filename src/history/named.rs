@@ -16,9 +16,11 @@ use super::step::{Author, Moment, Source, Step};
 use super::store::{History, Keeping};
 use crate::files;
 
-/// A call that began later than this after it was announced was waiting, and the file may have been
-/// saved in that time.
+/// A change that took longer than this to come is not proven by its call's naming the file, since a
+/// person may have saved the file in that time, at a prompt or while the command ran.
 const PROMPTLY: Duration = Duration::from_secs(5);
+/// A call that took this much longer than the host says that it ran was waiting at a prompt.
+const HOOKS_TIME: Duration = Duration::from_millis(1500);
 
 /// What kind of call names a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +50,8 @@ pub struct Finished<'a> {
     pub before: Option<FileState>,
     /// When it really began, if that is known.
     pub began: Option<Moment>,
+    /// How long the host says that it ran.
+    pub took: Option<Duration>,
     /// The code of the term that a change to the file breaks.
     pub breach: Option<String>,
 }
@@ -82,17 +86,15 @@ impl History<'_> {
     /// those. Any others reach a log through [`Self::conclude`].
     pub fn finish_write(&self, real: &Path, call: &Finished) -> Result<Vec<Step>> {
         let mut log = self.open(real)?;
-        let announced = match log.tip.claims.iter().position(|claim| claim.is_announced_by(call.author)) {
-            Some(at) => log.tip.claims.remove(at).at,
-            None => {
-                if log.tip.seen == Moment::default() {
-                    log.tip.version.clone_from(&call.before);
-                    log.tip.seen = Moment::LONG_AGO;
-                }
-                log.tip.seen
-            }
-        };
+        let claimed =
+            log.tip.claims.iter().find(|claim| claim.is_announced_by(call.author)).map(|claim| claim.at);
+        if claimed.is_none() && log.tip.seen == Moment::default() {
+            log.tip.version.clone_from(&call.before);
+            log.tip.seen = Moment::LONG_AGO;
+        }
+        let announced = claimed.unwrap_or(log.tip.seen);
         self.catch_up(&mut log, real, Keeping::UnlessSecret)?;
+        log.tip.claims.retain(|claim| !claim.is_announced_by(call.author));
         let proof = match call.deed {
             Deed::Exactly { asked, original } => self.prove(&log, announced, asked, original),
             Deed::Nothing | Deed::Unstated | Deed::Attempted => None,
@@ -140,7 +142,8 @@ impl History<'_> {
             // Others have changed the file in the same step, before the tool or after it.
             let origin =
                 if original.is_none() { end.as_deref().and_then(|end| asked.origin(end)) } else { None };
-            let is_anchored = original.is_some() && before == start;
+            let is_anchored = (original.is_some() && before == start)
+                || asked.appears(start.as_deref().unwrap_or_default(), end.as_deref().unwrap_or_default());
             let proof = match (origin, end) {
                 (Some(origin), Some(after)) => Some(Proof { within, before: Some(origin), after }),
                 _ => results.into_iter().next().map(|after| Proof { within, before, after }),
@@ -200,8 +203,7 @@ impl History<'_> {
     fn take_unstated(&self, log: &mut FileLog, announced: Moment, call: &Finished) -> Result<Vec<Step>> {
         let now = Moment::now();
         let began = call.began.unwrap_or(announced).max(announced);
-        let was_prompt = call.began.unwrap_or(now) <= announced.plus(PROMPTLY);
-        let undisturbed = was_prompt && !matches!(call.deed, Deed::Attempted);
+        let longest = call.took.map_or(PROMPTLY, |took| took.saturating_add(HOOKS_TIME).min(PROMPTLY));
         let mut own = Vec::new();
         for recent in &mut log.tip.recent {
             let is_unexplained = recent.step.source == Source::Outside;
@@ -209,6 +211,9 @@ impl History<'_> {
             if !is_unexplained || evidence.found <= announced || !evidence.fits(began, now) {
                 continue;
             }
+            let was_prompt = evidence.found <= evidence.since.plus(longest);
+            let was_alone = !log.tip.claims.iter().any(|claim| self.may_have_written(claim, evidence));
+            let undisturbed = was_prompt && was_alone && !matches!(call.deed, Deed::Attempted);
             evidence.named_by.push(Naming {
                 author: call.author.clone(),
                 breach: call.breach.clone(),
@@ -222,6 +227,14 @@ impl History<'_> {
             }
         }
         Ok(own)
+    }
+
+    /// Whether another call that named the file was open at some time during a change.
+    fn may_have_written(&self, claim: &Claim, evidence: &Evidence) -> bool {
+        let has_ended_since =
+            |time| self.has_moved_on(&claim.author, time) || self.was_stopped(&claim.author, time);
+        let ended_before = has_ended_since(claim.at) && !has_ended_since(evidence.since);
+        claim.at < evidence.found && !ended_before
     }
 }
 
@@ -240,13 +253,17 @@ impl Claim {
     }
 }
 
-/// The bytes that a tool read as `text`, given the version before. Tools report CRLF as LF.
+/// The bytes that a tool read as `text`, given the version before. Tools report CRLF as LF, and may
+/// leave out a byte order mark.
 fn as_on_disk(text: &str, earlier: Option<&[u8]>) -> Vec<u8> {
-    match earlier {
-        Some(earlier) if asked::with_lf(earlier) == text.as_bytes() => earlier.to_vec(),
-        // The tool has read a file in another encoding, and its text is not what was there.
-        Some(earlier) if str::from_utf8(earlier).is_err() => earlier.to_vec(),
-        Some(earlier) if asked::has_crlf(earlier) => asked::with_crlf(text.as_bytes()),
-        _ => text.as_bytes().to_vec(),
+    let earlier = earlier.unwrap_or_default();
+    let text = asked::marked_like(text.as_bytes(), earlier);
+    // A file in another encoding does not hold the text that the tool has read from it.
+    if asked::with_lf(earlier) == text || str::from_utf8(earlier).is_err() {
+        earlier.to_vec()
+    } else if asked::has_crlf(earlier) {
+        asked::with_crlf(&text)
+    } else {
+        text
     }
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::commands::{Span, Standing};
 use super::file_log::{Claim, Claimant, Evidence, FileLog, Progress, Recent};
 use super::inference::{self, Candidate, Finding};
-use super::scope::Scopes;
+use super::scope::{Permission, Scopes};
 use super::step::{Author, Moment, Source, Step};
 use super::store::History;
 use crate::files;
@@ -22,6 +22,8 @@ use crate::limits::{HOOK_DEADLINE, TREE_PATIENCE};
 /// How long after a change a shell call may still return and show that it was running. Hosts stop a
 /// command or move it to the background before then.
 const LONGEST_COMMAND: Duration = Duration::from_secs(10 * 60);
+/// Files whose steps are published together. It also bounds the length of a line in a log.
+const FILES_AT_ONCE: usize = 2000;
 const UNSEEN: &str = "unseen-";
 
 /// Something that sdc could not look at. A report that has one is not clean.
@@ -70,7 +72,7 @@ impl History<'_> {
 
     /// Settles every step that can be, and gives what no log has yet to `publish`. If that fails or the
     /// process dies, the next call gives it again.
-    pub fn conclude(&self, is_urgent: Urgent, publish: impl FnOnce(&News) -> Result<()>) -> Result<()> {
+    pub fn conclude(&self, is_urgent: Urgent, mut publish: impl FnMut(&News) -> Result<()>) -> Result<()> {
         // Listing the commands also finds the supervisors that have died, which is news.
         let has_commands = self.has_commands()?;
         if !self.has_news()? && !has_commands {
@@ -93,19 +95,37 @@ impl History<'_> {
             doubts: Vec::new(),
             open_since: now,
         };
+        // Each part is finished before the next, so a hook that is cut off has still made headway.
+        for part in names.chunks(FILES_AT_ONCE) {
+            self.pass_on(part, &mut round, &mut publish)?;
+        }
+        self.retire_commands(|checkout| {
+            compared.get(checkout).copied().unwrap_or_default().min(round.open_since)
+        })
+    }
+
+    /// Settles and publishes some of the news, by its `names`.
+    fn pass_on(
+        &self,
+        names: &[String],
+        round: &mut Round,
+        publish: &mut impl FnMut(&News) -> Result<()>,
+    ) -> Result<()> {
         let mut news = News::default();
         let mut settled = BTreeMap::new();
-        for name in &names {
+        for name in names {
             if name.starts_with(UNSEEN) {
                 let stored = files::read(&self.news().join(name))?.unwrap_or_default();
                 news.unseen.extend(serde_json::from_slice::<Unseen>(&stored).ok());
             } else {
-                let steps = self.settle_log(name, &mut round)?;
+                let steps = self.settle_log(name, round)?;
                 settled.insert(name, steps.iter().map(|step| step.id).collect::<Vec<_>>());
                 news.steps.extend(steps);
             }
         }
-        news.unseen.extend(round.doubts.into_iter().map(doubt));
+        // Logs are named by digests. A stable sort leaves each file's steps in order.
+        news.steps.sort_by(|one, other| one.file.cmp(&other.file));
+        news.unseen.extend(round.doubts.drain(..).map(doubt));
         if !news.steps.is_empty() || !news.unseen.is_empty() {
             publish(&news)?;
         }
@@ -121,9 +141,7 @@ impl History<'_> {
             log.save()?;
             self.unlist_if_done(&log, name)?;
         }
-        self.retire_commands(|checkout| {
-            compared.get(checkout).copied().unwrap_or_default().min(round.open_since)
-        })
+        Ok(())
     }
 
     /// Settles what can be in one file's history, and returns its steps that are ready for a log.
@@ -175,6 +193,10 @@ impl Round<'_> {
         if step.source != Source::Outside {
             return true;
         }
+        // It may be the work of a command that began after this round read the commands.
+        if evidence.found > self.now && evidence.found <= Moment::now() {
+            return false;
+        }
         if !evidence.named_by.is_empty() {
             inference::credit_named(step, evidence, &self.spans);
             return true;
@@ -203,8 +225,11 @@ impl Round<'_> {
         if finding != if_none_ran && !is_urgent {
             return false;
         }
-        if matches!(finding, Finding::Outside(_)) && lost.iter().all(|candidate| candidate.breach().is_some())
-        {
+        if matches!(finding, Finding::Outside(_)) {
+            // The main agent's own commands can break no term, and would cast doubt on all that a person saves.
+            lost.retain(|candidate| {
+                !candidate.span.author.agent.is_main() || candidate.permission != Permission::Unlimited
+            });
             for Candidate { span, .. } in lost {
                 match self.doubts.iter_mut().find(|(author, _)| *author == span.author) {
                     Some((_, paths)) => paths.push(step.file.path.to_string()),
@@ -227,6 +252,6 @@ fn doubt((author, mut paths): (Author, Vec<String>)) -> Unseen {
     if more > 0 {
         files += &format!(" and {more} more");
     }
-    let reason = format!("the call never returned, so sdc cannot tell whether it ran and changed {files}");
+    let reason = format!("the command's end was not reported, so sdc cannot tell whether it changed {files}");
     Unseen { author, reason }
 }

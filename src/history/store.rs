@@ -71,17 +71,6 @@ impl<'a> History<'a> {
         Ok(Contents::read(&self.log_path(real))?.chain())
     }
 
-    /// Every file that has a step, in any checkout.
-    pub fn files(&self) -> Result<Vec<FileId>> {
-        let mut found = Vec::new();
-        for name in files::list(&self.logs())? {
-            let last = Contents::read(&self.logs().join(name))?.chain().pop();
-            found.extend(last.map(|step| step.file));
-        }
-        found.sort();
-        Ok(found)
-    }
-
     /// Locks a file's history, and brings it up to date with the disk.
     pub fn lock(&self, real: &Path) -> Result<LockedFile<'_>> {
         let mut log = self.open(real)?;
@@ -155,15 +144,41 @@ impl<'a> History<'a> {
         let is_first = log.tip.seen == Moment::default();
         if is_first || sighting.version != log.tip.version {
             match self.as_last_compared(real, log.tip.seen)? {
-                Some((version, at)) => {
-                    log.tip.version = version;
-                    log.tip.seen = at;
-                }
+                Some((version, at)) => self.skip_to(log, real, version, at)?,
                 None if is_first => log.tip.version.clone_from(&sighting.version),
                 None => {}
             }
         }
+        if log.tip.version.is_none()
+            && sighting.version.is_some()
+            && let Some(top) = self.workspace.checkout_of(real)
+        {
+            self.tree(top).note_newcomer(real.strip_prefix(top)?)?;
+        }
         self.advance(log, real, sighting)?;
+        Ok(())
+    }
+
+    /// Moves the tip on to the `version` that a comparison saw at the time `at`, and took in without a
+    /// step. One is added only if a call was at work on the file, and may have to be given its part.
+    pub(super) fn skip_to(
+        &self,
+        log: &mut FileLog,
+        real: &Path,
+        version: Option<FileState>,
+        at: Moment,
+    ) -> Result<()> {
+        let can_be_told_apart = version.as_ref().is_none_or(|version| version.sha256.is_some());
+        if log.tip.claims.is_empty() {
+            log.tip.version = version;
+        } else if !can_be_told_apart {
+            return Ok(());
+        } else if let Some(evidence) =
+            self.advance(log, real, Sighting { version, written: Written::NoLaterThan(at) })?
+        {
+            evidence.found = at;
+        }
+        log.tip.seen = at;
         Ok(())
     }
 
@@ -259,11 +274,6 @@ pub struct LockedFile<'h> {
 impl LockedFile<'_> {
     pub fn steps(&self) -> Result<Vec<Step>> {
         self.history.steps(&self.real)
-    }
-
-    /// The file as it was when it was locked, or as the last revert left it.
-    pub fn version(&self) -> Option<&FileState> {
-        self.log.tip.version.as_ref()
     }
 
     /// Records that a revert has made the file `after`. The caller writes that to a session's log.

@@ -59,8 +59,9 @@ struct Surveyor<'s> {
     survey: Survey,
 }
 
-/// Surveys the workspace's checkout against `old`, which was taken at `taken`.
-pub fn survey(history: &History, old: Snapshot, taken: Moment) -> Result<Survey> {
+/// Surveys the workspace's checkout against `old`, which was taken at `taken`. `newcomers` are files
+/// that are known to have been made since.
+pub fn survey(history: &History, old: Snapshot, taken: Moment, newcomers: Vec<Vec<u8>>) -> Result<Survey> {
     let top = history.workspace.checkout();
     let folder = File::open(top).with_context(|| format!("cannot read {}", top.display()))?;
     let mut surveyor = Surveyor { history, top, folder, index: OnceCell::new(), survey: Survey::default() };
@@ -70,6 +71,12 @@ pub fn survey(history: &History, old: Snapshot, taken: Moment) -> Result<Survey>
             && let Some(stamp) = surveyor.stamp(&name).filter(Stamp::is_file)
         {
             surveyor.add_file(name, stamp, age);
+        }
+    }
+    for name in newcomers {
+        let is_gone = !surveyor.stamp(&name).is_some_and(|stamp| stamp.is_file());
+        if is_gone && old.position(&name).is_none() && !surveyor.is_skipped(&name) {
+            surveyor.survey.suspects.push(Suspect { name, old: None, now: None });
         }
     }
     match age {

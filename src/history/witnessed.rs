@@ -1,7 +1,5 @@
 //! Changes that the witness sees a command's processes make.
 
-#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only the kernel layer uses it"))]
-
 use std::path::Path;
 
 use anyhow::Result;

@@ -39,6 +39,8 @@ pub enum Code {
     History,
     /// The call would change something off this machine.
     Remote,
+    /// The call would revert a change that is only inferred to be an agent's.
+    Inferred,
 }
 
 /// As it is printed and logged: `OUT_OF_SCOPE_WRITE`.

@@ -4,5 +4,10 @@
 mod support;
 
 mod audit;
+mod inferred;
+mod kept;
+mod model;
+mod named;
 mod observed;
+mod record;
 mod replay;

@@ -1,6 +1,7 @@
-//! Real tools on a real project give no false breach when watched, and no false denial when confined.
+//! Real tools on a real project give no false breach when witnessed or inferred,
+//! and no false denial when confined.
 
-use crate::shell::{CONFINE, Shell, WITNESS, listed};
+use crate::shell::{CONFINE, Shell, TIMES_ONLY, WITNESS, listed};
 use crate::support::Sandbox;
 
 const TERMS: &str = "write = ['src/**', 'tests/**', 'Cargo.*', 'pyproject.toml', 'uv.lock', 'package*.json']
@@ -14,7 +15,7 @@ fn is_clean(files: &[(&str, &str)], steps: &[&str], changed: &[&str]) {
         "export PATH={toolchain}:$PATH CARGO_NET_OFFLINE=true UV_OFFLINE=1 UV_PYTHON_DOWNLOADS=never \
          npm_config_offline=true npm_config_update_notifier=false npm_config_audit=false"
     );
-    for settings in [WITNESS, CONFINE] {
+    for (settings, source) in [(WITNESS, "kernel"), (CONFINE, "kernel"), (TIMES_ONLY, "observed")] {
         let sandbox = Sandbox::with_fixture();
         for (path, content) in files {
             sandbox.write(path, content);
@@ -27,7 +28,7 @@ fn is_clean(files: &[(&str, &str)], steps: &[&str], changed: &[&str]) {
             assert!(reply.0.is_null(), "{settings:?} {step}: {reply:?}");
         }
         shell.session.stop("a", "done");
-        let expected: Vec<_> = changed.iter().map(|path| format!("{path} kernel")).collect();
+        let expected: Vec<_> = changed.iter().map(|path| format!("{path} {source}")).collect();
         assert_eq!(listed(&sandbox, "a"), expected, "{settings:?}");
         sandbox.sdc(&["audit", "--strict"]).ok();
     }

@@ -1,20 +1,26 @@
 //! `sdc prune`.
 
+use std::collections::HashSet;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use anyhow::Context;
+use anyhow::{Context, Result};
 use serde_json::json;
 
+use crate::analysis::Workspace;
 use crate::cli::{Outcome, print_json, status, stdout};
 use crate::clock;
 use crate::files;
-use crate::journal::store::Store;
+use crate::history::{History, Moment, Pruning};
+use crate::ids::SessionId;
+use crate::journal::store::{Project, Session, Store};
 use crate::text::count;
 
 /// A session that has not ended may still be running, until it has been silent for this long.
 const SILENCE: Duration = Duration::from_secs(24 * 3600);
+/// While a session runs, content that was used within this time stays.
+const IN_USE: Duration = Duration::from_secs(3600);
 
 /// Remove old sessions, of every project
 ///
@@ -33,57 +39,74 @@ pub struct Args {
     json: bool,
 }
 
+#[derive(Default)]
+struct Totals {
+    removed: Vec<SessionId>,
+    kept: usize,
+    bytes: u64,
+}
+
 impl Args {
     pub fn run(self) -> Outcome {
-        let (store, lately) = (Store::locate()?, Some(SystemTime::now() - SILENCE));
-        let (mut removed, mut kept, mut folders) = (Vec::new(), 0, Vec::<PathBuf>::new());
-        for project in store.projects()? {
-            let sessions = project.sessions()?;
-            let is_live = |session: &crate::journal::store::Session| {
-                session.last_written() > lately
-                    && session.log().seal().path.metadata().and_then(|seal| seal.modified()).ok()
-                        < session.last_written()
-            };
-            // The object store and the indexes only save reading files again.
-            let idle = !sessions.iter().any(is_live);
-            folders.extend(idle.then(|| project.folder.join("objects")));
-            for session in &sessions {
-                if session.last_written() <= Some(self.older_than) && !is_live(session) {
-                    removed.push(session.name.clone());
-                    folders.push(session.folder.clone());
-                } else {
-                    kept += 1;
-                    folders.extend(idle.then(|| session.folder.join("trees")));
-                }
-            }
+        let mut totals = Totals::default();
+        for project in Store::locate()?.projects()? {
+            self.prune(&project, &mut totals)?;
         }
-        let bytes: u64 = folders.iter().map(|folder| size(folder)).sum();
-        // Indexes go before the objects that they name.
-        for folder in folders.iter().rev().filter(|_| !self.dry_run) {
-            files::optional(std::fs::remove_dir_all(folder))
-                .with_context(|| format!("cannot remove {}", folder.display()))?;
-        }
+        let Totals { removed, kept, bytes } = totals;
         if self.json {
             print_json(&json!({"removed": removed, "kept": kept, "bytes": bytes, "dry_run": self.dry_run}))?;
         } else {
             let verb = if self.dry_run { "Would remove" } else { "Removed" };
+            let sessions = count(removed.len(), "session");
             writeln!(
                 stdout(),
-                "{verb} {}, {:.1} MB with cached trees; {kept} kept.",
-                count(removed.len(), "session"),
+                "{verb} {sessions}, {:.1} MB with kept files; {kept} kept.",
                 bytes as f64 / 1e6
             )?;
         }
         Ok(status(true))
     }
+
+    fn prune(&self, project: &Project, totals: &mut Totals) -> Result<()> {
+        let sessions = project.sessions()?;
+        let is_idle = !sessions.iter().any(is_live);
+        let mut kept_sessions = HashSet::new();
+        for session in &sessions {
+            if session.last_written() <= Some(self.older_than) && !is_live(session) {
+                totals.removed.push(session.name.clone());
+                totals.bytes += self.remove(&session.folder)?;
+                continue;
+            }
+            totals.kept += 1;
+            kept_sessions.insert(session.name.clone());
+            if is_idle {
+                // Version 0.2 cached its comparisons here and in `objects`.
+                totals.bytes += self.remove(&session.folder.join("trees"))?;
+            }
+        }
+        if is_idle {
+            totals.bytes += self.remove(&project.folder.join("objects"))?;
+        }
+
+        let in_use_since = if is_idle { Moment::now() } else { Moment::now().minus(IN_USE) };
+        let cutoff = self.older_than.into();
+        let pruning = Pruning { kept_sessions: &kept_sessions, cutoff, in_use_since, dry_run: self.dry_run };
+        // Pruning looks at no checkout, so any workspace serves.
+        totals.bytes += History::new(project, &Workspace::new(&project.folder)).prune(&pruning)?;
+        Ok(())
+    }
+
+    /// Removes a folder, and returns the bytes that it held.
+    fn remove(&self, folder: &Path) -> Result<u64> {
+        let bytes = files::size(folder);
+        if !self.dry_run {
+            files::optional(std::fs::remove_dir_all(folder))
+                .with_context(|| format!("cannot remove {}", folder.display()))?;
+        }
+        Ok(bytes)
+    }
 }
 
-fn size(folder: &Path) -> u64 {
-    walkdir::WalkDir::new(folder)
-        .into_iter()
-        .flatten()
-        .filter_map(|entry| entry.metadata().ok())
-        .filter(|found| found.is_file())
-        .map(|found| found.len())
-        .sum()
+fn is_live(session: &Session) -> bool {
+    session.last_written() > Some(SystemTime::now() - SILENCE) && !session.is_sealed()
 }

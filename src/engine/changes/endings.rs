@@ -19,13 +19,16 @@ impl Engine<'_> {
             let agent = self.author(&held.agent, None);
             history.agent_moved_on(&agent.session, &agent.agent)?;
             history.close_commands(Closing::Finished, |author, lifetime| {
-                let is_over = match lifetime {
-                    Some(Lifetime::Background) => !stop.commands_go_on,
+                match lifetime {
+                    // The main agent's stop speaks for the whole session.
+                    Some(Lifetime::Background) if held.agent.is_main() => {
+                        !stop.commands_go_on && author.session == agent.session
+                    }
+                    Some(Lifetime::Background) => !stop.commands_go_on && author.is_same_agent(&agent),
                     // The main agent stops after every answer, and what it has left running goes on.
-                    Some(Lifetime::Detached) => !held.agent.is_main(),
+                    Some(Lifetime::Detached) => !held.agent.is_main() && author.is_same_agent(&agent),
                     Some(Lifetime::Call | Lifetime::Inline) | None => false,
-                };
-                is_over && author.is_same_agent(&agent)
+                }
             })?;
             // What the witness could not see shows only here.
             let is_always_compared = !held.agent.is_main() && history.last_compared()?.is_some();
@@ -51,7 +54,7 @@ impl Engine<'_> {
     /// looks at the checkout or the log. Subagents can outlive a session, and end with their host.
     pub(in crate::engine) fn changes_at_session_end(&self, held: &Held) -> Vec<String> {
         self.or_warn(held, || {
-            self.history().agent_ended(&self.journal.session().name, &AgentId::main())?;
+            self.history().session_ended(&self.journal.session().name)?;
             Ok(None)
         })
     }

@@ -6,6 +6,7 @@ mod endings;
 mod named;
 mod notes;
 mod publish;
+mod reverts;
 
 use std::cell::{LazyCell, OnceCell};
 

@@ -83,7 +83,8 @@ impl Engine<'_> {
 
         // What passed every link, or the user's prompt, is no breach.
         let may_breach = review.slip.is_some() || held.chain.observes();
-        let began = returned.began.or(review.result.took.map(Returned::began_before));
+        let took = review.result.took;
+        let began = returned.began.or(took.map(Returned::began_before));
         let mut changes = Vec::new();
         for (real, before, deed) in files {
             let mut breach = None;
@@ -92,7 +93,8 @@ impl Engine<'_> {
             {
                 breach = Some(denial.code.to_string());
             }
-            let steps = history.finish_write(&real, &Finished { author, deed, before, began, breach })?;
+            let steps =
+                history.finish_write(&real, &Finished { author, deed, before, began, took, breach })?;
             changes.extend(steps.iter().map(|step| step.as_change(project)));
         }
         tell_of_breaches(&self.journal, &self.workspace, &held.agent, &held.chain, &changes)?;

@@ -56,7 +56,8 @@ pub fn tell_of_breaches(
     Ok(())
 }
 
-fn names(paths: &BTreeSet<&str>) -> String {
+/// The first of some files, and how many more there are.
+pub fn names(paths: &BTreeSet<&str>) -> String {
     let mut names: Vec<_> =
         paths.iter().take(NAMED).map(|path| plain(&clip(path, 200)).into_owned()).collect();
     if paths.len() > NAMED {

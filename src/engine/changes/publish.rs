@@ -14,9 +14,6 @@ use crate::journal::entry::{CallRef, Change, Entry, Fact, NotSeen, Observed};
 use crate::journal::store::Session;
 use crate::journal::{Journal, Mask};
 
-/// Changes in one entry. More go into further entries, so that no line grows without bound.
-const PER_ENTRY: usize = 2000;
-
 /// One session's log, as news is written to it.
 struct Recipient<'a> {
     engine: &'a Engine<'a>,
@@ -74,9 +71,7 @@ impl Engine<'_> {
 impl Recipient<'_> {
     fn take(&self, news: &News) -> Result<()> {
         for batch in self.batches(&news.steps) {
-            for changes in batch.changes.chunks(PER_ENTRY) {
-                self.write(batch.first, changes.to_vec())?;
-            }
+            self.write(batch.first, batch.changes)?;
         }
         for unseen in news.unseen.iter().filter(|unseen| self.has(&unseen.author)) {
             let Author { agent, call, command, .. } = unseen.author.clone();

@@ -15,6 +15,7 @@ mod patch;
 mod printing;
 mod queries;
 mod remote;
+mod revert;
 mod row;
 mod sdc;
 mod search;
@@ -48,6 +49,7 @@ pub type Output = Option<String>;
 /// Adds the effects of running a program.
 pub fn run(shell: &mut Shell, call: &Call, state: &mut State) -> Output {
     remote::note(shell, call);
+    revert::note(shell, call, state);
     let declared = shell.context.guard.declared_programs();
     let program =
         match declared.iter().filter(|program| is_called(program, call)).max_by_key(|one| one.words.len()) {

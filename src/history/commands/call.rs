@@ -1,0 +1,107 @@
+//! What the host has said of a command, in the file `NAME.call`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use rustix::io::Errno;
+use rustix::process::{Pid, test_kill_process};
+use serde::{Deserialize, Serialize};
+
+use crate::files;
+use crate::history::{Author, Moment, Scope};
+use crate::ids::RepoPath;
+
+/// How long a command lasts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lifetime {
+    /// Until its call returns.
+    Call,
+    /// The host runs it in the background, and says when it ends.
+    Background,
+    /// It leaves processes behind, as with `&`, and nobody says when those end.
+    Detached,
+    /// No event marks its end, and it is over by its agent's next one.
+    Inline,
+}
+
+/// How a command came to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Closing {
+    /// By itself.
+    Finished,
+    Killed,
+    /// Nobody knows how or when, as after a crash.
+    Lost,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub author: Author,
+    pub checkout: RepoPath,
+    pub scope: Scope,
+    pub announced: Moment,
+    pub moves_head: bool,
+    pub host: Option<HostProcess>,
+    pub returned: Option<Return>,
+    /// When it was found to be over, if its call's return does not say that.
+    pub closed: Option<(Moment, Closing)>,
+    /// Whether its log has been told that a comparison failed.
+    pub is_reported: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Return {
+    pub began: Moment,
+    pub at: Moment,
+    pub lifetime: Lifetime,
+}
+
+/// The process that runs an agent's calls.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HostProcess {
+    id: u32,
+    /// On Linux, the namespace in which the id means that process.
+    namespace: Option<PathBuf>,
+}
+
+impl Call {
+    /// None if there is none, or it is damaged.
+    pub fn read(name: &Path) -> Result<Option<Self>> {
+        let stored = files::read(&name.with_extension("call"))?;
+        Ok(stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+    }
+
+    pub fn write(&self, name: &Path) -> Result<()> {
+        files::replace(&name.with_extension("call"), &serde_json::to_vec(self)?)
+    }
+
+    /// None until its call has returned.
+    pub fn lifetime(&self) -> Option<Lifetime> {
+        self.returned.map(|returned| returned.lifetime)
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.closed.is_none() && self.lifetime() != Some(Lifetime::Call)
+    }
+}
+
+impl HostProcess {
+    pub fn with_id(id: u32) -> Self {
+        Self { id, namespace: own_namespace() }
+    }
+
+    /// Whether it has ended. None if that cannot be told from here, as from inside a container.
+    pub fn is_gone(&self) -> Option<bool> {
+        if self.namespace != own_namespace() {
+            return None;
+        }
+        let pid = Pid::from_raw(self.id.try_into().ok()?)?;
+        Some(test_kill_process(pid) == Err(Errno::SRCH))
+    }
+}
+
+fn own_namespace() -> Option<PathBuf> {
+    std::fs::read_link("/proc/self/ns/pid").ok()
+}
