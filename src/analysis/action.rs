@@ -55,6 +55,12 @@ pub fn analyse(call: &Call, context: &Context) -> Action {
         Work::TooLarge(reason) => action.effects.push(Effect::TooLarge(reason.clone())),
         Work::Malformed(reason) => action.effects.push(Effect::TooLarge((*reason).into())),
     }
+    if let (Role::Shell, Some(line)) = (action.role, &action.subject)
+        && context.guard.denies_by_specifier()
+    {
+        action.spelt = shell::spelt::commands(line, context);
+        action.listed = shell::spelt::listed(&action.spelt, context);
+    }
     action.parameters = tested_parameters(call, context);
     if context.guard.limits_text() {
         action.texts = match serde_json::from_str(call.arguments) {

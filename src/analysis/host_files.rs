@@ -58,20 +58,15 @@ impl Workspace {
             if !is_users && !base.starts_with(self.root()) {
                 continue;
             }
-            // Most users have one host, so most folders that entries lie in are not there.
-            let mut missing = None;
+            // Most users have one host, so the others' folders are not there.
+            if anchor == Anchor::HostsOwn && !base.exists() {
+                continue;
+            }
+            let mut looked_at = Vec::new();
             for (entry, kind) in entries {
-                let folder = entry.split_once('/').map_or("", |(first, _)| first);
-                if matches!(kind, Kind::Scratch | Kind::Worktrees) || missing == Some(folder) {
-                    continue;
-                }
-                let written = base.join(entry);
-                if written.symlink_metadata().is_err() && !base.join(folder).exists() {
-                    missing = Some(folder);
-                    continue;
-                }
-                let place = resolve_from(base, Path::new(entry));
-                if place != written {
+                let is_open = matches!(kind, Kind::Scratch | Kind::Worktrees);
+                if !is_open && !entry.contains('*') && passes_a_link(base, entry, &mut looked_at) {
+                    let place = resolve_from(base, Path::new(entry));
                     linked.push(HostFile { kind: *kind, name: text(place.file_name()), place });
                 }
             }
@@ -99,6 +94,35 @@ impl Workspace {
 enum Anchor {
     HostsOwn,
     Other,
+}
+
+/// What lies at a path.
+#[derive(Clone, Copy)]
+enum Found {
+    Nothing,
+    Link,
+    Other,
+}
+
+/// Whether the entry, or a folder on the way to it, is a link. This is on the path of every call, so
+/// what entries have in common is kept in `looked_at` and looked at once.
+fn passes_a_link<'a>(base: &Path, entry: &'a str, looked_at: &mut Vec<(&'a str, Found)>) -> bool {
+    for end in entry.match_indices('/').map(|(at, _)| at).chain([entry.len()]) {
+        let start = &entry[..end];
+        let earlier = looked_at.iter().find(|(path, _)| *path == start).map(|(_, found)| *found);
+        let found = earlier.unwrap_or_else(|| match base.join(start).symlink_metadata() {
+            Ok(found) if found.is_symlink() => Found::Link,
+            Ok(_) => Found::Other,
+            Err(_) => Found::Nothing,
+        });
+        looked_at.push((start, found));
+        match found {
+            Found::Nothing => return false,
+            Found::Link => return true,
+            Found::Other => {}
+        }
+    }
+    false
 }
 
 /// How many names of `path` the entry takes up, if it covers the path. File systems on macOS ignore letter case.

@@ -10,7 +10,7 @@ use super::Workspace;
 use super::git_config::Config;
 use super::host_files::HostFile;
 use super::repository::own_git_dir;
-use super::resolve::{fold, inside, resolve};
+use super::resolve::{fold, inside, resolve, resolve_from};
 use crate::effect::{Class, Reserved, Target};
 use crate::places::Kind;
 
@@ -66,12 +66,15 @@ impl Workspace {
             Some(dirs) => Config::of_checkout(&dirs),
             None => Config::of(None),
         };
+        let given_home = crate::places::home();
         let mut places = Vec::new();
         for file in config.files() {
             places.push(fold(file));
             // People link these to their dotfiles, and a home may be behind a link.
-            if file.exists() {
-                places.push(resolve(file));
+            if let Some(home) = &given_home
+                && let Some(below) = inside(file, home)
+            {
+                places.push(resolve_from(self.home(), below));
             }
         }
         for value in config.possible_paths("core", "hookspath") {

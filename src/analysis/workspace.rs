@@ -26,8 +26,6 @@ pub struct Places {
     pub only_temp: bool,
     /// sdc's state folder.
     pub state: PathBuf,
-    /// The first host's folder.
-    pub config: PathBuf,
     /// The user's folder of each of [`places::HOSTS`].
     pub hosts: Vec<PathBuf>,
     /// The folder that the running plugin was loaded from.
@@ -52,7 +50,6 @@ impl Places {
             temp: places::from_env("TMPDIR").unwrap_or_else(|| "/tmp".into()),
             only_temp: std::env::var_os(Self::ONLY_TEMP_VAR).is_some(),
             state: known(places::state()),
-            config: known(places::claude_config()),
             hosts: places::HOSTS.iter().map(|host| known((host.user_folder)())).collect(),
             plugin: places::HOSTS.iter().find_map(|host| places::from_env(host.plugin_variable?)),
             binary: std::env::current_exe().ok(),
@@ -91,10 +88,9 @@ impl Workspace {
             temp: real(&given.temp),
             only_temp: given.only_temp,
             state: real(&given.state),
-            config: real(&given.config),
             hosts: given.hosts.iter().map(|path| real(path)).collect(),
             plugin: given.plugin.as_deref().map(real),
-            binary: given.binary.as_deref().map(real),
+            binary: given.binary.clone(),
             protected: given.protected.iter().map(|path| real(path)).collect(),
             keys: given.keys.iter().map(|path| real(path)).collect(),
             home: home.clone(),
@@ -289,8 +285,11 @@ impl Workspace {
 
     fn is_binary(&self, real: &Path) -> bool {
         let (Some(running), Some(name)) = (&self.places.binary, real.file_name()) else { return false };
-        let is_named_so = BINARIES.iter().any(|binary| same_name(name, binary));
-        real == running || (is_named_so && real.parent() == running.parent())
+        // The running program is resolved only for a path that could be it.
+        if running.file_name() != Some(name) && !BINARIES.iter().any(|binary| same_name(name, binary)) {
+            return false;
+        }
+        real.parent() == resolve(running).parent()
     }
 
     /// The hooks and config of the repository and its submodules, and what points to them.

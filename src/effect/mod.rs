@@ -155,6 +155,10 @@ pub struct Action {
     pub subject: Option<String>,
     /// The arguments that a rule such as `Agent(model:opus)` tests, as text.
     pub parameters: BTreeMap<String, String>,
+    /// A line's commands as they are spelt, be they run or not. Filled only if a deny rule could match.
+    pub spelt: Vec<Command>,
+    /// The paths that those list, which is no read. Only deny rules are tested on them.
+    pub listed: Vec<Target>,
     /// The agent that makes the call.
     pub caller: Option<AgentId>,
     pub effects: Vec<Effect>,
@@ -222,6 +226,8 @@ pub trait Guard {
     fn worst_write(&self, targets: &mut dyn Iterator<Item = Target>) -> Option<Target>;
     /// Whether others' commits, branches, stashes and worktrees must be left as they are.
     fn guards_history(&self) -> bool;
+    /// Whether a deny rule has a specifier.
+    fn denies_by_specifier(&self) -> bool;
     /// The arguments of `tool` that a deny rule tests.
     fn tested_parameters(&self, tool: &str) -> Vec<&str>;
     /// The programs that the policy describes. They go before sdc's own table.

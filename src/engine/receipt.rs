@@ -33,10 +33,11 @@ fn receipt(story: &Story, id: &AgentId, kept: &Kept) -> String {
     }
     let mut lines = agent.map(|agent| of_note(agent, story, kept)).unwrap_or_default();
     if agent.is_none_or(|agent| agent.changed().next().is_none()) {
+        let did_more = agent.is_some_and(|agent| !super::beyond_files::receipt_lines(agent).is_empty());
+        let nothing = if did_more { "changed no file." } else { "changed nothing." };
         let is_sure =
             agent.is_none_or(|agent| agent.not_seen.is_empty() && contested(story, agent).next().is_none());
-        lines
-            .insert(0, if is_sure { "changed nothing." } else { "no change is known to be its own." }.into());
+        lines.insert(0, if is_sure { nothing } else { "no change is known to be its own." }.into());
     }
 
     let mut listed = 0;
@@ -64,6 +65,7 @@ fn of_note(agent: &Agent, story: &Story, kept: &Kept) -> Vec<String> {
         lines.push(format!("changed {}: {files}.", count(changed.len(), "file")));
     }
     lines.extend(breaches(agent));
+    lines.extend(super::beyond_files::receipt_lines(agent));
     lines.extend(denials(agent));
     if agent.killed {
         lines.push("It was stopped before it had finished.".into());

@@ -61,6 +61,10 @@ impl Guard for Chain {
         worst(Access::Write, targets, self)
     }
 
+    fn denies_by_specifier(&self) -> bool {
+        self.any(|terms| terms.deny_tools.iter().any(|rule| rule.specifier().is_some()))
+    }
+
     fn tested_parameters(&self, tool: &str) -> Vec<&str> {
         let rules = self.links.iter().flat_map(|link| &link.terms.deny_tools);
         let with_parameter = rules.filter(|rule| rule.parameter().is_some() && rule.is_for(tool));

@@ -44,16 +44,21 @@ fn denied_by(rule: &ToolRule, action: &Action, link: &Link, chain: &Chain) -> Op
     {
         return Some(format!("{} with {name} {}", action.tool, clip(value, 80)));
     }
-    // A rule about paths is tested on each path, with the other terms.
-    if rule.paths().is_some() {
-        return None;
+    // On what is read and written, a rule about paths is tested along with the other terms.
+    if let Some(paths) = rule.denied_paths() {
+        let listed = action
+            .listed
+            .iter()
+            .find(|target| !rule.is_for_edits() && covers(&paths, target, link, chain))?;
+        return Some(on_path(action, listed, chain));
     }
     if action.role == Role::Shell && rule.is_about_commands() {
         if rule.specifier().is_none() {
             return Some(action.tool.clone());
         }
         let commands: Vec<&Command> = action.commands().collect();
-        if let Some(command) = rule.denies_one_of(&commands) {
+        let spelt: Vec<&Command> = action.spelt.iter().collect();
+        if let Some(command) = rule.denies_one_of(&commands).or_else(|| rule.denies_one_of(&spelt)) {
             return Some(quoted(&command.text));
         }
         return action.subject.as_deref().filter(|line| rule.denies_line(line)).map(quoted);

@@ -97,6 +97,15 @@ const COMMANDS: &[&str] = &[
     "echo x > docs/a",
     "touch a.lock",
     "ls src/billing",
+    "stat src/auth/util.py",
+    "find src/billing",
+    "cd src/billing",
+    "file Makefile",
+    "du src/billing",
+    "tree src/billing",
+    "mkdir docs/new",
+    "ls docs",
+    "cp README.md docs/",
 ];
 
 fn calls(sandbox: &Sandbox) -> Vec<Value> {

@@ -146,6 +146,9 @@ fn an_option_that_is_not_listed_makes_a_command_unknown() {
         wget -e robots=off -O- https://example.com";
     let session = Session::new(&sandbox).with_agent("a", FIXTURE_TERMS);
     expect(&session, "unknown", unknown);
+    sandbox.sh("git config diff.external ./scripts/gen.sh");
+    expect(&session, "unknown", "git diff");
+    expect(&session, "known", "git diff --stat\ngit diff --no-ext-diff");
     expect(
         &session,
         "OUT_OF_SCOPE_WRITE",

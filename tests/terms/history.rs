@@ -139,6 +139,19 @@ fn a_commit_of_the_users_on_an_agents_branch_keeps_it() {
     session.run("a", "git checkout -qb mine");
     sandbox.sh("git commit -q --allow-empty -m 'by hand'; git checkout -q main");
     session.bash("a", "git branch -D mine").denied("by hand");
+    session.run("a", "git branch copy mine");
+    session.bash("a", "git commit --allow-empty -m x && git branch -D mine").passed();
+    session.bash("a", "git branch -D mine copy").denied("by hand");
+}
+
+#[test]
+fn an_agent_undoes_its_own_merge() {
+    let sandbox = shared_repository();
+    let session = Session::new(&sandbox).with_agent("a", ALL);
+    session.run("a", "git merge -q --no-edit side");
+    session.bash("a", "git reset --hard HEAD~").passed();
+    sandbox.sh("git branch -q -d side");
+    session.bash("a", "git reset --hard HEAD~").denied("unmerged");
 }
 
 #[test]
@@ -155,7 +168,7 @@ fn a_commit_that_a_script_may_have_made_is_asked_about() {
 fn the_branch_is_not_switched_under_a_running_agent() {
     let sandbox = shared_repository();
     let session = Session::new(&sandbox).with_agent("a", ALL).with_agent("b", "write = []");
-    session.bash("b", "ls").passed();
+    session.send("SubagentStart", "b", serde_json::json!({}));
     let switches =
         "git checkout side\ngit switch -c new\ngit checkout --detach\ngit bisect start\ngh pr checkout 1";
     expect(&session, "HISTORY", switches);

@@ -9,6 +9,7 @@ mod git;
 mod history;
 mod moves;
 mod paths;
+mod property;
 mod remote;
 mod rules;
 mod tools;

@@ -23,6 +23,7 @@ mod parameters;
 mod paths;
 mod programs;
 mod redirects;
+pub mod spelt;
 mod state;
 mod syntax;
 mod wrappers;

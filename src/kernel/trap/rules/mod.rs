@@ -197,9 +197,9 @@ impl Rules {
 
     fn is_free_throughout(&self, folder: &Place) -> bool {
         let places = self.workspace.places();
-        let precious = [self.workspace.root(), &places.home, &places.state, &places.config];
-        self.is_disposable(&self.target(folder))
-            && !precious.iter().any(|place| place.starts_with(&folder.real))
+        let own = [self.workspace.root(), &places.home, &places.state];
+        let mut precious = own.into_iter().chain(places.hosts.iter().map(AsRef::as_ref));
+        self.is_disposable(&self.target(folder)) && !precious.any(|place| place.starts_with(&folder.real))
     }
 
     /// Whether it is scratch, build output or in a cache.

@@ -42,7 +42,7 @@ fn open_folders(rules: &Rules) -> Vec<PathBuf> {
     let mut open = vec![workspace.checkout().to_owned(), workspace.temp().to_owned()];
     open.extend(workspace.git_dir().map(PathBuf::from));
     open.extend(SCRATCH.map(PathBuf::from));
-    open.extend(CLIENT_SCRATCH.map(|name| workspace.places().config.join(name)));
+    open.extend(workspace.places().hosts.iter().flat_map(|host| CLIENT_SCRATCH.map(|name| host.join(name))));
     open.extend(rules.caches.folders().cloned());
 
     let mut wanted: Vec<_> = Caches::named_by_variables().collect();

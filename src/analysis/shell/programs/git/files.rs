@@ -140,7 +140,7 @@ impl Git<'_> {
         }
         // With paths, it changes only the index.
         let names_only_revision = options.operands.len() == 1 && options.dashes != Some(0);
-        if names_only_revision && !shell.exists(revision, &self.state) {
+        if names_only_revision && (options.dashes.is_some() || !shell.exists(revision, &self.state)) {
             self.moves_ref(shell, "HEAD", revision);
         }
         self.changes_checkout(shell, "");

@@ -62,6 +62,11 @@ impl Line {
         }
     }
 
+    /// The refs that the line has set or deleted.
+    pub(super) fn moved(&self) -> impl Iterator<Item = (&str, Option<&Tip>)> {
+        self.tips.iter().map(|(name, tip)| (name.as_str(), tip.as_ref()))
+    }
+
     pub(super) fn has_moved(&self, name: &str) -> bool {
         self.tips.contains_key(name)
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::ask::{Checkout, Commit};
-use super::line::{DETACHED, Tip};
+use super::line::{DETACHED, Line, Tip};
 use super::{Git, Shell, shown};
 use crate::effect::{Effect, GitEffect, Loss, Work, ref_label, short_id};
 use crate::text::clip;
@@ -18,6 +18,17 @@ fn commit_loss(commit: Commit) -> Loss {
 
 pub fn ref_loss(name: &str) -> Loss {
     Loss::of(Work::Ref(name.into()), ref_label(name))
+}
+
+/// The arguments of `git rev-list` for every ref but `name`, where the line has left it.
+fn other_refs(line: &Line, name: &str) -> Vec<String> {
+    let left_out =
+        [name, "refs/stash", "refs/remotes/*/HEAD"].into_iter().chain(line.moved().map(|(moved, _)| moved));
+    let mut arguments: Vec<String> = left_out.map(|name| format!("--exclude={name}")).collect();
+    arguments.push("--glob=refs/*".into());
+    let others = line.moved().filter(|(moved, _)| *moved != name && *moved != DETACHED);
+    arguments.extend(others.filter_map(|(_, tip)| Some(tip?.base.clone())));
+    arguments
 }
 
 impl Git<'_> {
@@ -136,25 +147,25 @@ impl Git<'_> {
     ) -> Vec<Loss> {
         let mut leaving = vec![old.base.as_str(), "--not"];
         leaving.extend(new.map(|new| new.base.as_str()));
-        let itself = format!("--exclude={name}");
-        let other_refs = [&itself, "--exclude=refs/stash", "--exclude=refs/remotes/*/HEAD", "--glob=refs/*"];
-        let held_only_here = checkout.commits(&[&leaving[..], &other_refs].concat());
-        let all = match new {
-            Some(_) if !self.is_own_ref(shell, checkout, name) => checkout.commits(&leaving),
-            _ => held_only_here.clone(),
+        let holders = other_refs(&shell.git, name);
+        let holders: Vec<&str> = holders.iter().map(String::as_str).collect();
+        let held_only_here = checkout.commits(&[&leaving[..], &holders].concat());
+        // What a merge brought in stays where it came from, so the merge's maker may undo it.
+        let on_its_line = match new {
+            Some(_) if !self.is_own_ref(shell, checkout, name) => {
+                checkout.commits(&[&["--first-parent"], &leaving[..]].concat())
+            }
+            _ => Some(Vec::new()),
         };
-        let (Some(all), Some(held_only_here)) = (all, held_only_here) else {
+        let (Some(held_only_here), Some(on_its_line)) = (held_only_here, on_its_line) else {
             shell.lost();
             return Vec::new();
         };
-        let held_only_here: HashSet<String> = held_only_here.into_iter().map(|commit| commit.id).collect();
-        let mut losses = Vec::new();
-        for commit in all {
-            let is_held_elsewhere = !held_only_here.contains(&commit.id);
+        let ids: HashSet<String> = held_only_here.iter().map(|commit| commit.id.clone()).collect();
+        let mut losses: Vec<Loss> = held_only_here.into_iter().map(commit_loss).collect();
+        for commit in on_its_line.into_iter().filter(|commit| !ids.contains(&commit.id)) {
             let mut loss = commit_loss(commit);
-            if is_held_elsewhere {
-                loss.belongs_to_maker_of.push(Work::Ref(name.into()));
-            }
+            loss.belongs_to_maker_of.push(Work::Ref(name.into()));
             losses.push(loss);
         }
         losses

@@ -24,6 +24,10 @@ impl Git<'_> {
         if !prints_lines {
             return;
         }
+        if self.command == "diff" && !options.has("--no-ext-diff") && self.has_setting(shell, "diff.external")
+        {
+            shell.unknown("git diff, with diff.external set");
+        }
         if options.has("--no-index") || self.compares_plain_files(shell) {
             for path in &options.operands {
                 shell.read_all(path, Links::Kept, &|_| false, &self.state);

@@ -84,6 +84,10 @@ impl Git<'_> {
         }
     }
 
+    pub fn has_setting(&self, shell: &mut Shell, name: &str) -> bool {
+        self.checkout_here(shell).is_some_and(|checkout| shell.git.settings(&checkout).get(name).is_some())
+    }
+
     /// The words that an alias stands for, unless it runs a shell command.
     pub fn alias(&self, shell: &mut Shell) -> Option<Vec<String>> {
         let settings = shell.git.settings(&self.checkout_here(shell)?);
