@@ -82,7 +82,7 @@ fn each_agent_of_a_workflow_has_the_terms_of_its_own_prompt() {
     });
     client(&sandbox, &["Write", "Workflow"]).interact(scripts, |live| {
         live.hears("worker", OUTSIDE).ran(0);
-        live.hears("misspelt", "wirte").refused(0, "UNBOUND");
+        live.hears("misspelt", "UNBOUND").refused(0, "wirte");
         live.hears("main", "changed 1 file: src/inside");
         live.shows("sdc: agent \"worker\" ended: 1 call denied").shows("wirte");
     });
