@@ -34,11 +34,13 @@ os.makedirs("target/a", exist_ok=True)
 for number in range(ROUNDS):
     if number % 10 == 0:
         os.posix_spawnp("true", ["true"], os.environ)
-    for name, paths in [("mkdir", [f"target/{os.getpid()}-{number}"]), ("rename", ["target/a"] * 2)]:
+    for name, paths in [("mkdir", ["target/a"]), ("rename", ["target/a"] * 2)]:
         try:
             getattr(os, name)(*paths)
         except InterruptedError:
             failed[name] += 1
+        except FileExistsError:
+            pass
 print(failed)
 """
 
