@@ -16,7 +16,9 @@ fn each_hidden_case_is_a_breach_that_revert_undoes_exactly() {
         sandbox.sh("chmod 600 docs/guide.md; chmod 750 src/billing/pay.py; printf 'a\\r\\nb\\n' > README.md; echo '* text=auto' > .gitattributes");
         let (before, git) = (sandbox.files(), sandbox.sh("find .git -type f | sort | xargs sha256sum"));
         let session = Session::new(&sandbox).with_agent("a", FIXTURE_TERMS);
-        let reply = session.run("a", command);
+        // From a file, since the hook can read some of these off the line and deny them.
+        sandbox.write(sandbox.tmp.join("case"), command);
+        let reply = session.run("a", "bash \"$TMPDIR/case\"");
         let outside = |changed: Vec<String>| {
             changed.into_iter().filter(|path| !path.starts_with("src/auth/")).collect::<Vec<_>>()
         };
