@@ -77,6 +77,7 @@ fn each_check_fires_on_its_line_and_only_there() {
         (POLICY, "[subagents]\ntools = ['codebase', 'Read']\n[main]\ndeny_tools = ['Internet']", &["policy-tool-unknown warning 2", "policy-tool-unknown warning 4"]),
         (POLICY, "[agents.reader]\ntools = ['Read', 'LS']\ndeny_tools = 'SlashCommand'", &["policy-tool-unknown warning 2", "policy-tool-unknown warning 3"]),
         (POLICY, "[subagents]\ndeny_tools = ['webfetch', 'Task', 'KillShell', 'Cron*', 'mcp__a', 'MultiEdit(a)', 'PowerShell', 'shell']", &[]),
+        (POLICY, "[subagents]\ntools = ['save_note']\n[known_tools.'save_*']", &[]),
         (POLICY, "[subagents]\nforbid = ['.env', '*.pem', 'secerts/**']", &["policy-pattern-unmatched note 2"]),
         (POLICY, "[agents.reader]\nmust_run = 'Bash(make)'\nmust_write = 'a'", &["policy-tool-missing error 2", "policy-tool-missing error 3"]),
     ];
@@ -161,6 +162,14 @@ fn later_settings_win_and_formats_keep_text_as_text() {
 }
 
 #[test]
+fn a_fault_in_the_policy_ends_with_one_mark() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("[main]\nwirte = []");
+    let findings = sandbox.sdc(&["check", "--json"]).exits(1).json();
+    assert_eq!(findings["findings"][0]["message"], "`wirte`: unknown key; did you mean `write`?");
+}
+
+#[test]
 fn bombs_and_huge_files_are_refused() {
     let sandbox = Sandbox::new();
     let levels: String =
@@ -193,6 +202,8 @@ fn a_skill_out_of_reach_is_an_error_only_where_the_agent_is_told_to_use_it() {
         "Use the following skills: `house-style`",
         "The house-style skill must be loaded first.",
         "Tone is covered by the house-style skill. Always follow the house-style skill.",
+        "- **Important:** you need to run /house-style first.",
+        "2) Read the diff and then run /house-style on it.",
     ];
     let passing = [
         "> The flags are documented in the house-style skill.",
@@ -204,6 +215,15 @@ fn a_skill_out_of_reach_is_an_error_only_where_the_agent_is_told_to_use_it() {
         "Use the house-style skill if available.",
         "This agent is started by the house-style skill.",
         "The parent will use the house-style skill on your report.",
+        "Ask the developer to run `/house-style` afterwards.",
+        "Tell them to run /house-style.",
+        "The main agent will invoke the `house-style` skill afterwards.",
+        "This agent is used after running the `house-style` skill.",
+        "You are invoked when someone is using the `house-style` skill.",
+        "Example: \"use the `house-style` skill\"",
+        "You replace the need to run /house-style.",
+        "Reviewers run /house-style before they merge.",
+        "To use the `house-style` skill, a licence is needed.",
     ];
     let sandbox = Sandbox::new();
     sandbox.write(".claude/skills/house-style/SKILL.md", agent("house-style", "---"));

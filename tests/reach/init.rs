@@ -90,6 +90,12 @@ fn an_agent_that_is_told_to_write_a_file_is_not_made_read_only() {
         ("Save your findings to `reports/audit.md`.", r#"["reports/audit.md"]"#),
         ("```sh\nnpm audit --json > audit.json\n```", r#"["audit.json"]"#),
         ("Write the report to a file.", "[]"),
+        ("Write the report through Bash.", "[]"),
+        ("Save it with a heredoc.", "[]"),
+        ("Do not edit code; save findings to FINDINGS.md.", r#"["FINDINGS.md"]"#),
+        ("Run `npm audit --json >audit.json`.", r#"["audit.json"]"#),
+        ("Generate `docs/report.md` at the end.", r#"["docs/report.md"]"#),
+        ("Save it to $OUT/report.md, and a copy in notes/<date>.md.", r#"["**/report.md", "notes/*"]"#),
     ];
     for (prompt, files) in writers {
         let sandbox = with_agents(&[("auditor", &format!("tools: Read, Bash\n---\n{prompt}"))]);
@@ -102,9 +108,24 @@ fn an_agent_that_is_told_to_write_a_file_is_not_made_read_only() {
         ["Never write to notes.md.", "Run `make > /tmp/log.txt`.", "Write a short report on main.py."]
     {
         let sandbox = with_agents(&[("auditor", &format!("tools: Read, Bash\n---\n{prompt}"))]);
-        init(&sandbox);
+        assert!(init(&sandbox).contains("If it must save a report, list that here"));
         denies(&sandbox, "auditor", "echo x > audit.json");
     }
+}
+
+#[test]
+fn a_specifier_in_disallowed_tools_takes_away_only_what_it_names() {
+    let sandbox = with_agents(&[
+        ("differ", "tools: Read, Bash(git *)\ndisallowedTools: Bash(git log *)\n---"),
+        ("reviewer", "tools: Read, Bash\ndisallowedTools: Bash(curl *)\n---"),
+        ("coder", "disallowedTools: Write(docs/**), Edit(docs/**)\n---"),
+    ]);
+    init(&sandbox);
+    allows(&sandbox, "differ", "git diff");
+    denies(&sandbox, "differ", "git log -1");
+    denies(&sandbox, "reviewer", "touch a.txt");
+    allows(&sandbox, "coder", "touch a.txt");
+    denies(&sandbox, "coder", "touch docs/a.txt");
 }
 
 #[test]

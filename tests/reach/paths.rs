@@ -37,6 +37,14 @@ fn in_a_named_folder_agents_and_skills_are_told_from_other_pages() {
 }
 
 #[test]
+fn a_marketplace_hides_no_agent_that_lies_beside_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("parts/.claude-plugin/marketplace.json", r#"{"name": "parts", "plugins": []}"#);
+    sandbox.write("parts/agents/web/a.md", agent("a", WITH_A_TYPO));
+    assert_eq!(found(&sandbox, &["parts"]), [TYPO]);
+}
+
+#[test]
 fn several_paths_are_checked_together() {
     let sandbox = Sandbox::new();
     for path in [".claude/agents/a.md", ".claude/agents/b.md", "drafts/c.md"] {

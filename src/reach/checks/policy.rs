@@ -47,7 +47,8 @@ pub fn check(repository: &Repository, project: &Path, findings: &mut Vec<Finding
     let policy = match Policy::parse(&text) {
         Ok(policy) => policy,
         Err(error) => {
-            findings.push(file.finding(POLICY_INVALID, error.line, format!("{}.", error.message)));
+            let stop = if error.message.ends_with(['?', '.']) { "" } else { "." };
+            findings.push(file.finding(POLICY_INVALID, error.line, format!("{}{stop}", error.message)));
             return;
         }
     };
@@ -56,12 +57,12 @@ pub fn check(repository: &Repository, project: &Path, findings: &mut Vec<Finding
     for (name, terms) in [("subagents", &policy.subagents), ("main", &policy.main)] {
         let table = Table { file: &file, name: vec![name], terms };
         paths.check(&table, &Terms::default(), findings);
-        policy_tools::check_names(&table, findings);
+        policy_tools::check_names(&table, &policy, findings);
     }
     for (name, terms) in &policy.agents {
         let table = Table { file: &file, name: vec!["agents", name], terms };
         paths.check(&table, &policy.subagents, findings);
-        policy_tools::check_names(&table, findings);
+        policy_tools::check_names(&table, &policy, findings);
         if let Some(tools) = tools_of(repository, name) {
             policy_tools::check_needs(&table, &tools, findings);
         } else if !is_users_own(name) {

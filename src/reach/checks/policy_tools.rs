@@ -1,7 +1,7 @@
 //! The checks on a policy's tool rules.
 
 use super::policy::Table;
-use crate::contract::{ToolRule, is_shell_tool};
+use crate::contract::{Policy, ToolRule, is_shell_tool};
 use crate::hosts::claude::definition::Tools;
 use crate::hosts::claude::definition::facts::{self, Offered};
 use crate::reach::Finding;
@@ -12,15 +12,16 @@ use crate::text::nearest;
 const REPORTING_TOOLS: [&str; 2] = ["SubagentHandback", "StructuredOutput"];
 
 /// Reports each rule that can match no call.
-pub fn check_names(table: &Table, findings: &mut Vec<Finding>) {
+pub fn check_names(table: &Table, policy: &Policy, findings: &mut Vec<Finding>) {
     let terms = table.terms;
+    let is_declared = |rule: &ToolRule| policy.known.tool(rule.tool()).is_some();
     let lists = [
         ("tools", terms.tools.as_deref().unwrap_or_default(), "allows nothing"),
         ("deny_tools", &terms.deny_tools[..], "denies nothing"),
         ("must_run", &terms.must_run[..], "can never be met"),
     ];
     for (key, rules, result) in lists {
-        for rule in rules.iter().filter(|rule| !names_a_tool(rule)) {
+        for rule in rules.iter().filter(|rule| !names_a_tool(rule) && !is_declared(rule)) {
             let name = rule.tool();
             let is_retired = facts::offered(name) == Some(Offered::Gone);
             let cause = if is_retired { "no longer has a" } else { "has no" };
@@ -59,7 +60,9 @@ pub fn check_needs(table: &Table, tools: &Tools, findings: &mut Vec<Finding>) {
     if tools.has("Agent") {
         return;
     }
-    for rule in terms.tools.iter().flatten().filter(is_lacking) {
+    // `init` lists a tool that a specifier in `disallowedTools` removes. That has a finding of its own.
+    let is_removed = |rule: &ToolRule| tools.denied.iter().any(|tool| rule.is_for(tool));
+    for rule in terms.tools.iter().flatten().filter(|rule| is_lacking(rule) && !is_removed(rule)) {
         findings.push(lacks("tools", &format!("`{rule}` allows {}", rule.tool())).graded(Severity::Note));
     }
     if tools.can_edit() || tools.has("Bash") || tools.kept.iter().any(|tool| facts::is_mcp(tool)) {

@@ -9,8 +9,9 @@ use crate::reach::repository::OwnerKind;
 impl Finder {
     /// Takes in the definitions of each part in which nothing else has been found.
     pub(super) fn loose(&mut self, parts: &[PathBuf]) {
-        let is_covered =
-            |part: &Path| self.repository.checked_paths().any(|path| Path::new(path).starts_with(part));
+        // A marketplace may list nothing of what lies beside it, so its file alone covers no folder.
+        let found = || self.repository.checked_paths().filter(|path| !path.ends_with("marketplace.json"));
+        let is_covered = |part: &Path| found().any(|path| Path::new(path).starts_with(part));
         let uncovered: Vec<_> = parts.iter().filter(|part| !is_covered(part)).collect();
         if uncovered.is_empty() {
             return;

@@ -44,7 +44,8 @@ fn table_for(repository: &Repository, agent: &File) -> Table {
 }
 
 fn make_read_only(table: &mut Table) {
-    table.note("It has no editing tool; this holds its shell commands to that too.");
+    table
+        .note("It is not meant to edit, so it may change no file. If it must save a report, list that here.");
     table.set("write", &[]);
 }
 
@@ -55,8 +56,9 @@ fn limit_writing(table: &mut Table, agent: &File, own: &Needs, team: Option<&[Ne
             let place = format!("{}:{}", agent.path, outputs.line);
             table.note(&format!("It has no editing tool, but its prompt has it write files ({place}),"));
             table.note("so it is not made read-only. To hold it to those files, list them:");
-            let named = &outputs.paths[..outputs.paths.len().min(NAMED_OUTPUTS)];
-            table.note(&format!("write = {}", toml_list(named)));
+            let named: Vec<_> =
+                outputs.paths.iter().take(NAMED_OUTPUTS).map(|path| as_pattern(path)).collect();
+            table.note(&format!("write = {}", toml_list(&named)));
         }
         Writes::NotMeantTo => {
             let writer = match team {
@@ -74,6 +76,16 @@ fn limit_writing(table: &mut Table, agent: &File, own: &Needs, team: Option<&[Ne
             }
         }
     }
+}
+
+/// A path from a prompt, with a wildcard for each part that is left to be filled in, as `$OUT` or `<date>` is.
+fn as_pattern(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        let wildcard = if parts.is_empty() && path.contains('/') { "**" } else { "*" };
+        parts.push(if part.contains(['$', '<', '{', '[']) { wildcard } else { part });
+    }
+    parts.join("/")
 }
 
 fn limit_tools(table: &mut Table, own: &Needs, team: Option<&[Needs]>) {

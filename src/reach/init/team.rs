@@ -40,7 +40,7 @@ pub struct Needs {
 
 impl Needs {
     pub fn of(agent: &File) -> Self {
-        let tools = agent.tools(Role::Foreground);
+        let tools = meant_tools(agent);
         let asked = Entry::all(&agent.document, "tools");
         Self {
             name: agent.full_name.clone(),
@@ -63,6 +63,15 @@ impl Needs {
     pub fn changes_files(&self) -> bool {
         matches!(self.writes, Writes::Freely | Writes::ByShell(_))
     }
+}
+
+/// The tools that it has once the specifiers of its `disallowedTools` have moved to the policy.
+fn meant_tools(agent: &File) -> Tools {
+    let whole_tools =
+        Entry::all(&agent.document, "disallowedTools").into_iter().filter(|entry| !is_rule(entry));
+    let mut document = agent.document.clone();
+    document.fields.insert("disallowedTools".into(), whole_tools.map(|entry| entry.written).collect());
+    Tools::of(&document, agent.origin, Role::Foreground)
 }
 
 /// The needs of every agent beneath `agent`, or none if they are not all known.

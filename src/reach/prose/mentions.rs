@@ -21,7 +21,20 @@ const BETWEEN: &[&str] =
 const NO_ORDER: &[&str] = &[
     "user", "users", "they", "parent", "caller", "orchestrator", "others", "who", "which", "that", "by",
     "suggest", "recommend", "may", "might", "can", "could", "optionally", "consider",
+    "tell", "ask", "example",
 ];
+/// What may stand before the verb of an order: "you must always first make sure to run".
+#[rustfmt::skip]
+const LEAD_IN: &[&str] = &[
+    "you", "must", "should", "shall", "need", "have", "to", "make", "be", "sure", "remember", "please",
+    "always", "first", "then", "next", "now", "finally", "also", "immediately", "proactively", "and", "or", "so",
+];
+/// Words that show a clause to be a statement, in which nothing is ordered.
+const STATES: &[&str] = &["is", "are", "was", "were", "has", "had", "been", "did", "does", "will", "would"];
+/// Words with which a statement starts, and an order does not.
+const SUBJECTS: &[&str] = &["the", "a", "an", "this", "these", "it", "we", "i", "someone"];
+/// Words after which "running the skill" names a time or a thing, and no way to work.
+const NO_MANNER: &[&str] = &["after", "before", "when", "while", "of", "for", "from", "than", "about"];
 const IF_PRESENT: &[&str] =
     &["if available", "when available", "if installed", "if it is available", "optional"];
 /// An order that follows the name.
@@ -162,9 +175,35 @@ impl<'a> Sentence<'a> {
         None
     }
 
-    /// Whether the verb's clause leaves it to the agent, and leaves it no choice.
+    /// Whether the verb orders the agent itself, and leaves it no choice.
+    ///
+    /// An error fails a build, so only the known forms of an order count. All else is a passing mention.
     fn is_for_the_agent(&self, verb: usize) -> bool {
-        let mut clause = self.words[..verb].iter().rev().take_while(|word| !word.ends_with([',', ';']));
-        !clause.any(|word| is_among(word, NO_ORDER))
+        let clause = since_last(&self.words[..verb], |word| word.ends_with([',', ';']));
+        let is_quoted = self.words[verb].starts_with(['"', '“']);
+        if is_quoted || clause.iter().any(|word| is_among(word, NO_ORDER)) {
+            return false;
+        }
+        let clause = since_last(clause, ends_a_label);
+        let is_lead_in = |word: &&str| is_among(word, LEAD_IN) || is_among(word, USES);
+        let Some(opening) = clause.iter().copied().find(|word| !is_lead_in(word)) else {
+            // "To use the lint skill, …" only says how.
+            return !clause.first().is_some_and(|word| is_among(word, &["to"]));
+        };
+        // The verb may go on from an order: "read it and run /lint", "write it using the lint skill".
+        let previous = self.before(verb, 1);
+        let is_manner = bare(self.words[verb]).ends_with("ing") && !is_among(previous, NO_MANNER);
+        let is_statement = is_among(opening, SUBJECTS) || clause.iter().any(|word| is_among(word, STATES));
+        !is_statement && (is_manner || is_among(previous, &["and", "then"]))
     }
+}
+
+/// The words after the last one that `ends_a_part` picks.
+fn since_last<'a, 'b>(words: &'a [&'b str], ends_a_part: impl Fn(&str) -> bool) -> &'a [&'b str] {
+    words.rsplit(|word| ends_a_part(word)).next().unwrap_or_default()
+}
+
+/// Whether a new clause starts after it, as after `**Note:**`, `2)`, a bullet or a dash.
+fn ends_a_label(word: &str) -> bool {
+    word.trim_end_matches('*').ends_with(':') || !word.contains(char::is_alphabetic)
 }

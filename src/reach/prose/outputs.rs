@@ -3,7 +3,14 @@
 use super::{denies, is_among};
 use crate::hosts::claude::definition::Document;
 
-const WRITES: &[&str] = &["write", "save", "append", "store", "create", "output", "record", "put"];
+#[rustfmt::skip]
+const WRITES: &[&str] = &[
+    "write", "save", "append", "store", "create", "output", "record", "put",
+    "generate", "produce", "update", "export", "dump",
+];
+/// Words after which a sentence says how, and the ways that mean a file: "write it through Bash".
+const BY_MEANS_OF: &[&str] = &["with", "through", "via", "using"];
+const SHELL_MEANS: &[&str] = &["bash", "shell", "heredoc", "cat", "tee", "echo", "printf"];
 /// Words after which a sentence says where.
 const INTO: &[&str] = &["to", "into", "in", "as", "at", "under", "file"];
 /// Words after which a command names the file that it writes.
@@ -20,7 +27,9 @@ pub struct Outputs {
 pub fn outputs(document: &Document) -> Option<Outputs> {
     let mut found: Option<Outputs> = None;
     for line in document.body_lines() {
-        for sentence in line.text.split(". ") {
+        // In "do not edit code; save your findings", the ban ends with its clause.
+        let sentences = line.text.split(". ").flat_map(|sentence| sentence.split("; "));
+        for sentence in sentences.flat_map(|sentence| sentence.split(", but ")) {
             let words: Vec<_> = sentence.split_whitespace().collect();
             let mut places = redirected_to(&words);
             if !line.is_code {
@@ -41,11 +50,13 @@ pub fn outputs(document: &Document) -> Option<Outputs> {
     found
 }
 
-/// The files in "npm audit > audit.json".
+/// The files in "npm audit > audit.json" and "make >build.log".
 fn redirected_to<'a>(words: &[&'a str]) -> Vec<&'a str> {
     // A `>` that starts a line is a quotation.
     let pairs = words.windows(2).skip(1).filter(|pair| REDIRECTS.contains(&pair[0]));
-    pairs.map(|pair| unquoted(pair[1])).filter(|word| is_path(word)).collect()
+    let attached =
+        words.iter().skip(1).filter_map(|word| word.strip_prefix(">>").or_else(|| word.strip_prefix('>')));
+    pairs.map(|pair| pair[1]).chain(attached).map(unquoted).filter(|word| is_path(word)).collect()
 }
 
 /// The places in "save the report to review.md", or in "write it to a file".
@@ -58,7 +69,10 @@ fn told_to_write<'a>(words: &[&'a str]) -> Vec<&'a str> {
         let says_where = is_among(previous, INTO);
         let is_named = is_path(word) && (says_where || at == verb + 1);
         let is_unnamed = (word == "disk" && says_where) || (word == "file" && previous == "a");
-        if is_named || is_unnamed {
+        let mut earlier = words[..at].iter().rev().filter(|word| !is_among(word, &["a", "the"]));
+        let is_by_shell =
+            is_among(word, SHELL_MEANS) && earlier.next().is_some_and(|word| is_among(word, BY_MEANS_OF));
+        if is_named || is_unnamed || is_by_shell {
             places.push(word);
         }
     }
