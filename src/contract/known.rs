@@ -102,6 +102,21 @@ impl KnownTool {
         let Self { reads, writes, removes, command, remote } = self;
         DeclaredTool { reads, writes, removes, command: command.as_deref(), remote: *remote }
     }
+
+    /// The first entry that is not one argument's name, with the key that lists it. It would match no
+    /// argument, and the tool would seem to touch nothing.
+    pub(super) fn misspelt_argument(&self) -> Option<(&'static str, &str)> {
+        let lists = [
+            ("reads", self.reads.as_slice()),
+            ("writes", self.writes.as_slice()),
+            ("removes", self.removes.as_slice()),
+            ("command", self.command.as_slice()),
+        ];
+        let is_misspelt = |name: &&String| {
+            name.is_empty() || name.contains(|letter: char| letter == ',' || letter.is_whitespace())
+        };
+        lists.into_iter().find_map(|(key, names)| Some((key, names.iter().find(is_misspelt)?.as_str())))
+    }
 }
 
 impl KnownProgram {

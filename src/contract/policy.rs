@@ -86,9 +86,7 @@ impl Policy {
                 "subagents" => policy.subagents = reader.terms(&[&key], value)?,
                 "main" => policy.main = reader.terms(&[&key], value)?,
                 "agents" => policy.agents = reader.each(&key, value, Reader::terms)?,
-                "known_tools" => {
-                    policy.known.tools = reader.each(&key, value, Reader::declared::<KnownTool>)?
-                }
+                "known_tools" => policy.known.tools = reader.each(&key, value, Reader::tool)?,
                 "known_programs" => policy.known.programs = reader.each(&key, value, Reader::program)?,
                 _ => {}
             }
@@ -195,6 +193,15 @@ impl Reader<'_> {
         self.typed(path, conformed.into())
     }
 
+    fn tool(&self, path: &[&str], value: Value) -> Result<KnownTool, LineError> {
+        let tool: KnownTool = self.declared(path, value)?;
+        if let Some((key, entry)) = tool.misspelt_argument() {
+            let message = format!("{entry:?} is no argument's name; write one to an entry, without spaces");
+            return Err(self.fault(path, TermsError::at(key, message)));
+        }
+        Ok(tool)
+    }
+
     fn program(&self, path: &[&str], value: Value) -> Result<KnownProgram, LineError> {
         let program: KnownProgram = self.declared(path, value)?;
         if let Some((key, entry)) = program.misspelt_option() {
@@ -249,6 +256,8 @@ mod tests {
             ("\n\n[main", "3: "),
             ("require_contract = 'yes'", "1: `require_contract`: must be true or false"),
             ("[known_tools.a]\nwrite = 'path'", "2: `write`: unknown key; did you mean `writes`?"),
+            ("[known_tools.a]\nwrites = 'from, to'", "2: `writes`: \"from, to\" is no argument's name"),
+            ("[known_tools.a]\ncommand = 'line '", "2: `command`: \"line \" is no argument's name"),
             ("known_tools = ['a']", "1: `known_tools`: must hold a table for each"),
             ("[known_programs.a]\n\nflags = 'quiet'", "3: `flags`: \"quiet\" is no option"),
             ("[known_programs.a]\noperands = 'all'", "2: `operands`: must be \"none\", \"read\" or"),
