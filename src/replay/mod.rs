@@ -18,7 +18,7 @@ use crate::ids::{AgentId, CallId};
 use crate::journal::Mask;
 use crate::journal::store::Standing;
 use crate::json::Object;
-use crate::judge::Code;
+use crate::judge::{Code, Verdict};
 use crate::text::clip;
 use recorded::Recorded;
 use suggest::Suggestion;
@@ -35,6 +35,8 @@ pub struct Replay {
     /// The calls that were judged.
     pub calls: usize,
     pub denied: usize,
+    /// Those of the denied calls that would run if the user agreed.
+    pub asked: usize,
     /// The calls that the client could not run, and so never showed to a hook.
     pub rejected: usize,
     pub agents: Vec<AgentReplay>,
@@ -60,6 +62,8 @@ pub struct Refusal {
     pub call: String,
     pub code: Code,
     pub detail: String,
+    /// Whether the user would be asked, and could let it run.
+    pub asked: bool,
 }
 
 /// Judges sessions one after another, each with a journal of its own.
@@ -127,6 +131,7 @@ impl<'a> Replayer<'a> {
             sessions: self.sessions.len(),
             calls: self.agents.iter().map(|agent| agent.calls).sum(),
             denied: self.agents.iter().map(|agent| agent.denials.len()).sum(),
+            asked: self.agents.iter().flat_map(|agent| &agent.denials).filter(|denial| denial.asked).count(),
             rejected: self.agents.iter().map(|agent| agent.rejected).sum(),
             suggested_policy: self.suggestion.policy(self.sessions.len()),
             agents: self.agents,
@@ -189,6 +194,7 @@ impl AgentReplay {
                 call: clip(&mask.text(&call.headline()), HEADLINE_CHARS).into(),
                 code: denial.code,
                 detail: mask.text(&denial.summary()),
+                asked: matches!(judgement.decision.verdict, Verdict::Ask(_)),
             });
         }
     }

@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::contract::same_agent_type;
-use crate::effect::{Action, Class, Effect, Role};
+use crate::effect::{Action, Class, Effect, Role, Target};
 use crate::judge::counted_files;
 use crate::text::{count, toml_key, toml_list};
 
@@ -14,6 +17,10 @@ const SIBLINGS: usize = 3;
 const LOOKING: [&str; 3] = ["Glob", "Grep", "Read"];
 /// An agent that used one of these gets them all.
 const EDITING: [&str; 2] = ["Edit", "Write"];
+/// A date, a time or a long number in a name. The next file will have another.
+#[expect(clippy::expect_used, reason = "the pattern is fixed")]
+static STAMP: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("[0-9][0-9T_-]{4,}[0-9]").expect("a valid pattern"));
 
 /// What the agents of each type did, over any number of sessions.
 pub struct Suggestion {
@@ -49,7 +56,10 @@ impl Suggestion {
         if action.unknown().is_some() {
             needs.unknown += 1;
         }
-        for file in counted_files(action) {
+        // No term opens a protected path, and its folder would open the files beside it.
+        let can_be_granted =
+            |file: &&Target| !matches!(file.class, Class::Key | Class::Protected | Class::Plugin);
+        for file in counted_files(action).filter(can_be_granted) {
             let path = spelt(&file.placed, root, &self.home);
             match path.parent() {
                 Some(folder) if !is_top(folder) && !root.starts_with(file.placed.with_file_name("")) => {
@@ -94,13 +104,14 @@ impl Suggestion {
 
 impl Needs {
     fn write(&self) -> Vec<String> {
-        let mut patterns: Vec<String> = self.files.iter().map(|file| escaped(file)).collect();
-        patterns.extend(joined(self.folders.clone()).iter().map(|folder| escaped(folder) + "/**"));
+        let mut patterns: Vec<String> = self.files.iter().map(|file| pattern_for(file)).collect();
+        patterns.extend(joined(self.folders.clone()).iter().map(|folder| pattern_for(folder) + "/**"));
         // Under `write = []`, git may not commit.
         if patterns.is_empty() && self.changes_repository {
             patterns.push(".git/**".into());
         }
         patterns.sort();
+        patterns.dedup();
         patterns
     }
 
@@ -146,8 +157,8 @@ fn joined(mut folders: BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
     }
 }
 
-/// A path as a pattern that matches it.
-fn escaped(path: &Path) -> String {
+/// A path as a pattern that matches it, with any other stamp too.
+fn pattern_for(path: &Path) -> String {
     let mut pattern = String::new();
     for letter in path.to_string_lossy().chars() {
         if letter.is_control() || letter == '\\' {
@@ -158,5 +169,5 @@ fn escaped(path: &Path) -> String {
             pattern.push(letter);
         }
     }
-    pattern
+    STAMP.replace_all(&pattern, "[0-9]*").into_owned()
 }

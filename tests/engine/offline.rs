@@ -77,6 +77,27 @@ fn replay_counts_the_calls_that_the_client_rejected() {
     assert_eq!(sandbox.sdc(&["replay", &path, "--json"]).ok().json()["rejected"], 1);
 }
 
+#[test]
+fn replay_tells_what_the_user_would_be_asked_from_what_is_refused() {
+    let sandbox = Sandbox::with_fixture();
+    let mut transcript = Transcript::new(&sandbox, "s");
+    transcript.launch("main", "a", "write = 'src'\nremote = 'ask'");
+    transcript.call("a", "Bash", json!({"command": "gh pr merge 1"}));
+    transcript.call("a", "Write", json!({"file_path": sandbox.path("README.md")}));
+    let path = transcript.save();
+    let ran = sandbox.sdc(&["replay", &path]).exits(1);
+    ran.says("REMOTE, unless you agree: ").says("OUT_OF_SCOPE_WRITE: ").says("asked about 1 of those");
+    assert_eq!(sandbox.sdc(&["replay", &path, "--json"]).json()["asked"], 1);
+}
+
+#[test]
+fn replay_warns_of_a_call_that_it_cannot_read() {
+    let sandbox = Sandbox::with_fixture();
+    let mut transcript = Transcript::new(&sandbox, "s");
+    transcript.call("main", "", json!({"command": "ls"}));
+    sandbox.sdc(&["replay", &transcript.save()]).says("warning: a call has no id or no tool's name");
+}
+
 /// `sdc validate` is a thin shell round the library's functions.
 #[test]
 fn validate_refuses_a_revoked_contract() {

@@ -40,6 +40,25 @@ tools = ["Edit", "Glob", "Grep", "Read", "Write"]"#;
 }
 
 #[test]
+fn a_date_in_a_name_stands_for_any_date() {
+    let sandbox = Sandbox::with_fixture();
+    save(&sandbox, "one", &["REPORT-2026-01-01.md", "runs/20260101/a", "runs/20260102/a", "x86_64/a"]);
+    let suggested = sandbox.sdc(&["replay", "--suggest"]).ok();
+    let suggested = suggested.says(r#"write = ["REPORT-[0-9]*.md", "runs/[0-9]*/**", "x86_64/**"]"#);
+    sandbox.policy(&suggested.stdout);
+    sandbox.sdc(&["try", "worker", "Write", "REPORT-2027-02-03.md"]).ok();
+    sandbox.sdc(&["try", "worker", "Write", "runs/20270203/b"]).ok();
+    sandbox.sdc(&["try", "worker", "Write", "runs/README.md"]).exits(1);
+}
+
+#[test]
+fn a_protected_file_opens_no_folder() {
+    let sandbox = Sandbox::with_fixture();
+    save(&sandbox, "one", &[".claude/settings.json", "src/a"]);
+    sandbox.sdc(&["replay", "--suggest"]).ok().says(r#"write = ["src/**"]"#);
+}
+
+#[test]
 fn an_agent_that_only_read_may_search_too() {
     let sandbox = Sandbox::with_fixture();
     save(&sandbox, "one", &[]);

@@ -110,11 +110,15 @@ fn print(replay: &Replay) -> Result<()> {
             agent.unknown
         )?;
         for denial in &agent.denials {
-            writeln!(out, "  {}: {}", denial.code, plain(&denial.detail))?;
+            let unless = if denial.asked { ", unless you agree" } else { "" };
+            writeln!(out, "  {}{unless}: {}", denial.code, plain(&denial.detail))?;
             writeln!(out, "    {}({})", plain(&denial.tool), plain(&denial.call))?;
         }
     }
     writeln!(out, "{} of {} would be denied.", replay.denied, count(replay.calls, "call"))?;
+    if replay.asked > 0 {
+        writeln!(out, "You would be asked about {} of those, and could agree.", replay.asked)?;
+    }
     if replay.rejected > 0 {
         writeln!(out, "Not judged: {} that the client rejected.", count(replay.rejected, "call"))?;
     }

@@ -28,6 +28,7 @@ pub struct Reader {
     /// Whether this is `stream-json`, which only a `result` record can end.
     is_stream: bool,
     has_messages: bool,
+    has_nameless_call: bool,
 }
 
 impl Reader {
@@ -198,7 +199,10 @@ impl Reader {
     }
 
     fn call(&mut self, block: &Value, record: &Value, envelope: &Value, agent: Option<&str>) {
-        let (Some(id), Some(tool)) = (string(&block["id"]), string(&block["name"])) else { return };
+        let (Some(id), Some(tool)) = (string(&block["id"]), string(&block["name"])) else {
+            self.has_nameless_call = true;
+            return;
+        };
         let cwd = string(&envelope["cwd"]).map(PathBuf::from);
         let calls = &mut self.transcript.calls;
         if let Some(known) = self.calls.get(&id).and_then(|at| calls.get_mut(*at)) {
@@ -240,6 +244,9 @@ impl Reader {
             transcript.unfinished.get_or_insert_with(|| CUT_OFF.into());
         }
         transcript.gaps = gaps;
+        if self.has_nameless_call {
+            transcript.gaps.push("a call has no id or no tool's name".into());
+        }
         // A stream is in order already. Elsewhere a call without a time follows the one before it.
         if !self.is_stream {
             let mut latest = None;
