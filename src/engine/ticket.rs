@@ -77,8 +77,8 @@ impl Engine<'_> {
         let prefix = self.setting.prefix;
         let is_subagent = held.binding.is_some();
         // sdc's own commands need the key, and have been judged.
-        let runs_sdc =
-            action.unknown().is_none() && action.commands().any(|command| command.text.starts_with("sdc "));
+        let runs_sdc = action.unknown().is_none()
+            && action.commands().any(|command| command.words.first().is_some_and(|program| program == "sdc"));
         if prefix.confines && !runs_sdc {
             let chain = held.chain.enforced();
             // The policy's `[main]` is a guide rail, and a contract for the session a wall.
@@ -126,7 +126,8 @@ impl Engine<'_> {
             duty,
             foreseen: Foreseen::of(action, self.workspace.project()),
         };
-        let (store, key) = (self.journal.store(), self.journal.key());
+        let store = self.journal.store();
+        let key = self.journal.key();
         if duty == Duty::Time && ticket.issue_untagged(store, key)? {
             return Ok(None);
         }

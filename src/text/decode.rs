@@ -25,6 +25,11 @@ fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Whether bytes start with the byte-order mark of UTF-8 or UTF-16.
+pub fn has_byte_order_mark(bytes: &[u8]) -> bool {
+    encoding_rs::Encoding::for_bom(bytes).is_some()
+}
+
 /// Whether bytes start with the byte-order mark of UTF-16.
 pub fn is_utf16(bytes: &[u8]) -> bool {
     encoding_rs::Encoding::for_bom(bytes).is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8)

@@ -7,7 +7,7 @@ pub mod path;
 
 use std::io::Write;
 
-pub use decode::{decode, is_utf16, read_as_utf8, read_file};
+pub use decode::{decode, has_byte_order_mark, is_utf16, read_as_utf8, read_file};
 pub use escape::{clip, plain, plain_json, plain_lines};
 pub use mask::mask_secrets;
 

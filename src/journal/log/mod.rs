@@ -8,7 +8,9 @@ mod read;
 mod record;
 mod search;
 
+use std::fs;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +20,7 @@ pub use record::{Kind, Record, Verdict};
 pub use search::{Clue, Depth};
 
 use crate::ids::SessionId;
-use crate::journal::store::Sealed;
+use crate::journal::store::{Sealed, Session};
 
 /// The version of the record format.
 pub const VERSION: u32 = 1;
@@ -51,6 +53,24 @@ struct Signed<'a> {
 struct Last {
     seq: u64,
     mac: Vec<u8>,
+}
+
+impl Session {
+    pub fn log(&self) -> Log {
+        Log::of_session(self.log_file(), &self.name)
+    }
+
+    pub fn last_written(&self) -> Option<SystemTime> {
+        let log = self.log();
+        let file = fs::metadata(&log.path).or_else(|_| fs::metadata(log.seal().path));
+        file.and_then(|file| file.modified()).ok()
+    }
+
+    /// Whether nothing has been written to its log since it was last sealed.
+    pub fn is_sealed(&self) -> bool {
+        let sealed = fs::metadata(self.log().seal().path).and_then(|seal| seal.modified());
+        sealed.is_ok_and(|sealed| Some(sealed) >= self.last_written())
+    }
 }
 
 impl Log {

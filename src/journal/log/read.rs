@@ -73,7 +73,7 @@ impl Log {
         let mut reader = BufReader::with_capacity(128 << 10, File::open(&self.path)?);
         if offset > 0 {
             reader.seek(SeekFrom::Start(offset))?;
-        } else if encoding_rs::Encoding::for_bom(reader.fill_buf()?).is_some() {
+        } else if text::has_byte_order_mark(reader.fill_buf()?) {
             // An editor has saved it. Signatures are of the text, not of these bytes.
             return Ok(Box::new(Cursor::new(text::read_file(&self.path, RESAVED_BYTES)?)));
         }

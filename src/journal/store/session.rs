@@ -1,15 +1,12 @@
 //! Where things lie in one session's folder.
 
-use std::fs;
 use std::path::PathBuf;
-use std::time::SystemTime;
 
 use anyhow::Result;
 
 use super::{Project, Sealed};
 use crate::files;
 use crate::ids::{AgentId, CallId, SessionId};
-use crate::journal::log::Log;
 
 #[derive(Clone, Debug)]
 pub struct Session {
@@ -23,20 +20,8 @@ impl Session {
     pub const LAUNCHES: &str = "launches";
     const TALLIES: &str = "tallies";
 
-    pub fn log(&self) -> Log {
-        Log::of_session(self.folder.join("audit.jsonl"), &self.name)
-    }
-
-    pub fn last_written(&self) -> Option<SystemTime> {
-        let log = self.log();
-        let file = fs::metadata(&log.path).or_else(|_| fs::metadata(log.seal().path));
-        file.and_then(|file| file.modified()).ok()
-    }
-
-    /// Whether nothing has been written to its log since it was last sealed.
-    pub fn is_sealed(&self) -> bool {
-        let sealed = fs::metadata(self.log().seal().path).and_then(|seal| seal.modified());
-        sealed.is_ok_and(|sealed| Some(sealed) >= self.last_written())
+    pub(in crate::journal) fn log_file(&self) -> PathBuf {
+        self.folder.join("audit.jsonl")
     }
 
     pub fn binding(&self, agent: &AgentId) -> Sealed {

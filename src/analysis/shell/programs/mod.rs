@@ -27,11 +27,15 @@ pub use inline::is_python;
 pub use patch::patched_files;
 use row::{Coverage, NeedsRule, Operands, Program};
 
-use super::Shell;
 use super::call::Call;
 use super::options::{Options, among};
 use super::state::State;
-use crate::effect::DeclaredProgram;
+use super::{Shell, shown};
+use crate::effect::{DeclaredProgram, Effect};
+use crate::text::clip;
+
+/// Characters of a command that changes something remote which its effect keeps.
+const REMOTE_CHARS: usize = 200;
 
 /// Programs without a row that are known to do nothing else when asked for their version or help.
 const SELF_DESCRIBING: &str = "bash zsh make cmake ninja gcc g++ cc clang rustc cargo rustup java javac dotnet swift php \
@@ -46,6 +50,13 @@ pub struct Invocation<'a> {
 /// What a program prints, if that is known.
 pub type Output = Option<String>;
 
+impl Shell<'_> {
+    /// Notes that the call changes something off this machine.
+    fn changes_remote(&mut self, call: &Call) {
+        self.add(Effect::Remote(clip(&shown(&call.text()), REMOTE_CHARS).into()));
+    }
+}
+
 /// Adds the effects of running a program.
 pub fn run(shell: &mut Shell, call: &Call, state: &mut State) -> Output {
     remote::note(shell, call);
@@ -55,7 +66,7 @@ pub fn run(shell: &mut Shell, call: &Call, state: &mut State) -> Output {
         match declared.iter().filter(|program| is_called(program, call)).max_by_key(|one| one.words.len()) {
             Some(program) => {
                 if program.remote {
-                    remote::add(shell, call);
+                    shell.changes_remote(call);
                 }
                 Some(Program::declared(program))
             }

@@ -24,7 +24,7 @@ impl Git<'_> {
         if self.options.has("-n --dry-run") {
             return self.runs_hooks(shell, "pre-push");
         }
-        super::super::remote::add(shell, self.call);
+        shell.changes_remote(self.call);
         if let Some(checkout) = self.guarded_checkout(shell)
             && self.may_overwrite()
         {

@@ -65,7 +65,7 @@ pub fn gh(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut S
         [_] => (false, false),
     };
     if changes_server {
-        super::add(shell, call);
+        shell.changes_remote(call);
     }
     if !stays_on_server || options.unlisted.is_some() {
         shell.unseen(call);

@@ -102,7 +102,7 @@ pub fn curl(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut
         None => options.has(CURL_UPLOADS) || (options.has(CURL_DATA) && !options.has("-G --get")),
     };
     if changes && !urls.iter().all(|url| is_local(url)) {
-        super::add(shell, call);
+        shell.changes_remote(call);
     }
     None
 }
@@ -171,7 +171,7 @@ pub fn wget(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut
     let changes = options.has("--post-data --post-file")
         || options.value("--method").is_some_and(|method| !only_looks(method));
     if changes && !options.operands.iter().all(|url| is_local(url)) {
-        super::add(shell, call);
+        shell.changes_remote(call);
     }
     None
 }

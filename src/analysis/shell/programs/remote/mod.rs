@@ -6,11 +6,9 @@ mod http;
 pub use gh::gh;
 pub use http::{curl, wget};
 
+use super::super::Shell;
 use super::super::call::Call;
 use super::super::options::{Options, among};
-use super::super::{Shell, shown};
-use crate::effect::Effect;
-use crate::text::clip;
 
 /// How a program's words tell a change from a look.
 enum Changes {
@@ -88,12 +86,8 @@ pub fn note(shell: &mut Shell, call: &Call) {
         Changes::By(test) => test(&options),
     };
     if changes && !is_rehearsal {
-        add(shell, call);
+        shell.changes_remote(call);
     }
-}
-
-pub fn add(shell: &mut Shell, call: &Call) {
-    shell.add(Effect::Remote(clip(&shown(&call.text()), 200).into()));
 }
 
 /// Whether the operands start with one of the subcommands.
