@@ -36,7 +36,7 @@ fn play(path: &str) -> usize {
     symlink(source("examples"), sandbox.path("examples")).unwrap();
     let session = Session::new(&sandbox).with_agent("a3f", "write = 'src/auth'");
     session.write("a3f", "src/auth/util.py", "value = 2\n");
-    session.run("a3f", "./scripts/gen.sh").told("BREACH");
+    session.run("a3f", "./scripts/gen.sh").told("outside your contract");
 
     let mut played = 0;
     for (label, lines) in blocks(&page) {
