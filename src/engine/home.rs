@@ -146,7 +146,10 @@ impl<'a> Engine<'a> {
             _ => false,
         };
         match &event.session {
-            Some(id) if is_at_work => home.note_running(agent, &home.project.session(id)),
+            Some(id) if is_at_work => {
+                home.note_process(agent, self.host.process())?;
+                home.note_running(agent, &home.project.session(id))
+            }
             _ => Ok(()),
         }
     }

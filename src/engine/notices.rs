@@ -86,13 +86,14 @@ pub fn of_breaches(journal: &Journal, agents: &[AgentId], changes: &[Change]) ->
 /// What went wrong in an agent's run, as in `2 calls denied`. Nothing, if the run was clean.
 pub fn troubles(story: &Story, agent: &Agent) -> Vec<String> {
     let mut troubles = Vec::new();
-    match agent.breaches().count() {
+    let inferred = agent.breaches().filter(|file| file.inferred).count();
+    match agent.breaches().count() - inferred {
         0 => {}
         1 => troubles.push("1 breach".into()),
         breaches => troubles.push(format!("{breaches} breaches")),
     }
     let shared = story.contested.iter().filter(|file| file.candidates.contains(&agent.id));
-    match shared.filter(|file| file.change.breach.is_some()).count() {
+    match inferred + shared.filter(|file| file.change.breach.is_some()).count() {
         0 => {}
         1 => troubles.push("1 suspected breach".into()),
         suspected => troubles.push(format!("{suspected} suspected breaches")),
@@ -107,6 +108,9 @@ pub fn troubles(story: &Story, agent: &Agent) -> Vec<String> {
     }
     if agent.flags.count > 0 {
         troubles.push(format!("{} flagged", count(agent.flags.count, "call")));
+    }
+    if !agent.not_seen.is_empty() {
+        troubles.push(format!("{} unseen", count(agent.not_seen.len(), "command")));
     }
     troubles
 }

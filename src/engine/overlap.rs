@@ -13,7 +13,6 @@ use crate::ids::AgentId;
 use crate::journal::Journal;
 use crate::journal::log::Record;
 use crate::journal::store::{Launch, Session};
-use crate::journal::summary::Summary;
 use crate::limits::{DELEGATION_DEPTH, SILENCE};
 use crate::text::{clip, plain};
 
@@ -89,12 +88,14 @@ impl Engine<'_> {
         }
         let session = journal.session();
         let Some(project) = self.project_in_this_checkout(session) else { return Ok(writers) };
-        let summary = Summary::of(&session.log())?;
+        let summary = session.summary()?;
         let whereabouts = format!(" in session {}", clip(session.name.as_str(), SESSION_CHARS));
         for launch in launches {
             // A launch can outlast its session, for the sake of an agent that has moved to another.
             let is_running = launch.agent.as_ref().is_some_and(|agent| summary.is_running(agent, now));
-            if is_running || !summary.has_ended() {
+            // Its session may have been resumed since the crash.
+            let is_lost = launch.agent.as_ref().is_some_and(|agent| summary.is_lost(agent));
+            if is_running || !(is_lost || summary.has_ended()) {
                 writers.extend(self.writer(&journal, &launch, &project, &whereabouts));
             }
         }

@@ -76,6 +76,7 @@ impl Engine<'_> {
     /// Takes over from the session that was on the screen, if one was. Returns the bell.
     fn take_the_screen(&self) -> Result<Option<PathBuf>> {
         let Some(session) = self.journal.session_on_disk() else { return Ok(None) };
+        session.note_process(&AgentId::main(), self.host.process())?;
         let desk = session.desk();
         if let Some(earlier) = session.take_over(self.host.process())? {
             earlier.desk().move_to(&desk)?;

@@ -41,6 +41,9 @@ pub struct Summary {
     breaches: Vec<Breach>,
     /// The breaches for which that list had no room, by agent.
     further_breaches: BTreeMap<AgentId, usize>,
+    /// The agents whose process had gone when that was last looked at. No log tells of it.
+    #[serde(skip)]
+    lost: BTreeSet<AgentId>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -71,8 +74,14 @@ pub struct Counts {
 }
 
 impl Summary {
+    /// Finds the agents that have not ended, and whose process has.
+    pub fn look_for_crashes(&mut self, has_lost_process: impl Fn(&AgentId) -> bool) {
+        let unended = self.unstopped.keys().cloned().chain([AgentId::main()]);
+        self.lost = unended.filter(has_lost_process).collect();
+    }
+
     /// The summary of the whole log as it is now.
-    pub fn of(log: &Log) -> Result<Self> {
+    pub(super) fn of(log: &Log) -> Result<Self> {
         let length = files::optional(log.path.metadata())?.map_or(0, |file| file.len());
         let mut summary = Self::kept(log, length);
         let unread = length - summary.offset;
@@ -222,11 +231,18 @@ impl Summary {
     /// Whether the subagent is at work. One can outlive its session, but not a client that crashed.
     pub fn is_running(&self, agent: &AgentId, now: SystemTime) -> bool {
         let Some(heard) = self.unstopped.get(agent) else { return false };
-        clock::parse(heard).is_some_and(|heard| clock::since(heard, now) < SILENCE)
+        !self.is_lost(agent) && clock::parse(heard).is_some_and(|heard| clock::since(heard, now) < SILENCE)
     }
 
+    /// Whether the agent's client has gone, and its end was not recorded.
+    pub fn is_lost(&self, agent: &AgentId) -> bool {
+        let has_ended = if agent.is_main() { self.has_ended } else { !self.unstopped.contains_key(agent) };
+        !has_ended && self.lost.contains(agent)
+    }
+
+    /// Whether the session has ended, or its client has crashed.
     pub fn has_ended(&self) -> bool {
-        self.has_ended
+        self.has_ended || self.is_lost(&AgentId::main())
     }
 
     pub fn counts(&self, now: SystemTime) -> Counts {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::clock;
 use crate::journal::store::Project;
-use crate::journal::summary::{Counts, Summary};
+use crate::journal::summary::Counts;
 use crate::limits::SILENCE;
 
 /// What stands between the parts of the line.
@@ -27,20 +27,20 @@ pub fn current(project: &Project, now: SystemTime) -> Result<Counts> {
     let sessions = project.sessions_with_times()?;
     let mut going_on = Vec::new();
     for (session, _) in sessions.iter().take_while(|(_, written)| clock::since(*written, now) < SILENCE) {
-        let summary = Summary::of(&session.log())?;
+        let summary = session.summary()?;
         let counts = summary.counts(now);
         if !summary.has_ended() || counts.running > 0 {
             going_on.push(counts);
         }
     }
     match sessions.first() {
-        Some((last, _)) if going_on.is_empty() => Ok(Summary::of(&last.log())?.counts(now)),
+        Some((last, _)) if going_on.is_empty() => Ok(last.summary()?.counts(now)),
         _ => Ok(going_on.into_iter().sum()),
     }
 }
 
 /// `3 running`, and a part for each other count that is not zero.
-pub fn parts(counts: Counts) -> Vec<(String, Tone)> {
+fn parts(counts: Counts) -> Vec<(String, Tone)> {
     let others = [
         (counts.denied, "denied", Tone::Warning),
         (counts.would_deny, "would be denied", Tone::Warning),
@@ -56,6 +56,21 @@ pub fn parts(counts: Counts) -> Vec<(String, Tone)> {
         }
     }
     parts
+}
+
+/// The parts that fit in `width` columns. The least alarming go first, and one always stays.
+pub fn parts_within(counts: Counts, width: usize) -> Vec<(String, Tone)> {
+    let mut parts = parts(counts);
+    while parts.len() > 1 && width_of(&parts) > width {
+        let mildest = (0..parts.len()).rev().min_by_key(|at| parts[*at].1).unwrap_or_default();
+        parts.remove(mildest);
+    }
+    parts
+}
+
+fn width_of(parts: &[(String, Tone)]) -> usize {
+    let words: Vec<_> = parts.iter().map(|(words, _)| words.as_str()).collect();
+    words.join(SEPARATOR).chars().count()
 }
 
 /// `3 running · 1 denied · 1 breach`, in colour.

@@ -28,6 +28,7 @@ fn an_agent_keeps_its_contract(calls_before: usize, relocate: impl Fn(&Live, &Sa
         await_records(live, &sandbox, "event", "SessionStart", 2);
         live.enter("[[play:next]]");
         live.shows("going on");
+        live.until("it to count as running", || sandbox.sdc(&["status"]).stdout == "1 running\n");
         open_gate(&sandbox);
 
         live.shows("sdc: agent \"worker\" ended: 2 calls denied. Run `sdc audit --agent");

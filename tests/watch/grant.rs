@@ -230,3 +230,31 @@ fn where_its_starter_is_unknown_it_waits_for_subagents_scripts_to_end() {
     started.finish(json!({}));
     assert!(in_agents_shell().contains("now lets it write x"));
 }
+
+#[test]
+fn words_of_a_task_mean_the_agent_that_runs() {
+    let sandbox = Sandbox::with_fixture();
+    let earlier = session(&sandbox, "earlier").with_agent("old", "write = []");
+    earlier.file("old", "Write", "x").denied(OUTSIDE);
+    crate::end(&earlier);
+    let session = bound(&sandbox, "write = []").with_agent("b", "write = []");
+    session.file("b", "Write", "x").denied(OUTSIDE);
+    sandbox.sdc(&["grant", "task", "--write", "x"]).exits(2).says("any of 2 agents");
+    session.stop("a", "Done.");
+    sandbox.sdc(&["grant", "task", "--write", "x"]).ok().says("agent b ");
+    session.file("b", "Write", "x").passed();
+    session.stop("b", "Done.");
+    sandbox.sdc(&["grant", "task", "--write", "y"]).exits(2).says("any of 3 agents");
+}
+
+#[test]
+fn from_another_folder_it_says_where_patterns_start() {
+    let sandbox = Sandbox::with_fixture();
+    bound(&sandbox, "write = []");
+    let said =
+        |folder: &str, pattern: &str| sandbox.sh(&format!("cd {folder}; {SDC} grant a --write {pattern}"));
+    let hint = format!("Patterns start from {},", sandbox.project.display());
+    assert!(said("src/billing", "pay.py").contains(&hint));
+    assert!(!said("src/billing", "$PWD/pay.py").contains(&hint));
+    assert!(!said(".", "README.md").contains(&hint));
+}

@@ -5,10 +5,12 @@ mod support;
 
 mod ask;
 mod client;
+mod crash;
 mod grant;
 mod help;
 mod install;
 mod lines;
+mod notices;
 mod overlap;
 mod screen;
 mod status;

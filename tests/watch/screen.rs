@@ -85,7 +85,7 @@ fn fifty_agents_can_be_gone_through_on_any_terminal() {
     for (columns, rows) in [(1, 1), (12, 3), (40, 8), (250, 70)] {
         let script = format!("{SDC} watch; echo $? > status");
         let terminal = Terminal::start(&sandbox, sandbox.command("sh").args(["-c", &script]), columns, rows);
-        terminal.until("a first picture", || columns == 1 || terminal.visible(false).contains("run"));
+        terminal.until("a first picture", || columns == 1 || terminal.visible(false).contains("denied"));
         // Each key is drawn by itself, before the next.
         for key in ["Down", "PageDown", "Enter", "End", "Enter", "r"] {
             terminal.press(&[key]);
@@ -136,4 +136,32 @@ fn a_signal_leaves_the_terminal_as_it_was() {
     terminal.shows("over");
     assert_eq!(sandbox.read("after"), sandbox.read("before"));
     assert!(!terminal.visible(false).contains("0 running"));
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn the_end_of_a_long_line_can_be_brought_into_sight() {
+    let sandbox = Sandbox::with_fixture();
+    let session = session(&sandbox, "s").with_agent("a", FIXTURE_TERMS);
+    session.write("a", "src/auth/new.py", &format!("head {} tail\n", "-".repeat(100)));
+    let terminal = watch(&sandbox, 80, 24);
+    terminal.shows("task of a");
+    terminal.press(&["End", "Enter"]);
+    terminal.shows("scroll").shows("+head");
+    assert!(!terminal.visible(false).contains("tail"));
+    terminal.press(&["Right"; 5]);
+    terminal.shows("- tail");
+    terminal.press(&["Left"; 5]);
+    terminal.shows("+head");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_breach_is_the_last_count_to_go_from_a_narrow_pane() {
+    let sandbox = Sandbox::with_fixture();
+    let session = session(&sandbox, "s").with_agent("a", FIXTURE_TERMS);
+    session.file("a", "Write", "README.md").denied("OUT_OF_SCOPE_WRITE");
+    session.run("a", &hidden_write(&sandbox, "src/billing/pay.py"));
+    watch(&sandbox, 24, 10).shows("1 denied · 1 breach");
+    watch(&sandbox, 14, 10).shows("1 breach");
 }

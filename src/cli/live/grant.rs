@@ -1,6 +1,7 @@
 //! `sdc grant`.
 
 use std::io::Write;
+use std::path::Path;
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -9,10 +10,9 @@ use serde_json::json;
 use super::ancestry;
 use crate::cli::{Outcome, here, print_json, status, stdout};
 use crate::engine::grant::{Extent, Granted, grant, refuse_subagents};
-use crate::engine::story::{Found, find_agent};
+use crate::engine::story::{Found, Matches, find_agents};
 use crate::journal::entry::Grant;
 use crate::journal::store::Store;
-use crate::journal::summary::Summary;
 use crate::text::plain;
 
 /// Let a running agent write or read more
@@ -46,28 +46,48 @@ Examples:
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let project = Store::locate()?.project_around(&here()?);
+        let workspace = here()?;
+        let project = Store::locate()?.project_around(&workspace);
         refuse_subagents(&project, &ancestry::starter())?;
-        let agent = find_agent(&project, &self.agent, self.session.as_deref())?;
+        let agent = choose(find_agents(&project, &self.agent, self.session.as_deref())?)?;
         let granted = grant(&agent, &Grant { write: self.write, read: self.read })?;
-        let is_running = Summary::of(&agent.session.log())?.is_running(&agent.id, SystemTime::now());
+        let is_running = is_running(&agent)?;
         if self.json {
             print_json(&json!({
                 "agent": agent.id,
                 "session": agent.session.name,
                 "running": is_running,
                 "added": granted.added,
+                "folder": granted.folder.to_string_lossy(),
                 "hindrances": granted.hindrances,
             }))?;
         } else {
-            print(&agent, &granted, is_running)?;
+            print(&agent, &granted, is_running, workspace.project())?;
         }
         let is_stopped = granted.hindrances.iter().any(|it| it.extent == Extent::All && !it.asks);
         Ok(status(!is_stopped))
     }
 }
 
-fn print(agent: &Found, granted: &Granted, is_running: bool) -> Result<()> {
+/// The agent that is meant. One that runs goes before earlier ones with a task like its own.
+fn choose(mut matches: Matches) -> Result<Found> {
+    let mut running = Vec::new();
+    for agent in &matches.agents {
+        if is_running(agent)? {
+            running.push(agent.clone());
+        }
+    }
+    if !running.is_empty() {
+        matches.agents = running;
+    }
+    matches.only()
+}
+
+fn is_running(agent: &Found) -> Result<bool> {
+    Ok(agent.session.summary()?.is_running(&agent.id, SystemTime::now()))
+}
+
+fn print(agent: &Found, granted: &Granted, is_running: bool, cwd: &Path) -> Result<()> {
     let mut who = format!("agent {}", agent.id);
     if !agent.profile.task.is_empty() {
         who += &format!(" ({})", agent.profile.task);
@@ -77,6 +97,13 @@ fn print(agent: &Found, granted: &Granted, is_running: bool) -> Result<()> {
     } else {
         format!("The task of {who} now lets it {} too.", granted.added)
     }];
+    let mut patterns = granted.added.write.iter().chain(&granted.added.read);
+    if granted.folder != cwd && patterns.any(|pattern| !pattern.starts_with(['/', '~'])) {
+        lines.push(format!(
+            "Patterns start from {}, not from the folder that you are in.",
+            granted.folder.display()
+        ));
+    }
     lines.extend(granted.hindrances.iter().map(ToString::to_string));
     if !granted.hindrances.is_empty() {
         lines.push("A grant widens only the scope of the agent's own task.".into());

@@ -145,6 +145,8 @@ fn meaning(code: KeyCode) -> Option<Key> {
     Some(match code {
         KeyCode::Up | KeyCode::Char('k') => Key::Up,
         KeyCode::Down | KeyCode::Char('j') => Key::Down,
+        KeyCode::Left | KeyCode::Char('h') => Key::Left,
+        KeyCode::Right | KeyCode::Char('l') => Key::Right,
         KeyCode::PageUp | KeyCode::Char('b') => Key::PageUp,
         KeyCode::PageDown | KeyCode::Char(' ') => Key::PageDown,
         KeyCode::Home | KeyCode::Char('g') => Key::First,

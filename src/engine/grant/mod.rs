@@ -3,6 +3,8 @@
 mod hindrance;
 mod starter;
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, bail, ensure};
 
 pub use hindrance::{Extent, Hindrance};
@@ -25,6 +27,8 @@ pub struct Granted {
     pub added: Grant,
     /// What stands against it all the same.
     pub hindrances: Vec<Hindrance>,
+    /// The folder that its relative patterns start from.
+    pub folder: PathBuf,
 }
 
 /// Adds the patterns to the agent's task contract, signs that again, logs it, and leaves the agent a note.
@@ -41,7 +45,7 @@ pub fn grant(agent: &Found, wanted: &Grant) -> Result<Granted> {
     let mut locked = journal.lock()?;
     let Some(binding) = journal.binding(&agent.id)? else {
         bail!(
-            "agent {} has made no call yet, and is bound to its contract at the first",
+            "agent {} has made no call yet, and gets its contract at the first. Try again in a moment",
             plain(agent.id.as_str())
         );
     };
@@ -80,7 +84,7 @@ pub fn grant(agent: &Found, wanted: &Grant) -> Result<Granted> {
         notes.push(note(&added, &hindrances));
         journal.post(&agent.id, TOPIC, &notes.join("\n"))?;
     }
-    Ok(Granted { added, hindrances })
+    Ok(Granted { added, hindrances, folder: workspace.project().into() })
 }
 
 fn as_block(grant: &Grant) -> Result<Block> {

@@ -36,12 +36,17 @@ pub struct Matches {
 /// The one agent that has `wanted` as its id, the start of its id, its name or words of its task.
 /// `session` is a session's id or the start of one. With several matches, the error lists them.
 pub fn find_agent(project: &Project, wanted: &str, session: Option<&str>) -> Result<Found> {
+    find_agents(project, wanted, session)?.only()
+}
+
+/// Like [`find_agent`], for a caller that can choose among several matches.
+pub fn find_agents(project: &Project, wanted: &str, session: Option<&str>) -> Result<Matches> {
     let mut sessions = project.sessions()?;
     ensure!(!sessions.is_empty(), "no session has been recorded for this project");
     if let Some(session) = session {
         sessions = vec![find_session(sessions, session)?];
     }
-    Matches::among(&sessions, wanted)?.only()
+    Matches::among(&sessions, wanted)
 }
 
 /// The one session whose id is `wanted`, or starts with it.

@@ -13,7 +13,7 @@ use anyhow::Result;
 
 pub use agent::{Agent, Incident};
 pub use files::Touched;
-pub use find::{Found, Matches, find_agent, find_session};
+pub use find::{Found, Matches, find_agent, find_agents, find_session};
 
 use crate::contract::Secret;
 use crate::ids::{AgentId, RepoPath};

@@ -1,15 +1,14 @@
 //! What the host has said of a command, in the file `NAME.call`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
-use rustix::io::Errno;
-use rustix::process::{Pid, test_kill_process};
 use serde::{Deserialize, Serialize};
 
 use crate::files;
 use crate::history::{Author, Moment, Scope};
 use crate::ids::RepoPath;
+use crate::journal::store::HostProcess;
 
 /// How long a command lasts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,14 +57,6 @@ pub struct Return {
     pub lifetime: Lifetime,
 }
 
-/// The process that runs an agent's calls.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct HostProcess {
-    id: u32,
-    /// On Linux, the namespace in which the id means that process.
-    namespace: Option<PathBuf>,
-}
-
 impl Call {
     /// None if there is none, or it is damaged.
     pub fn read(name: &Path) -> Result<Option<Self>> {
@@ -85,23 +76,4 @@ impl Call {
     pub fn is_open(&self) -> bool {
         self.closed.is_none() && self.lifetime() != Some(Lifetime::Call)
     }
-}
-
-impl HostProcess {
-    pub fn with_id(id: u32) -> Self {
-        Self { id, namespace: own_namespace() }
-    }
-
-    /// Whether it has ended. None if that cannot be told from here, as from inside a container.
-    pub fn is_gone(&self) -> Option<bool> {
-        if self.namespace != own_namespace() {
-            return None;
-        }
-        let pid = Pid::from_raw(self.id.try_into().ok()?)?;
-        Some(test_kill_process(pid) == Err(Errno::SRCH))
-    }
-}
-
-fn own_namespace() -> Option<PathBuf> {
-    std::fs::read_link("/proc/self/ns/pid").ok()
 }

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use call::{Call, HostProcess, Return};
+use call::{Call, Return};
 pub use call::{Closing, Lifetime};
 use run::Run;
 pub use run::{Running, Watching};
@@ -25,6 +25,7 @@ use super::step::{Author, Moment};
 use super::store::{History, absolute};
 use crate::files;
 use crate::ids::{AgentId, SessionId};
+use crate::journal::store::HostProcess;
 
 /// How long after a call has ended the hook may get to hear of it.
 const HOOK_DELAY: Duration = Duration::from_secs(2);

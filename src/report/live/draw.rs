@@ -21,6 +21,8 @@ const SIDE_BY_SIDE: u16 = 150;
 const OWN_EVENTS: usize = 8;
 /// The width of the words down the left of that page.
 const TOPIC_WIDTH: usize = 11;
+/// Columns that the page can move sideways. Ratatui counts them in 16 bits.
+const MOST_SIDEWAYS: usize = 10_000;
 
 const NOTHING_YET: &str = "No session has been recorded for this project. One will appear here when it starts; if it does not, run `sdc doctor`.";
 
@@ -38,7 +40,7 @@ impl View {
 
     fn draw_header(&self, frame: &mut Frame, area: Rect) {
         let mut counts = Line::default();
-        for (words, tone) in status::parts(self.follower.counts(self.now)) {
+        for (words, tone) in status::parts_within(self.follower.counts(self.now), inset(area).width.into()) {
             if !counts.spans.is_empty() {
                 counts.push_span(text(SEPARATOR, DIM));
             }
@@ -131,7 +133,10 @@ impl View {
         scroll.fit(length, area.height.saturating_sub(1).into(), None);
         let inside = draw_rule(frame, area, &row.label, &place(scroll, length));
         let shown = about.iter().chain(self.diff_lines()).skip(scroll.top).take(scroll.height);
-        frame.render_widget(Paragraph::new(shown.cloned().collect::<Vec<_>>()), inset(inside));
+        let shown: Vec<_> = shown.cloned().collect();
+        let widest = shown.iter().map(Line::width).max().unwrap_or_default();
+        scroll.left = scroll.left.min(widest.saturating_sub(width)).min(MOST_SIDEWAYS);
+        frame.render_widget(Paragraph::new(shown).scroll((0, scroll.left as u16)), inset(inside));
         scroll
     }
 
@@ -169,7 +174,7 @@ impl View {
         let hint = |key: &str, what: &str| [text(&format!(" {key} "), BOLD), text(&format!("{what}  "), DIM)];
         let toggle = if self.showing == Showing::All { "running only" } else { "show all" };
         let keys: &[(&str, &str)] = match self.page {
-            Some(_) => &[("↑↓", "scroll"), ("esc", "back"), ("n", "next marked")],
+            Some(_) => &[("↑↓←→", "scroll"), ("esc", "back"), ("n", "next marked")],
             None => &[("↑↓", "select"), ("enter", "diff"), ("n", "next marked"), ("r", toggle)],
         };
         let quit = Line::from_iter(hint("q", "quit"));

@@ -45,6 +45,8 @@ pub struct Activity {
     open: Vec<OpenCall>,
     /// Its latest call, in words.
     pub last_call: String,
+    /// Whether sdc refused that call.
+    pub was_denied: bool,
     /// How it stopped, unless it has gone on since.
     pub stop: Option<Outcome>,
     /// Entries that have recorded a change of its.
@@ -123,6 +125,7 @@ impl Followed {
         if length > self.offset {
             self.offset = log.read_from(self.offset, |record| self.take(record, tell))?;
         }
+        self.summary.look_for_crashes(|agent| self.session.has_lost_process(agent));
         Ok(())
     }
 
@@ -176,8 +179,9 @@ impl Activity {
     fn begin(&mut self, judged: &Judged, ts: &str) {
         self.stop = None;
         self.last_call = call_in_words(judged);
+        self.was_denied = !judged.ruling.lets_through();
         // No event marks the end of a skill's command.
-        if !judged.ruling.lets_through() || judged.maker == Maker::Skill {
+        if self.was_denied || judged.maker == Maker::Skill {
             return;
         }
         if self.open.len() == OPEN_CALLS {

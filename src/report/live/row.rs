@@ -21,6 +21,7 @@ const SESSION_CHARS: usize = 8;
 const DEEPEST: usize = 5;
 /// How long a call takes before its time is shown.
 const SLOW: Duration = Duration::from_secs(10);
+const CLIENT_GONE: &str = "its client has gone";
 
 /// Which agent a row is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -132,6 +133,8 @@ fn session_row(followed: &Followed, now: SystemTime) -> Row {
     let is_silent = clock::parse(&story.ended).is_none_or(|last| clock::since(last, now) >= SILENCE);
     let (state, doing) = if let Some(problem) = &followed.problem {
         (State::Lost, problem.clone())
+    } else if followed.summary.is_lost(&main) {
+        (State::Lost, CLIENT_GONE.into())
     } else if followed.summary.has_ended() {
         (State::Done, format!("ended {} ago", age(&story.ended, now)))
     } else if is_silent {
@@ -154,6 +157,8 @@ fn subagent_row(followed: &Followed, agent: &Agent, now: SystemTime) -> Row {
         at_work(activity)
     } else if activity.is_some_and(|activity| activity.stop == Some(Outcome::Killed)) {
         (State::Lost, format!("killed {ago} ago"))
+    } else if followed.summary.is_lost(&agent.id) {
+        (State::Lost, CLIENT_GONE.into())
     } else if agent.stopped {
         (State::Done, format!("done {ago} ago"))
     } else {
@@ -169,6 +174,7 @@ fn at_work(activity: Option<&Activity>) -> (State, String) {
         Some(call) => (State::InCall, call.words.clone()),
         None if activity.stop.is_some() => (State::BetweenCalls, "idle".into()),
         None if activity.last_call.is_empty() => (State::BetweenCalls, String::new()),
+        None if activity.was_denied => (State::BetweenCalls, format!("denied: {}", activity.last_call)),
         None => (State::BetweenCalls, format!("after {}", activity.last_call)),
     }
 }

@@ -13,12 +13,17 @@ use crate::report::status::Tone;
 
 /// Events that the feed remembers.
 const FEED: usize = 2000;
+/// Columns that a page moves sideways at one key.
+const SIDESTEP: usize = 20;
 
 /// What a key asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Key {
     Up,
     Down,
+    /// Sideways on an agent's page, for lines that are wider than the screen.
+    Left,
+    Right,
     PageUp,
     PageDown,
     First,
@@ -51,6 +56,8 @@ pub struct View {
 #[derive(Clone, Copy, Default)]
 pub struct Scroll {
     pub top: usize,
+    /// The columns that are out of sight to the left.
+    pub left: usize,
     /// The lines that there was room for when it was last drawn.
     pub height: usize,
 }
@@ -117,6 +124,11 @@ impl View {
             (Key::ToggleEnded, None) => {
                 self.showing = if self.showing == Showing::All { Showing::Running } else { Showing::All };
             }
+            (Key::Left | Key::Right, None) => {}
+            (Key::Left, Some(page)) => {
+                self.page = Some(Scroll { left: page.left.saturating_sub(SIDESTEP), ..page })
+            }
+            (Key::Right, Some(page)) => self.page = Some(Scroll { left: page.left + SIDESTEP, ..page }),
             (_, Some(page)) => self.page = Some(Scroll { top: moved(page.top, key, page.height), ..page }),
             (Key::Down, None) if self.selected.is_none() => self.select(self.tree.top),
             (_, None) => self.select(moved(self.position().unwrap_or(self.tree.top), key, self.tree.height)),
@@ -133,7 +145,7 @@ impl View {
         if let Some(next) = round.find(|at| self.rows[*at].tone != Tone::Plain) {
             self.select(next);
             if let Some(page) = &mut self.page {
-                page.top = 0;
+                *page = Scroll::default();
             }
         }
     }
@@ -148,7 +160,7 @@ fn moved(position: usize, key: Key, page: usize) -> usize {
         Key::PageDown => position.saturating_add(page),
         Key::First => 0,
         Key::Last => usize::MAX,
-        Key::Open | Key::Back | Key::NextMarked | Key::ToggleEnded => position,
+        Key::Left | Key::Right | Key::Open | Key::Back | Key::NextMarked | Key::ToggleEnded => position,
     }
 }
 
