@@ -16,6 +16,7 @@ mod head;
 mod inference;
 mod kept;
 mod merge;
+mod myers;
 mod named;
 mod news;
 mod prune;

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::DiffTag;
 
 use super::pieces::PieceId;
+use crate::history::myers;
 
 /// The pieces `old` of one row became the pieces `new` of the next.
 #[derive(Clone, Debug)]
@@ -50,8 +51,10 @@ pub fn edits(old: &[PieceId], new: &[PieceId], hints: &impl Hints) -> Vec<Edit> 
 
 fn differences(old: &[PieceId], new: &[PieceId]) -> Vec<Edit> {
     let mut found = Vec::new();
-    let (mut old_at, mut new_at) = (0, 0);
-    for operation in capture_diff_slices(Algorithm::Myers, old, new) {
+    let mut old_at = 0;
+    let mut new_at = 0;
+    let numbers = |row: &[PieceId]| -> Vec<usize> { row.iter().map(|id| id.0).collect() };
+    for operation in myers::operations(&numbers(old), &numbers(new), None) {
         let edit = Edit {
             old: old_at..old_at + operation.old_range().len(),
             new: new_at..new_at + operation.new_range().len(),

@@ -117,7 +117,7 @@ impl Encoding {
 
 /// Equal pieces have equal ids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct PieceId(usize);
+pub struct PieceId(pub(super) usize);
 
 /// Every piece that has been seen, once.
 #[derive(Clone, Default)]
