@@ -174,3 +174,44 @@ fn json_keeps_every_field_and_value_of_the_released_version() {
     assert!(keeps(&new, &old), "{new:#}");
     assert!(new["sessions"][0]["log"].as_str().unwrap().ends_with("s1/audit.jsonl"));
 }
+
+#[test]
+fn every_format_says_that_an_agent_was_killed() {
+    let sandbox = repository("echo 1 > tool");
+    let session = session_of(&sandbox, &["a"]);
+    session.run("a", "echo 2 > tool; chmod +x tool");
+    assert_eq!(sandbox.audited("a")["killed"], false);
+    assert!(!audit_as(&sandbox, "text").contains("killed"));
+    let prompt = "<task-notification><task-id>a</task-id><status>killed</status>";
+    session.send("UserPromptSubmit", "main", json!({"prompt": prompt}));
+    assert_eq!(sandbox.audited("a")["killed"], true);
+    for (format, label) in FORMATS.into_iter().zip([", killed", "task of a (killed)", ">killed<"]) {
+        let audit = audit_as(&sandbox, format);
+        assert!(audit.contains(label) && audit.contains(", mode 100644 to 100755"), "{audit}");
+    }
+}
+
+#[test]
+fn an_agent_that_outlives_clear_is_shown_once_and_is_one_piece_of_work() {
+    let sandbox = repository("seq 9 > file");
+    let of_this_client = || Session::new(&sandbox).env("CLAUDE_PID", &std::process::id().to_string());
+    let first = of_this_client().with_agent("a", "");
+    edit(&first, "a", "file", "2", "two");
+    first.send("SessionEnd", "main", json!({"reason": "clear"}));
+    let mut second = of_this_client();
+    second.id = "s2".into();
+    second.send("SessionStart", "main", json!({"source": "clear"}));
+    // The client's call ids do not start again, and this one's would.
+    second.bash("main", "true").passed();
+    second.bash("main", "true").passed();
+    edit(&second, "a", "file", "8", "eight");
+
+    let audit = sandbox.sdc(&["audit", "--json"]).ok().json();
+    let agents = audit["sessions"].as_array().unwrap().iter().flat_map(|it| it["agents"].as_array().unwrap());
+    let shown: Vec<_> = agents.filter(|agent| agent["id"] == "a").collect();
+    assert_eq!(shown.len(), 1, "{audit:#}");
+    assert_eq!(shown[0]["files"][0]["added"], 2);
+    assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a"]).ok().stdout), ["-2", "+two", "-8", "+eight"]);
+    sandbox.sdc(&["revert", "task of a"]).ok();
+    assert_eq!(sandbox.read("file"), sandbox.sh("seq 9"));
+}

@@ -128,3 +128,61 @@ fn it_makes_a_first_commit_and_never_concludes_a_merge() {
     sandbox.sh("rm .git/index.lock; git merge -q --no-commit --allow-unrelated-histories main");
     sandbox.sdc(&["commit", "b"]).exits(2).says("a merge is under way");
 }
+
+#[test]
+fn what_the_user_threw_away_is_committed_only_on_a_new_branch() {
+    let sandbox = repository("seq 20 > partly; seq 3 > discarded");
+    let session = session_of(&sandbox, &["a"]);
+    session.write("a", "scratch", "1\n");
+    session.write("a", "scratch", "2\n");
+    edit(&session, "a", "discarded", "2", "two");
+    for (old, new) in [("2\n", "two\n"), ("5\n", "fvie\n"), ("9\n", "nine\n")] {
+        edit(&session, "a", "partly", old, new);
+    }
+    sandbox.sh("rm scratch; git checkout -q discarded");
+    sandbox.write("partly", sandbox.read("partly").replace("two", "2").replace("fvie", "five") + "staged\n");
+    sandbox.sh("git show :partly > ../staged; echo staged >> ../staged");
+    sandbox.sh("git update-index --cacheinfo 100644,$(git hash-object -w ../staged),partly");
+
+    sandbox.sdc(&["commit", "a", "--branch", "all"]).ok().says("Committed 3 files");
+    let made =
+        sandbox.sdc(&["commit", "a"]).ok().says("left out scratch: its change is no longer in the file");
+    made.says("left out discarded").says("left out partly: a part of its change");
+    assert_eq!(changed_lines(&sandbox.sh("git show --format=")), ["-5", "+fvie", "-9", "+nine"]);
+    assert_eq!(changed_lines(&sandbox.sh("git diff --cached")), ["+staged"]);
+    assert_eq!(changed_lines(&sandbox.sh("git diff")), ["-fvie", "+five"]);
+}
+
+#[test]
+fn a_hooks_change_neither_replaces_what_was_staged_nor_is_staged_in_reverse() {
+    let sandbox = repository("seq 9 > file; echo 1 > mine");
+    sandbox.sh("echo staged >> file; echo staged > mine; git add -A; echo unstaged > mine");
+    edit(&session_of(&sandbox, &["a"]), "a", "file", "2", "two");
+    hook(&sandbox, "pre-commit", "sed -i.bak s/two/TWO/ file; rm file.bak; git add -u");
+    sandbox.sdc(&["commit", "a"]).ok().says("A hook changed mine");
+    assert_eq!(changed_lines(&sandbox.sh("git diff --cached")), ["-unstaged", "+staged"]);
+}
+
+#[test]
+fn a_deletion_by_someone_else_is_not_committed_to_make_room() {
+    for (deleted, written) in [("rm -r folder", "folder"), ("rm file", "file/new")] {
+        let sandbox = repository("mkdir folder; echo 1 > folder/mine; echo 1 > folder.txt; echo 1 > file");
+        sandbox.sh(deleted);
+        session_of(&sandbox, &["a"]).write("a", written, "new\n");
+        sandbox.sdc(&["commit", "a"]).exits(1).says("in its way, which someone else deleted");
+        sandbox.sh("git commit -qam deleted");
+        sandbox.sdc(&["commit", "a"]).ok();
+    }
+}
+
+#[test]
+fn trailers_in_the_users_message_stay_trailers() {
+    let sandbox = repository("");
+    session_of(&sandbox, &["a"]).write("a", "file", "1\n");
+    sandbox.sdc(&["commit", "a", "-m", "fix: a file\n\nRefs: #1"]).ok();
+    assert!(
+        sandbox
+            .sh("git log -1 --format='%s|%(trailers)'")
+            .starts_with("fix: a file|Refs: #1\nSdc-Agent: a\n")
+    );
+}

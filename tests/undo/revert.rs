@@ -45,9 +45,25 @@ fn a_change_that_another_agent_took_back_does_not_return_with_that_agents_revert
     let session = session_of(&sandbox, &["a", "b"]);
     edit(&session, "a", "file", "2", "two");
     edit(&session, "b", "file", "two", "2");
-    sandbox.sdc(&["revert", "a"]).ok().says("no change to undo");
+    sandbox.sdc(&["revert", "a"]).ok().says("They now stay out").says("To undo this");
     sandbox.sdc(&["revert", "b"]).ok();
     assert_eq!(sandbox.read("file"), "1\n2\n3\n");
+}
+
+#[test]
+fn a_revert_while_the_lines_are_stashed_leaves_them_the_agents() {
+    let sandbox = repository("seq 3 > file");
+    let session = session_of(&sandbox, &["a"]);
+    edit(&session, "a", "file", "2", "two");
+    sandbox.sh("git stash -q");
+    sandbox.sdc(&["revert", "a"]).ok().says("no change to undo");
+    sandbox.sh("git stash pop -q");
+    assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a"]).ok().stdout), ["-2", "+two"]);
+    let id = revert(&sandbox, "a");
+    assert_eq!(sandbox.read("file"), "1\n2\n3\n");
+    for command in ["diff", "commit"] {
+        sandbox.sdc(&[command, &id]).exits(2).says("is a revert, not an agent");
+    }
 }
 
 #[test]

@@ -61,3 +61,66 @@ fn work_that_was_never_merged_can_be_had_back_on_a_branch() {
     sandbox.sdc(&["commit", "a", "--branch", "saved"]).ok();
     assert_eq!(sandbox.sh("git rev-parse saved^{tree}"), tree);
 }
+
+#[test]
+fn a_merged_worktree_that_is_still_there_is_reverted_in_both_checkouts() {
+    let sandbox = repository("mkdir src; seq 9 > src/file");
+    work_in_a_worktree(&sandbox);
+    sandbox.sh("git merge -q topic; echo mine >> src/file");
+    let merged = sandbox.files();
+    let id = revert(&sandbox, "a");
+    assert_eq!(sandbox.read("src/file"), sandbox.sh("seq 9; echo mine"));
+    assert_eq!(sandbox.read(format!("{WORKTREE}/src/file")), sandbox.sh("seq 9"));
+    assert!(!sandbox.path("src/fresh").exists());
+    assert_eq!(sandbox.audited("a")["files"][0]["reverted"], true);
+    sandbox.sdc(&["revert", "a"]).ok().says("no change to undo");
+    revert(&sandbox, &id);
+    assert_eq!(sandbox.files(), merged);
+    assert_eq!(sandbox.audited("a")["files"][0]["reverted"], false);
+}
+
+#[test]
+fn equal_lines_that_git_does_not_show_to_be_merged_stay_and_are_named() {
+    let sandbox = repository("mkdir src; seq 9 > src/file");
+    work_in_a_worktree(&sandbox);
+    sandbox.sh("git merge -q --squash topic; git commit -qm squashed");
+    sandbox.sdc(&["revert", "a"]).exits(1).says("src/file: this checkout has the agent's lines too");
+    assert!(sandbox.read("src/file").contains("two"));
+    sandbox.sh(&format!("git worktree remove --force {WORKTREE}"));
+    revert(&sandbox, "a");
+    assert_eq!(sandbox.read("src/file"), sandbox.sh("seq 9"));
+}
+
+#[test]
+fn a_merged_line_that_was_rewritten_since_is_a_conflict() {
+    let sandbox = repository("mkdir src; seq 9 > src/file");
+    work_in_a_worktree(&sandbox);
+    sandbox.sh(&format!("git merge -q topic; git worktree remove {WORKTREE}"));
+    sandbox.write("src/file", sandbox.read("src/file").replace("two", "TWO"));
+    sandbox.sdc(&["revert", "a"]).exits(1).says("left     src/file: it has changed since");
+}
+
+#[test]
+fn dropping_an_unmerged_agent_spares_the_same_lines_of_the_one_that_was_merged() {
+    let sandbox = repository("mkdir src; seq 9 > src/file");
+    let mut session = session_of(&sandbox, &["a", "b"]);
+    for agent in ["a", "b"] {
+        let worktree = format!(".claude/worktrees/agent-{agent}");
+        sandbox.sh(&format!("git worktree add -q -b {agent} {worktree}"));
+        session.cwd = sandbox.path(&worktree);
+        edit(&session, agent, "src/file", "2", "two");
+        session.write(agent, &format!("src/{agent}"), "own\n");
+        session.run(agent, &format!("git add -A && git commit -qm {agent}"));
+        sandbox.sh(&format!("git worktree remove {worktree}"));
+    }
+    sandbox.sh("git merge -q a");
+    let merged = sandbox.files();
+    sandbox.sdc(&["revert", "b"]).exits(1).says("left     src/file: git shows no merge");
+    assert_eq!(sandbox.files(), merged);
+    sandbox.sdc(&["revert", "b", "src/file", "--dry-run"]).ok().says("would be restored src/file");
+
+    // The one that was merged is known by its commit, even when a part of its work is gone.
+    sandbox.sh("rm src/a");
+    revert(&sandbox, "a");
+    assert_eq!(sandbox.read("src/file"), sandbox.sh("seq 9"));
+}

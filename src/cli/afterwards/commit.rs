@@ -43,6 +43,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         let subject = self.named.find("nothing was committed")?;
+        subject.ensure_is_no_revert()?;
         let agent = &subject.agent;
         let message = self.message_for(agent)?;
         let history = subject.history();
@@ -74,7 +75,7 @@ impl Args {
             }))?;
         } else if let Some(made) = &made {
             self.print_made(made, &commit, &message)?;
-        } else if !commit.obstacles.is_empty() {
+        } else if !commit.obstacles.is_empty() || (commit.files.is_empty() && !commit.left_out.is_empty()) {
             writeln!(stdout(), "Nothing was committed.")?;
         } else if commit.files.is_empty() {
             writeln!(stdout(), "Agent {} has no lines that HEAD lacks.", plain(agent.id.as_str()))?;
@@ -90,7 +91,9 @@ impl Args {
             None => plain(&task).into_owned(),
         };
         ensure!(!text.is_empty(), "the message is empty");
-        let mut message = format!("{text}\n\nSdc-Agent: {}\n", plain(agent.id.as_str()));
+        // Git reads trailers only from the last paragraph.
+        let gap = if ends_in_trailers(&text) { "\n" } else { "\n\n" };
+        let mut message = format!("{text}{gap}Sdc-Agent: {}\n", plain(agent.id.as_str()));
         if let Some(contract) = &agent.contract {
             message += &format!("Sdc-Contract: {}\n", plain(contract));
         }
@@ -112,6 +115,13 @@ impl Args {
         let subject = plain(message.lines().next().unwrap_or_default());
         Ok(writeln!(out, "Committed {} as {id}{branch}: {subject}", count(commit.files.len(), "file"))?)
     }
+}
+
+/// Whether a message's last paragraph is made of lines such as `Reviewed-by: …`.
+fn ends_in_trailers(message: &str) -> bool {
+    let is_key = |key: &str| key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let is_trailer = |line: &str| line.split_once(": ").is_some_and(|(key, _)| is_key(key));
+    message.rsplit_once("\n\n").is_some_and(|(_, last)| last.lines().all(is_trailer))
 }
 
 /// Breaches and inferred changes come first, since they are what a person may not want in a commit.

@@ -31,6 +31,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         let subject = self.named.find("no patch was made")?;
+        subject.ensure_is_no_revert()?;
         let agent = &subject.agent;
         let history = subject.history();
         let made = Work::of(&history, &agent.session, &agent.id)?.patch(&subject.resolve(&self.paths))?;

@@ -52,6 +52,16 @@ impl Named {
 }
 
 impl Subject {
+    /// A revert has no lines of its own to show or commit.
+    pub fn ensure_is_no_revert(&self) -> Result<()> {
+        let id = &self.agent.id;
+        ensure!(
+            !self.agent.is_revert,
+            "{id} is a revert, not an agent; use git to see or commit what it changed"
+        );
+        Ok(())
+    }
+
     pub fn history(&self) -> History<'_> {
         History::new(&self.agent.session.project, self.session.as_ref().unwrap_or(&self.here))
     }

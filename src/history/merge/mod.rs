@@ -14,6 +14,6 @@ mod tests;
 mod weave;
 mod weaving;
 
-pub use onto::Alone;
+pub use onto::{Alone, Change};
 pub use pieces::{Content, Version};
 pub use weave::{Conflict, Steps, Weave};

@@ -19,6 +19,37 @@ pub struct Alone {
     pub entangled: Steps,
 }
 
+/// The change from one version to another, apart from any history.
+pub struct Change(Weave);
+
+impl Change {
+    const STEP: usize = 0;
+
+    pub fn between(from: &Version, to: &Version) -> Self {
+        let mut weave = Weave::new(from);
+        weave.add(Self::STEP, to);
+        Self(weave)
+    }
+
+    /// `base` with the change.
+    pub fn onto(&self, base: &Version) -> Result<Version, Conflict> {
+        self.0.onto(base, &[Self::STEP].into())
+    }
+
+    /// What the change leads to, without the parts that were undone in `later`. A part that was changed
+    /// further there is not undone.
+    pub fn unless_undone_in(&self, later: &Version) -> Result<Version, Conflict> {
+        let at_later = self.0.moved_to(later);
+        let mut choice = self.0.now.clone();
+        for id in (0..choice.len()).filter(|id| !at_later.now[*id]) {
+            let mut with_it = at_later.now.clone();
+            with_it[id] = true;
+            choice[id] = !at_later.clashes(&at_later.in_effect(&with_it)).is_empty();
+        }
+        self.0.version(&choice)
+    }
+}
+
 impl Weave {
     /// `base` with what `steps` changed. What it holds of them already stays as it is.
     pub fn onto(&self, base: &Version, steps: &Steps) -> Result<Version, Conflict> {

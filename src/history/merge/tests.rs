@@ -267,3 +267,31 @@ fn any_order_of_reverts_gives_what_the_rest_made_or_a_conflict() {
         assert!(tally.merged > 20 * tally.cautious, "{tally:?}");
     }
 }
+
+#[test]
+fn a_change_is_not_taken_for_undone_because_of_other_edits_near_it() {
+    let version = |lines: &[&str]| Version::file(0o100_644, (lines.join("\n") + "\n").into_bytes());
+    // Every insertion and replacement of one line.
+    let edited = |lines: &[&'static str], new: &'static str| {
+        let mut all = Vec::new();
+        for at in 0..=lines.len() {
+            all.push([&lines[..at], &[new], &lines[at..]].concat());
+            if at < lines.len() {
+                all.push([&lines[..at], &[new], &lines[at + 1..]].concat());
+            }
+        }
+        all
+    };
+    let first = ["one", "}", "", "two", "}", "}", ""];
+    for changed in ["own", "}", ""].into_iter().flat_map(|line| edited(&first, line)) {
+        let change = super::Change::between(&version(&first), &version(&changed));
+        assert_eq!(change.unless_undone_in(&version(&first)), Ok(version(&first)));
+        for later in edited(&changed, "other") {
+            assert_eq!(
+                change.unless_undone_in(&version(&later)),
+                Ok(version(&changed)),
+                "{changed:?} {later:?}"
+            );
+        }
+    }
+}

@@ -82,6 +82,26 @@ impl Weave {
         Ok(version)
     }
 
+    /// Counts `steps` again, whether or not the file could then stand as it is.
+    pub fn put_back(&mut self, steps: &Steps) {
+        for id in Vec::from_iter(self.hunks_of(steps)) {
+            self.now[id] = true;
+        }
+    }
+
+    /// The steps that `steps` rest on, and those that took a change of theirs back.
+    pub fn tied_to(&self, steps: &Steps) -> Steps {
+        let mut tied = Steps::new();
+        for hunk in &self.hunks {
+            if steps.contains(&hunk.step) {
+                tied.extend(hunk.needs.iter().chain(&hunk.takes_back).map(|id| self.hunks[*id].step));
+            } else if hunk.takes_back.is_some_and(|id| steps.contains(&self.hunks[id].step)) {
+                tied.insert(hunk.step);
+            }
+        }
+        tied
+    }
+
     /// Those of `steps` that changed something and have not been taken out.
     pub fn standing(&self, steps: &Steps) -> Steps {
         self.hunks_of(steps).filter(|id| self.now[*id]).map(|id| self.hunks[id].step).collect()

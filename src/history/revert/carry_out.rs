@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::plan::{Edit, Left, Planned, keep_if_only_copy};
 use super::record::{FileChange, Record};
-use super::{Action, Choice, Reverted, folders, staging};
+use super::{Choice, Reverted, folders, staging};
 use crate::analysis::resolve::resolve;
 use crate::files::{self, Staged};
 use crate::history::merge::Version;
@@ -48,7 +48,9 @@ pub fn revert(history: &History, session: &Session, agent: &AgentId, choice: &Ch
     }
 
     let work = Work::of(history, session, agent)?;
-    let mut planned = work.plan_revert(choice)?;
+    let plan = work.plan_revert(choice)?;
+    warnings.extend(plan.warnings);
+    let mut planned = plan.files;
     if resumed.is_none() && planned.iter().all(|file| file.result.is_err()) {
         return Ok(Reverted { files: work.outcomes(&planned), undo: None, warnings });
     }
@@ -70,14 +72,12 @@ pub fn revert(history: &History, session: &Session, agent: &AgentId, choice: &Ch
     work.log(&record, Vec::new(), &journal)?;
 
     change_files(history, &record, &mut planned);
-    let had_changed_files = !done_earlier.is_empty();
     record.files = done_earlier;
     record.files.extend(changes_of(&planned));
     warnings.extend(work.finish(&mut record, &journal)?);
 
-    let files = work.outcomes(&planned);
-    let has_changed_files = had_changed_files || files.iter().any(|file| file.action != Action::Left);
-    Ok(Reverted { files, undo: has_changed_files.then_some(record.id), warnings })
+    let undo = if record.files.is_empty() { None } else { Some(record.id) };
+    Ok(Reverted { files: work.outcomes(&planned), undo, warnings })
 }
 
 fn changes_of(planned: &[Planned]) -> impl Iterator<Item = FileChange> {
@@ -202,9 +202,11 @@ impl Work<'_> {
             let change = Change::new(RepoPath::of(&file.real(), project), before.clone(), after.clone());
             changes.push(Change { source: Some(Source::Revert), step: own.map(|step| step.id), ..change });
             // By this the audit knows that the worktree's change is undone.
-            changes.extend(
-                origin.iter().map(|file| Change::new(RepoPath::of(&file.real(), project), None, None)),
-            );
+            if let Some(origin) = origin
+                && !record.files.iter().any(|other| other.file == *origin)
+            {
+                changes.push(Change::new(RepoPath::of(&origin.real(), project), None, None));
+            }
         }
         self.log(record, changes, journal)?;
         record.finished = true;

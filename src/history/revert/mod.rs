@@ -4,6 +4,7 @@
 //! plan, and then the files. Undoing a revert is a revert too: it puts back the steps that were taken out.
 
 mod carry_out;
+mod elsewhere;
 mod folders;
 mod moves;
 mod plan;
@@ -31,10 +32,9 @@ pub struct Choice {
 }
 
 /// What a revert did, or would do.
-#[derive(Default)]
 pub struct Reverted {
     pub files: Vec<FileOutcome>,
-    /// The id by which it can be undone, if it changed a file.
+    /// The id by which it can be undone, if it took any step out.
     pub undo: Option<AgentId>,
     /// What went wrong besides the files.
     pub warnings: Vec<String>,
@@ -71,8 +71,8 @@ pub fn unfinished_reverts(session: &Session) -> Vec<(AgentId, AgentId)> {
 impl Work<'_> {
     /// What a revert would do.
     pub fn try_revert(&self, choice: &Choice) -> Result<Reverted> {
-        let planned = self.plan_revert(choice)?;
-        Ok(Reverted { files: self.outcomes(&planned), ..Reverted::default() })
+        let plan = self.plan_revert(choice)?;
+        Ok(Reverted { files: self.outcomes(&plan.files), undo: None, warnings: plan.warnings })
     }
 
     /// The files in which a revert would undo a change that is only inferred to be the agent's.

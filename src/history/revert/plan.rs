@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::elsewhere::Copies;
 use super::record::FileChange;
 use super::staging::{self, Unstaging};
 use super::{Action, Choice, FileOutcome};
@@ -9,11 +10,21 @@ use crate::history::merge::{Conflict, Steps, Version};
 use crate::history::work::{Checkout, Timeline, names};
 use crate::history::{FileId, Work};
 use crate::ids::{AgentId, RepoPath};
+use crate::text::plain;
+
+const NOT_MERGED: &str = "git shows no merge of the agent's worktree, so these lines could be someone \
+    else's; give the file's path to revert it all the same";
 
 /// The steps to take out of one file.
 pub(super) struct Chosen<'w> {
     pub timeline: &'w Timeline,
     pub steps: Steps,
+}
+
+pub(super) struct Plan {
+    pub files: Vec<Planned>,
+    /// What the user must know of lines that it does not reach.
+    pub warnings: Vec<String>,
 }
 
 pub(super) struct Planned {
@@ -46,7 +57,7 @@ impl Left {
 }
 
 /// The steps' way out of one file.
-enum Merge {
+pub(super) enum Merge {
     /// They are out already.
     Needless,
     Clean(Box<Edit>),
@@ -69,22 +80,55 @@ impl Work<'_> {
         Ok(chosen)
     }
 
-    pub(super) fn plan_revert(&self, choice: &Choice) -> Result<Vec<Planned>> {
+    pub(super) fn plan_revert(&self, choice: &Choice) -> Result<Plan> {
         let chosen = self.chosen(choice)?;
         let timelines: Vec<_> = chosen.iter().map(|file| file.timeline).collect();
         // A script may have wrecked the repository, and the files must come back all the same.
         let checkouts = self.checkouts(&timelines).unwrap_or_default();
         let without_git = Checkout::default();
-        let mut due = Vec::new();
-        let mut planned = Vec::new();
+        let mut plan = Plan { files: Vec::new(), warnings: Vec::new() };
+        let may_reach_here = !choice.paths.is_empty() || self.was_merged(&chosen, &checkouts);
+        let mut merges = Vec::new();
         for file in &chosen {
             let place = self.place_of(&file.timeline.file);
             let checkout = checkouts.get(&place.checkout).unwrap_or(&without_git);
             let merge = if place == file.timeline.file {
                 self.merge_in_place(file, checkout)
             } else {
-                self.merge_elsewhere(file, &place, checkout)
+                match self.merge_elsewhere(file, checkout) {
+                    Ok(Merge::Clean(_)) if !may_reach_here => {
+                        Ok(Merge::Impossible(Left::because(NOT_MERGED)))
+                    }
+                    merge => merge,
+                }
             };
+            merges.push((file, place, merge));
+        }
+        self.add_merges(&mut plan.files, merges);
+
+        let copies = self.copies_of(&chosen, &checkouts).unwrap_or_else(|error| {
+            plan.warnings.push(format!("cannot tell whether its worktree was merged here: {error:#}"));
+            Copies::default()
+        });
+        let merges = copies.merged.iter().map(|file| {
+            (*file, self.place_here(&file.timeline.file), self.merge_elsewhere(file, &copies.checkout))
+        });
+        self.add_merges(&mut plan.files, merges.collect());
+        for file in copies.alike {
+            plan.warnings.push(format!(
+                "{}: this checkout has the agent's lines too, and they stay, since git shows no merge of \
+                 them. If they are the agent's, remove its worktree and revert this file",
+                plain(file.timeline.file.path.as_str())
+            ));
+        }
+        Ok(plan)
+    }
+
+    /// Adds files to a plan, each with the place where it was merged. Moves are looked for among them.
+    fn add_merges(&self, planned: &mut Vec<Planned>, merges: Vec<(&Chosen, FileId, Result<Merge>)>) {
+        let first = planned.len();
+        let mut due = Vec::new();
+        for (file, place, merge) in merges {
             let result = match merge {
                 Ok(Merge::Needless) => continue,
                 Ok(Merge::Clean(edit)) => Ok(*edit),
@@ -96,12 +140,11 @@ impl Work<'_> {
             planned.push(Planned { file: place, inferred, moved_from: Vec::new(), result });
         }
         for (at, sources) in self.sources_among(&due).into_iter().enumerate() {
-            planned[at].moved_from = sources;
+            planned[first + at].moved_from = sources.into_iter().map(|source| first + source).collect();
         }
-        for at in 0..planned.len() {
-            keep_if_only_copy(&mut planned, at);
+        for at in first..planned.len() {
+            keep_if_only_copy(planned, at);
         }
-        Ok(planned)
     }
 
     fn merge_in_place(&self, file: &Chosen, checkout: &Checkout) -> Result<Merge> {
@@ -134,42 +177,19 @@ impl Work<'_> {
             staged: None,
         };
         let unstaging = staging::plan(timeline, &out, &version, checkout, kept)?;
-        Ok(edit(change, &present, version, unstaging))
-    }
-
-    /// Takes a worktree's steps out of the file that they were merged into.
-    fn merge_elsewhere(&self, file: &Chosen, place: &FileId, checkout: &Checkout) -> Result<Merge> {
-        let Chosen { timeline, steps } = file;
-        let kept = self.history().kept();
-        let form = |version| checkout.as_stored(&place.path, version);
-        let weave = timeline.weave(kept, &form)?;
-        let (before, present) = Timeline::on_disk(&place.real(), kept);
-        if !timeline.is_kept() {
-            let reason = "its content was not kept, since it is forbidden, unreadable or too large";
-            return Ok(Merge::Impossible(Left::because(reason)));
+        // The lines may only be stashed, and must still be the agent's when they return. So a revert that
+        // changes nothing is recorded only if another agent's revert can depend on it.
+        let is_another_agents =
+            |at: &usize| !timeline.own.contains(at) && timeline.steps[*at].author.is_some();
+        let changes_nothing = version == present && unstaging.is_none() && back.is_empty();
+        if changes_nothing && !weave.tied_to(&out).iter().any(is_another_agents) {
+            return Ok(Merge::Needless);
         }
-        let stored = form(present.clone())?;
-        let without = match weave.off(&stored, steps) {
-            Ok(without) if without == stored => return Ok(Merge::Needless),
-            Ok(without) => without,
-            Err(conflict) => return Ok(Merge::Impossible(self.left_for(timeline, &conflict, &Steps::new()))),
-        };
-        let change = FileChange {
-            file: place.clone(),
-            origin: Some(timeline.file.clone()),
-            before,
-            after: None,
-            out: Vec::new(),
-            back: Vec::new(),
-            staged: None,
-        };
-        let version = checkout.as_checked_out(&place.path, without, &present)?;
-        let unstaging = staging::plan(timeline, steps, &version, checkout, kept)?;
         Ok(edit(change, &present, version, unstaging))
     }
 
     /// `back` are the steps that were to be put back, which are on the revert's own side.
-    fn left_for(&self, timeline: &Timeline, conflict: &Conflict, back: &Steps) -> Left {
+    pub(super) fn left_for(&self, timeline: &Timeline, conflict: &Conflict, back: &Steps) -> Left {
         let others = self.others_in(timeline, &(&conflict.steps - back));
         if others.is_empty() {
             return Left::because("it has changed since, in the same lines");
@@ -220,7 +240,12 @@ impl Work<'_> {
     }
 }
 
-fn edit(change: FileChange, present: &Version, version: Version, unstaging: Option<Unstaging>) -> Merge {
+pub(super) fn edit(
+    change: FileChange,
+    present: &Version,
+    version: Version,
+    unstaging: Option<Unstaging>,
+) -> Merge {
     let alters_file = version != *present;
     // What is there now must be kept too, or the revert could not be undone.
     match version.why_missing().or(present.why_missing()) {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use crate::analysis::own_git_dir;
-use crate::git::Git;
+use crate::git::{self, Git};
 use crate::history::blobs;
 use crate::history::kept::{LINK, REGULAR};
 use crate::history::merge::{Content, Version};
@@ -64,17 +64,46 @@ impl Checkout {
 
     /// Reads what the checkout at `top` holds of `paths`.
     pub fn open(top: &Path, paths: &[RepoPath]) -> Result<Self> {
-        let mut checkout = Self::at(top);
         if own_git_dir(top).is_none() {
-            return Ok(checkout);
+            return Ok(Self::at(top));
         }
-        checkout.head = Git::asking(top).args(["rev-parse", "--verify", "--quiet", "HEAD"]).line().ok();
+        let head = Git::asking(top).args(["rev-parse", "--verify", "--quiet", "HEAD"]).line().ok();
+        Self::open_at(top, head, paths)
+    }
+
+    /// Like [`Self::open`], with a commit or a tree that stands for HEAD.
+    pub fn open_at(top: &Path, head: Option<String>, paths: &[RepoPath]) -> Result<Self> {
+        let mut checkout = Self { head, ..Self::at(top) };
         if !paths.is_empty() {
             checkout.list(&paths.iter().collect())?;
             checkout.read_blobs()?;
             checkout.read_attributes(paths)?;
         }
         Ok(checkout)
+    }
+
+    /// Those of `paths` that git ignores. A tracked file is never one.
+    pub fn ignored<'p>(&self, paths: impl Iterator<Item = &'p RepoPath>) -> BTreeSet<RepoPath> {
+        // With `./`, a name that starts with a colon is not taken for an instruction to git.
+        let paths: Vec<_> = paths.map(|path| RepoPath::new(format!("./{path}"))).collect();
+        let ask = Git::asking(&self.top).args(["check-ignore", "--stdin", "-z"]);
+        // It fails when there is none.
+        let answer = ask.input(nul_separated(&paths)).output().unwrap_or_default();
+        let names = answer.split(|byte| *byte == 0).filter_map(|name| name.strip_prefix(b"./"));
+        names.map(path_named).filter(|path| !self.in_head.contains_key(path)).collect()
+    }
+
+    /// Whether `commit` is HEAD or leads to it.
+    pub fn has_commit(&self, commit: &str) -> bool {
+        let Some(head) = &self.head else { return false };
+        Git::asking(&self.top).args(["merge-base", "--is-ancestor", commit, head]).output().is_ok()
+    }
+
+    /// Every file that HEAD has.
+    pub fn all_in_head(&self) -> Result<Vec<PathBuf>> {
+        let Some(head) = &self.head else { return Ok(Vec::new()) };
+        let names = Git::asking(&self.top).args(["ls-tree", "-r", "-z", "--name-only", head]).output()?;
+        Ok(git::paths(&names))
     }
 
     pub fn head_version(&self, path: &RepoPath) -> Version {

@@ -1,15 +1,15 @@
 //! Works out the commit that holds one agent's lines and nobody else's.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use super::checkout::{Checkout, nul_separated, path_named};
+use super::checkout::Checkout;
 use super::{Remark, Timeline, Work, is_in_tree, names};
 use crate::analysis::own_git_dir;
-use crate::git::Git;
-use crate::history::merge::{Conflict, Version};
+use crate::history::merge::{Change, Conflict, Version};
 use crate::history::{Diff, blobs};
 use crate::ids::RepoPath;
 
@@ -19,7 +19,7 @@ pub struct Commit {
     /// The new branch that it goes on, if not on HEAD.
     pub(super) branch: Option<String>,
     pub files: Vec<CommitFile>,
-    /// Files that no commit here could hold.
+    /// Files that no commit here could hold, and lines that someone has undone.
     pub left_out: Vec<Remark>,
     /// Why it cannot be made.
     pub obstacles: Vec<Remark>,
@@ -69,7 +69,7 @@ impl Work<'_> {
                 commit.left_out.push(Remark::new(&place.path, "it is not among this checkout's files"));
             }
         }
-        let ignored = ignored(&commit.checkout, &candidates);
+        let ignored = commit.checkout.ignored(candidates.iter().map(|timeline| &timeline.file.path));
         for timeline in candidates {
             if ignored.contains(&timeline.file.path) {
                 commit.left_out.push(Remark::new(&timeline.file.path, "git ignores it"));
@@ -77,17 +77,19 @@ impl Work<'_> {
                 self.add_to(&mut commit, timeline).with_context(|| timeline.file.path.to_string())?;
             }
         }
+        commit.obstacles.extend(displaced(&commit)?);
         Ok(commit)
     }
 
     fn add_to(&self, commit: &mut Commit, timeline: &Timeline) -> Result<()> {
-        let Commit { checkout, branch, files, obstacles, .. } = commit;
+        let Commit { checkout, branch, files, left_out, obstacles } = commit;
         let path = &timeline.file.path;
         let mut refuse = |reason: &str| {
             obstacles.push(Remark::new(path, reason));
             Ok(())
         };
-        let weave = timeline.weave(self.history().kept(), &|version| checkout.as_stored(path, version))?;
+        let kept = self.history().kept();
+        let weave = timeline.weave(kept, &|version| checkout.as_stored(path, version))?;
         let standing = weave.standing(&timeline.own);
         if standing.is_empty() {
             return Ok(());
@@ -96,7 +98,7 @@ impl Work<'_> {
             return refuse("its content was not kept, since it is forbidden, unreadable or too large");
         }
         let head = checkout.head_version(path);
-        let committed = match weave.onto(&head, &timeline.own) {
+        let mut committed = match weave.onto(&head, &timeline.own) {
             Ok(version) if version == head => return Ok(()),
             Ok(version) => version,
             Err(conflict) => return refuse(&self.why_not_alone(timeline, &conflict)),
@@ -112,8 +114,30 @@ impl Work<'_> {
             if checkout.unmerged.contains(path) {
                 return refuse("it has a merge conflict that is not resolved");
             }
+            // What the user has thrown away since must not come back with the commit.
+            let present = checkout.as_stored(path, timeline.version(timeline.last_state(), kept))?;
+            let remaining = Change::between(&head, &committed).unless_undone_in(&present);
+            let mut is_whole = true;
+            if let Ok(remaining) = remaining
+                && remaining != committed
+            {
+                let part = if remaining == head { "its change" } else { "a part of its change" };
+                let reason = format!("{part} is no longer in the file; --branch commits that too");
+                left_out.push(Remark::new(path, reason));
+                if remaining == head {
+                    return Ok(());
+                }
+                committed = remaining;
+                is_whole = false;
+            }
             if checkout.is_staged(path) && !checkout.is_only_announced(path) {
-                let Ok(version) = weave.onto(&checkout.index_version(path), &timeline.own) else {
+                let index = checkout.index_version(path);
+                let merged = if is_whole {
+                    weave.onto(&index, &timeline.own)
+                } else {
+                    Change::between(&head, &committed).onto(&index)
+                };
+                let Ok(version) = merged else {
                     return refuse("what is staged of it conflicts with these lines");
                 };
                 staged = Some(version);
@@ -139,14 +163,28 @@ impl Work<'_> {
     }
 }
 
-/// Those of the files that git ignores. A tracked file is never one.
-fn ignored(checkout: &Checkout, files: &[&Timeline]) -> BTreeSet<RepoPath> {
-    // With `./`, a name that starts with a colon is not taken for an instruction to git.
-    let paths: Vec<_> =
-        files.iter().map(|timeline| RepoPath::new(format!("./{}", timeline.file.path))).collect();
-    let ask = Git::asking(&checkout.top).args(["check-ignore", "--stdin", "-z"]);
-    // It fails when there is none.
-    let answer = ask.input(nul_separated(&paths)).output().unwrap_or_default();
-    let names = answer.split(|byte| *byte == 0).filter_map(|name| name.strip_prefix(b"./"));
-    names.map(path_named).filter(|path| !checkout.in_head.contains_key(path)).collect()
+/// New files that take the place of a folder, or whose folder takes that of a file, which someone else
+/// deleted. Git would drop what HEAD has there without a word.
+fn displaced(commit: &Commit) -> Result<Vec<Remark>> {
+    let name = |file: &CommitFile| file.path.real(Path::new(""));
+    let is_new = |file: &&CommitFile| !commit.checkout.in_head.contains_key(&file.path);
+    let new: BTreeMap<PathBuf, _> =
+        commit.files.iter().filter(is_new).map(|file| (name(file), file)).collect();
+    if new.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut staying = BTreeSet::from_iter(commit.checkout.all_in_head()?);
+    for file in commit.files.iter().filter(|file| file.committed == Version::Absent) {
+        staying.remove(&name(file));
+    }
+    let mut obstacles = Vec::new();
+    for (place, file) in &new {
+        let above = place.ancestors().find_map(|folder| staying.get(folder));
+        let beneath = staying.range(place.clone()..).next().filter(|other| other.starts_with(place));
+        if let Some(other) = above.or(beneath) {
+            let reason = format!("HEAD has {} in its way, which someone else deleted", other.display());
+            obstacles.push(Remark::new(&file.path, reason));
+        }
+    }
+    Ok(obstacles)
 }

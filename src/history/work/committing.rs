@@ -3,6 +3,7 @@
 //! Git is given an index of its own that holds HEAD and the agent's lines, as `git commit --patch` does.
 //! The files on disk are never touched.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use super::commit::Commit;
 use crate::analysis::own_git_dir;
 use crate::files;
 use crate::git::Git;
+use crate::history::merge::Change;
 use crate::ids::RepoPath;
 
 /// The files that show that `git commit` would conclude something else, and what that is.
@@ -31,6 +33,8 @@ pub struct Made {
     pub id: String,
     /// The files that the user's hooks changed in it.
     pub changed_by_hooks: Vec<RepoPath>,
+    /// The tree that it had before the hooks ran.
+    planned: String,
 }
 
 impl Commit {
@@ -119,25 +123,37 @@ impl Commit {
         let id = git().args(["rev-parse", "HEAD"]).line()?;
         let differing = git().args(["diff-tree", "-r", "--name-only", "-z", &planned, &id]).output()?;
         let names = differing.split(|byte| *byte == 0).filter(|name| !name.is_empty());
-        Ok(Made { id, changed_by_hooks: names.map(path_named).collect() })
+        Ok(Made { id, changed_by_hooks: names.map(path_named).collect(), planned })
     }
 
     /// Brings the user's index up to the new commit, and keeps what they had staged. It is locked.
     fn update_index(&self, made: &Made, git_dir: &Path, scratch: &Path) -> Result<()> {
-        let mut paths: Vec<_> = self.files.iter().map(|file| file.path.clone()).collect();
+        let mut paths: BTreeSet<_> = self.files.iter().map(|file| file.path.clone()).collect();
         paths.extend(made.changed_by_hooks.iter().cloned());
-        let after = Checkout::open(&self.checkout.top, &paths)?;
+        let paths = Vec::from_iter(paths);
+        let top = &self.checkout.top;
+        let after = Checkout::open_at(top, Some(made.id.clone()), &paths)?;
+        let planned = Checkout::open_at(top, Some(made.planned.clone()), &made.changed_by_hooks)?;
         let mut entries = Vec::new();
-        for file in &self.files {
-            match &file.staged {
-                Some(staged) => entries.push((&file.path, self.checkout.store(staged)?)),
-                None => entries.push((&file.path, after.in_head.get(&file.path).cloned())),
-            }
-        }
-        for path in &made.changed_by_hooks {
-            if !self.files.iter().any(|file| file.path == *path) {
+        for path in &paths {
+            let staged = match self.files.iter().find(|file| file.path == *path) {
+                Some(file) => file.staged.clone(),
+                None if planned.is_staged(path) && !planned.is_only_announced(path) => {
+                    Some(planned.index_version(path))
+                }
+                None => None,
+            };
+            let Some(mut staged) = staged else {
                 entries.push((path, after.in_head.get(path).cloned()));
+                continue;
+            };
+            // The index takes a hook's change too, or the next commit would take it back. Where the
+            // two conflict, what the user staged stays, since it may be nowhere else.
+            if made.changed_by_hooks.contains(path) {
+                let by_hooks = Change::between(&planned.head_version(path), &after.head_version(path));
+                staged = by_hooks.onto(&staged).unwrap_or(staged);
             }
+            entries.push((path, self.checkout.store(&staged)?));
         }
         let index = copy_of_index(git_dir, scratch.join("next-index"))?;
         set_entries(self.git().env("GIT_INDEX_FILE", &index), &borrowed(&entries))?;

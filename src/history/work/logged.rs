@@ -24,6 +24,8 @@ pub struct Logged {
     /// Each file's changes, as steps.
     files: BTreeMap<PathBuf, Vec<Step>>,
     pub tasks: HashMap<AgentId, String>,
+    /// The id of the last commit that each agent made.
+    pub last_commits: HashMap<AgentId, String>,
     calls: HashMap<AgentId, Vec<Call>>,
 }
 
@@ -93,6 +95,12 @@ impl Logged {
                 self.checkouts.extend(judged.checkout.iter().map(|top| top.real(&self.project)));
                 if judged.ruling.lets_through() {
                     calls.push(Call { id: judged.call.id.clone(), start: at, end: None });
+                }
+                return;
+            }
+            Fact::RefsMoved { moves, .. } => {
+                if let Some(commit) = moves.iter().flat_map(|moved| &moved.commits).last() {
+                    self.last_commits.insert(entry.agent.clone(), commit.id.clone());
                 }
                 return;
             }

@@ -87,7 +87,12 @@ impl<'a> Work<'a> {
         if is_there {
             return file.clone();
         }
-        FileId { checkout: absolute(workspace.root()), path: file.path.clone() }
+        self.place_here(file)
+    }
+
+    /// The same place in the user's checkout.
+    pub(super) fn place_here(&self, file: &FileId) -> FileId {
+        FileId { checkout: absolute(self.history().workspace.root()), path: file.path.clone() }
     }
 
     /// What git holds of `files`, by the checkout that each is in today.
@@ -141,7 +146,7 @@ pub(super) fn names(others: &[Other]) -> String {
 }
 
 /// Whether a commit or a patch could hold the file.
-fn is_in_tree(file: &FileId) -> bool {
+pub(super) fn is_in_tree(file: &FileId) -> bool {
     let path = file.path.real(Path::new(""));
     path.is_relative() && !path.iter().any(|name| name.eq_ignore_ascii_case(".git"))
 }
