@@ -33,6 +33,11 @@ const PATH_KEYS: &[&str] = &[
     "relativepath",
     "outputpath",
 ];
+/// Those of them that as often hold a branch, a language or a label.
+const VAGUE_KEYS: &[&str] = &["target", "dest", "destination", "source", "src"];
+/// Words in a tool's name by which those hold paths, whatever they look like.
+const FILE_WORDS: &[&str] =
+    &["file", "files", "directory", "dir", "folder", "path", "move", "mv", "copy", "cp", "rename"];
 /// Argument names that may hold a patch.
 const PATCH_KEYS: &[&str] = &["patch", "diff", "input"];
 
@@ -106,9 +111,20 @@ fn guess(tool: &str, input: &Object) -> Work {
         Work::Files(files) if access == Access::Read || (is_file_tool && !files.is_empty()) => {
             Work::Files(files)
         }
-        Work::Files(files) => Work::Other { files, subject: None },
+        Work::Files(mut files) => {
+            if !words_of(tool).iter().any(|word| FILE_WORDS.contains(&word.as_str())) {
+                files.retain(|file| !is_label(input, &file.path));
+            }
+            Work::Other { files, subject: None }
+        }
         too_large => too_large,
     }
+}
+
+/// Whether a text came from an argument such as `target = "main"`, and nothing says that it is a path.
+fn is_label(input: &Object, text: &str) -> bool {
+    let looks_like_a_path = text.contains('.') || text.starts_with(['/', '~']);
+    !looks_like_a_path && VAGUE_KEYS.iter().any(|key| input.text(key).is_some_and(|value| value == text))
 }
 
 /// The work of a tool that does `access` to every path in its arguments.

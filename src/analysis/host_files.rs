@@ -46,6 +46,24 @@ impl Workspace {
         linked.iter().find(|file| inside(real, &file.place).is_some()).cloned()
     }
 
+    /// The name of a host's folder, if the path is that folder itself, which a link or a rename could
+    /// fill at a stroke, or lies among skills further down in the project, which a host loads too.
+    pub(super) fn host_folder_in(&self, path: &Path) -> Option<&'static str> {
+        let below = inside(path, self.project())?;
+        let depth = below.iter().position(|name| name.as_encoded_bytes().starts_with(b"."))?;
+        let from_there: PathBuf = below.iter().skip(depth).collect();
+        let entries = places::HOSTS.iter().flat_map(|layout| layout.in_project);
+        for (entry, kind) in entries {
+            let Some((folder, _)) = entry.split_once('/') else { continue };
+            let is_the_folder = depth == 0 && from_there.as_os_str().eq_ignore_ascii_case(folder);
+            let is_a_skill = entry.ends_with("/skills") && covered_names(entry, &from_there).is_some();
+            if matches!(kind, Kind::Rights | Kind::Skill) && (is_the_folder || is_a_skill) {
+                return Some(folder);
+            }
+        }
+        None
+    }
+
     /// Whether a host makes and removes the worktree at `top`.
     pub fn is_hosts_worktree(&self, top: &Path) -> bool {
         self.host_file(top).is_some_and(|file| file.kind == Kind::Worktrees)

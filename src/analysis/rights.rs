@@ -41,6 +41,9 @@ impl Workspace {
         if target.class != Class::Ordinary {
             return None;
         }
+        if let Some(name) = self.host_folder_in(&target.placed) {
+            return Some(Reserved::Rights { name: name.into() });
+        }
         let name = self.git_place_of(&target.placed)?.file_name()?;
         Some(Reserved::Rights { name: name.to_string_lossy().into_owned() })
     }

@@ -155,3 +155,14 @@ fn an_option_that_is_not_listed_makes_a_command_unknown() {
         "git reset --har\ngit diff --output=docs/d\ngit clean --for\ncurl --output-dir docs -O https://example.com/a",
     );
 }
+
+#[test]
+fn a_filter_or_a_diff_program_makes_a_command_unknown() {
+    let sandbox = Sandbox::with_fixture();
+    let session = Session::new(&sandbox).with_agent("a", FIXTURE_TERMS);
+    let commands = "git add src/auth\ngit restore src/auth\ngit diff src/auth";
+    sandbox.sh("git config filter.lfs.clean 'git-lfs clean -- %f'");
+    expect(&session, "known", commands);
+    sandbox.sh("git config filter.own.clean cat; git config diff.own.command true");
+    expect(&session, "unknown", commands);
+}

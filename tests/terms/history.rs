@@ -56,6 +56,12 @@ const DESTRUCTIVE: &str = "
     git push --mirror
     git worktree remove --force .claude/worktrees/w1
     git worktree remove w1
+    git reset $(git rev-parse HEAD~)
+    git reset --soft \"$(git merge-base HEAD side)\"
+    git branch | grep side | xargs git branch -D
+    git for-each-ref --format='%(refname:short)' refs/heads/side | xargs git branch -D
+    git tag -d $(git tag)
+    git push -f origin side:$(git branch --show-current)
     bash -c 'cd src && git branch -D side'";
 
 #[test]

@@ -12,6 +12,7 @@ mod paths;
 mod property;
 mod remote;
 mod rules;
+mod spellings;
 mod tools;
 
 use serde_json::{Value, json};

@@ -15,6 +15,8 @@ const RIGHTS: &str = "
     echo x > team-skills/shared.md
     rm -r .claude/agents
     mv .claude old
+    echo x > src/.claude/skills/a/SKILL.md
+    claude mcp add --scope project a b
     cp README.md .claude/agents/";
 const RIGHTS_AT_HOME: &str = "
     echo x > ~/.claude/agents/a.md
@@ -138,4 +140,12 @@ fn outside_the_scope_is_a_question_where_every_objecting_link_says_so() {
     let reply = session.bash("a", "touch README.md docs/new.md");
     let question = reply.specific("permissionDecisionReason").as_str().unwrap();
     assert!(question.contains("README.md") && question.contains("docs/new.md"), "{question}");
+}
+
+#[test]
+fn a_hosts_folder_cannot_be_put_in_place_whole() {
+    let sandbox = Sandbox::with_fixture();
+    let session = Session::new(&sandbox).with_agent("a", "write = '**'");
+    expect(&session, "PROTECTED", "ln -sT docs .claude\nln -sT /tmp/a .opencode");
+    expect(&session, "passes", "mkdir -p .claude\necho x > .claude/notes.md\nclaude mcp list");
 }

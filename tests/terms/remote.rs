@@ -46,6 +46,21 @@ const CHANGES: &str = r#"
     scp README.md host:
     rsync -a docs/ host:docs
     ssh host rm a
+    ssh host df -h
+    ~/.cargo/bin/cargo publish
+    curl -X POST https://example.com --next -X GET https://example.com
+    kubectl --cache-dir /tmp/a delete ns a
+    terragrunt run --all apply
+    npm --tag next publish
+    yarn workspace a npm publish
+    npx semantic-release
+    ./gradlew :lib:publishToSonatype
+    docker buildx build -o type=registry .
+    argocd app sync a
+    glab api -X DELETE a
+    supabase db reset --linked
+    wrangler d1 execute a --remote --command b
+    git submodule foreach git push
     env A=1 timeout 5 bash -c 'cd src && git push'
     mcp__github__merge_pull_request {"pullNumber": 1}
     mcp__github__create_or_update_file {"path": "a", "content": "b"}
@@ -78,6 +93,18 @@ const LOOKS: &str = r#"
     gcloud compute instances list
     scp host:a /tmp/a
     echo git push
+    curl -X POST --unix-socket /tmp/a.sock http://localhost/a
+    gh project item-list 1
+    gh repo deploy-key list
+    kubectl delete -h
+    terraform apply -help
+    docker run a tool --push
+    ./gradlew publishToMavenLocal
+    aws eks update-kubeconfig --name a
+    aws --endpoint-url http://localhost:4566 s3 mb s3://a
+    gcloud deploy releases list
+    fly scale show
+    supabase migration up
     mcp__github__get_file_contents {"path": ".env"}
     mcp__github__pull_request_read {"pullNumber": 1}
     Artifact {"action": "list"}"#;

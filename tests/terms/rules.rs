@@ -14,6 +14,10 @@ fn a_deny_rule_holds_for_every_spelling_and_every_tool() {
     let denied = r#"
         git -C src push origin main -f
         git p
+        /opt/local/bin/git push -f
+        git rebase -x 'git push -f' HEAD
+        git bisect run git push -f
+        git submodule foreach 'rm -rf a'
         /bin/rm a -r --force
         sudo rm -fR a
         exit 0; timeout 5 rm -rf a
@@ -54,7 +58,7 @@ fn tools_allows_only_what_is_spelt() {
     let session =
         Session::new(&sandbox).with_agent("a", "tools = ['Bash(rm -rf build)', 'Bash(kubectl get *)']");
     expect(&session, "passes", "rm -rf build\nkubectl get pods");
-    let others = "rm -fr build\nkubectl -n prod get pods\nmcp__serena__execute_shell_command {\"command\": \"rm -rf build\"}";
+    let others = "rm -fr build\n/opt/a/bin/kubectl get pods\nkubectl -n prod get pods\nmcp__serena__execute_shell_command {\"command\": \"rm -rf build\"}";
     expect(&session, "FORBID_TOOL", others);
 }
 

@@ -106,3 +106,18 @@ fn a_restricted_subagent_runs_no_prompt_outside_its_contract() {
         expect(&Session::new(&sandbox).with_agent("a", terms), "known", scheduling);
     }
 }
+
+#[test]
+fn a_source_or_a_target_is_a_path_only_if_something_says_so() {
+    let sandbox = Sandbox::with_fixture();
+    let session = Session::new(&sandbox).with_agent("a", "write = 'src/auth'");
+    expect(
+        &session,
+        "unknown",
+        r#"mcp__gitlab__create_merge_request {"source": "fix/login", "target": "main"}"#,
+    );
+    let paths = r#"
+        mcp__disk__copy {"source": "Makefile", "target": "docs"}
+        mcp__pdf__export {"target": "docs/a.pdf"}"#;
+    expect(&session, "OUT_OF_SCOPE_WRITE", paths);
+}

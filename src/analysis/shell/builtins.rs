@@ -54,7 +54,9 @@ impl Shell<'_> {
                 state.succeeded = None;
             }
             "printf" if call.arguments.first().is_some_and(|first| first == "-v") => {
-                state.forget(call.arguments.get(1)?);
+                let name = call.arguments.get(1)?;
+                self.set(name, vec![ANY.into()], &mut state);
+                state.forget(name);
             }
             "shift" => shift(call, &mut state),
             "set" => self.set_options(call, &mut state),

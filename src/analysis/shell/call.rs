@@ -1,5 +1,7 @@
 //! A simple command: expanding it, and finding what it runs.
 
+use std::path::Path;
+
 use super::assignments::{assigned_name, declares, end_locals};
 use super::options::among;
 use super::state::{Jump, State};
@@ -10,6 +12,9 @@ use crate::text::clip;
 
 /// Folders whose programs are what their names say.
 const SYSTEM_FOLDERS: &str = "/bin /usr/bin /usr/local/bin /sbin /usr/sbin /opt/homebrew/bin";
+/// GNU's tools that Homebrew installs with a `g` before the name. The table lists those that differ from BSD's.
+const PREFIXED: &str = "base64 cat chmod chown cut dd head install ln ls mkdir mktemp od readlink realpath rm rmdir shred \
+    shuf sort split stat tac tail tee touch tr truncate uniq wc";
 /// sdc's own programs, which are known in any folder.
 const OWN_PROGRAMS: &str = "sdc sdc-hook sdc-shell";
 
@@ -116,15 +121,31 @@ impl Shell<'_> {
             return vec![state];
         }
         let as_written = Call { name: written, arguments, io, wrapped };
+        if let Some(name) = written.strip_prefix('g').filter(|name| among(PREFIXED, name)) {
+            return self.dispatch(&Call { name, wrapped: &as_written.as_wrapper(), ..as_written }, state);
+        }
         let Some((folder, name)) = written.rsplit_once('/') else { return self.dispatch(&as_written, state) };
         // A project's own copy of a tool is taken for that tool, but it may be anything.
         let is_projects = folder.ends_with("node_modules/.bin") || folder.ends_with("venv/bin");
         if is_projects {
             self.unknown(written);
         } else if !among(SYSTEM_FOLDERS, folder) && !among(OWN_PROGRAMS, name) {
-            return self.dispatch(&as_written, state);
+            if !self.holds_installed_tools(folder) || programs::is_declared(self, &as_written) {
+                return self.dispatch(&as_written, state);
+            }
+            // So is one that is installed elsewhere, and `tools` must allow it by its path.
+            self.unknown(written);
+            self.ran(&as_written, true);
         }
         self.dispatch(&Call { name, wrapped: &as_written.as_wrapper(), ..as_written }, state)
+    }
+
+    /// Whether a folder is one such as `~/.cargo/bin`. The project's own `bin` holds its scripts.
+    fn holds_installed_tools(&self, folder: &str) -> bool {
+        let path = Path::new(folder);
+        path.is_absolute()
+            && (path.ends_with("bin") || path.ends_with("shims"))
+            && self.context.workspace.checkout_of(path).is_none()
     }
 
     fn dispatch(&mut self, call: &Call, state: State) -> Vec<State> {

@@ -3,7 +3,7 @@
 //! Both are read into a program, options and operands. The rule's operands must lead the
 //! command's, and each of its options must be there, anywhere and in any spelling.
 
-use super::dialects::{Dialect, Spellings, Style, usual_subcommand};
+use super::dialects::{Dialect, Spellings, Style, usual_subcommand, usual_words};
 use crate::contract::glob::text_matches;
 
 /// For a program that is not in the table, a longer word with one dash is taken for one option.
@@ -38,6 +38,8 @@ pub fn means(specifier: &str, words: &[String]) -> bool {
     let stem = specifier.strip_suffix(":*").or_else(|| specifier.strip_suffix(" *"));
     let takes_more = specifier.ends_with('*');
     let Some(rule_words) = shlex::split(stem.unwrap_or(specifier)) else { return false };
+    let rule_words = usual_words(&rule_words);
+    let words = usual_words(words);
     let (Some(rule_program), Some(program)) = (rule_words.first(), words.first()) else { return false };
     if !text_matches(rule_program, program) {
         return false;
@@ -121,8 +123,8 @@ impl<'a> Meaning<'a> {
         let mut text = word;
         if self.operands.is_empty() {
             text = usual_subcommand(self.program, word);
-            // git's own options end at the subcommand, and the same letters then mean other things.
-            if self.program == "git" {
+            // Their own options end at the subcommand, and the same letters then mean other things.
+            if self.program == "git" || Dialect::of(self.program, text).is_some() {
                 self.dialects = Dialect::of(self.program, text).into_iter().collect();
             }
         }
@@ -199,6 +201,14 @@ impl<'a> Meaning<'a> {
                 if rest.iter().any(|refspec| refspec.text.starts_with(':') && refspec.text.len() > 1) {
                     implied.push("--delete");
                 }
+            }
+            ("npm", _)
+                if self
+                    .options
+                    .iter()
+                    .any(|given| given.name == "--location" && given.value == Some("global")) =>
+            {
+                implied.push("--global");
             }
             ("git", "branch") => {
                 for (short, long) in [("-D", "--delete"), ("-M", "--move"), ("-C", "--copy")] {
@@ -310,6 +320,14 @@ mod tests {
             ("curl -X DELETE *", "curl -sXDELETE https://a.test"),
             ("npm install -g *", "npm i typescript --global"),
             ("cargo publish *", "cargo +nightly -q publish"),
+            ("npm install -g *", "npm install --location=global a"),
+            ("npm publish *", "npm --tag next publish"),
+            ("docker compose down -v *", "docker compose -f a.yml down --volumes"),
+            ("docker compose down *", "docker-compose -p a down"),
+            ("docker rm *", "docker container rm a"),
+            ("pip install *", "pip3 --timeout 3 install a"),
+            ("tar -x *", "tar xf a.tar"),
+            ("kill -9 *", "kill -KILL 1"),
             ("find * -delete", "find . -delete -name a"),
             ("aws s3 rm *", "aws --profile prod s3 rm s3://a"),
             ("unheard deploy --env prod *", "unheard --config a.yml deploy --env=prod"),
@@ -345,6 +363,8 @@ mod tests {
             ("rm a", "rm -i a"),
             ("curl -X DELETE *", "curl -X GET https://a.test/DELETE"),
             ("unheard -f *", "unheard -config a"),
+            ("grep -r *", "grep -e -r a"),
+            ("docker container *", "docker ps"),
             ("make", "make clean"),
         ] {
             assert!(!matches(specifier, command), "{specifier} on {command}");

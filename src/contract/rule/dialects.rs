@@ -66,6 +66,24 @@ pub fn usual_subcommand<'a>(program: &str, word: &'a str) -> &'a str {
     }
 }
 
+/// A command's words, with the usual ones in place of another name for the same thing.
+pub fn usual_words(words: &[String]) -> Vec<String> {
+    let given: Vec<&str> = words.iter().map(String::as_str).collect();
+    let (start, rest): (&[&str], &[&str]) = match &given[..] {
+        ["pip3", rest @ ..] => (&["pip"], rest),
+        ["docker-compose", rest @ ..] => (&["docker", "compose"], rest),
+        ["docker", "image", "rm", rest @ ..] => (&["docker", "rmi"], rest),
+        ["docker", "container", "rm" | "kill" | "stop" | "run" | "exec" | "restart", ..]
+        | ["docker", "image", "push" | "build", ..] => (&["docker"], &given[2..]),
+        ["tar", first, rest @ ..] if first.chars().all(|letter| letter.is_ascii_alphabetic()) => {
+            let letters = format!("-{first}");
+            return [&["tar", letters.as_str()][..], rest].concat().into_iter().map(String::from).collect();
+        }
+        all => (&[], all),
+    };
+    [start, rest].concat().into_iter().map(String::from).collect()
+}
+
 /// A program without subcommands.
 const fn plain(programs: &'static str, style: Style, options: &'static str) -> Dialect {
     Dialect { programs, subcommand: "", options, style, has_subcommands: false }
@@ -103,25 +121,34 @@ static DIALECTS: &[Dialect] = &[
     plain("mv ln", Style::Getopt, "--force|-f --symbolic|-s --target-directory|-t="),
     plain("chmod chown chgrp", Style::Getopt, "--recursive|-R --verbose|-v"),
     plain("sed gsed", Style::Getopt, "--in-place|-i --expression|-e= --file|-f= --regexp-extended|-E|-r"),
+    plain("grep egrep", Style::Getopt, "--recursive|-r|-R|--dereference-recursive --regexp|-e= --file|-f= --ignore-case|-i --files-with-matches|-l"),
+    plain("tar", Style::Getopt, "--extract|-x|--get --create|-c --list|-t --gzip|-z --file|-f= --directory|-C= --absolute-names|-P"),
+    plain("kill", Style::SingleDash, "-9|-KILL|-SIGKILL -15|-TERM|-SIGTERM"),
     plain("rsync", Style::Strict, "--recursive|-r --archive|-a --dry-run|-n --rsh|-e= --exclude= --include="),
     plain("curl", Style::Strict, "--request|-X= --data|-d= --form|-F= --upload-file|-T= --output|-o= --header|-H= --user|-u= --insecure|-k \
         --location|-L --silent|-s --remote-name|-O"),
     plain("wget", Style::Getopt, "--output-document|-O= --recursive|-r --quiet|-q"),
     suite("gh", Style::Strict, "--repo|-R= --method|-X= --hostname= --yes|-y"),
     suite("kubectl oc", Style::Strict, "--namespace|-n= --context= --kubeconfig= --cluster= --user= --server|-s= --token= --as= --as-group= \
-        --request-timeout= --cache-dir= --certificate-authority= --v|-v= --filename|-f= --selector|-l= --output|-o= --all-namespaces|-A --all"),
-    suite("helm", Style::Strict, "--namespace|-n= --kube-context= --kubeconfig= --values|-f="),
+        --request-timeout= --cache-dir= --as-uid= --client-key= --client-certificate= --username= --password= --tls-server-name= \
+        --certificate-authority= --v|-v= --filename|-f= --selector|-l= --output|-o= --all-namespaces|-A --all"),
+    suite("helm", Style::Strict, "--namespace|-n= --kube-context= --kubeconfig= --values|-f= --kube-apiserver= --kube-token= \
+        --kube-as-user= --kube-as-group= --kube-ca-file= --registry-config= --repository-config= --repository-cache="),
     suite("docker podman", Style::Strict, "--context|-c= --host|-H= --config= --log-level|-l= --force|-f --all|-a --volume|--volumes|-v --file= \
-        --project-name= --profile= --env-file="),
+        --tlscacert= --tlscert= --tlskey="),
+    Dialect { subcommand: "compose", ..plain("docker podman", Style::Strict, "--file|-f= --project-name|-p= --project-directory= --profile= \
+        --env-file= --volume|--volumes|-v --detach|-d") },
     suite("terraform tofu terragrunt", Style::SingleDash, "-chdir= -var= -var-file= -target= -out="),
     suite("go", Style::SingleDash, "-C="),
     plain("find", Style::SingleDash, "-name= -iname= -path= -type= -maxdepth= -mindepth="),
     suite("aws", Style::Getopt, "--profile= --region= --output= --endpoint-url= --query= --color= --ca-bundle= --cli-read-timeout= --cli-connect-timeout="),
     suite("gcloud", Style::Strict, "--project= --account= --configuration= --format= --verbosity= --impersonate-service-account= --quiet|-q"),
-    suite("npm", Style::Strict, "--prefix|-C= --workspace|-w= --registry= --loglevel= --userconfig= --cache= --global|-g --force|-f --save-dev|-D --yes|-y"),
+    suite("npm", Style::Strict, "--prefix|-C= --workspace|-w= --registry= --loglevel= --userconfig= --cache= --tag= --access= --otp= \
+        --location= --omit= --include= --global|-g --force|-f --save-dev|-D --yes|-y"),
     suite("pnpm yarn bun", Style::Strict, "--dir|-C|--cwd= --filter|-F= --registry= --global|-g --recursive|-r --save-dev|--dev|-D"),
     suite("cargo", Style::Strict, "--config= --color= -Z= -C= --manifest-path= --package|-p= --release|-r --force|-f"),
-    suite("pip pip3", Style::Getopt, "--python= --proxy= --cache-dir= --log= --upgrade|-U --requirement|-r= --editable|-e= --yes|-y"),
+    suite("pip pip3", Style::Getopt, "--python= --proxy= --cache-dir= --log= --timeout= --retries= --cert= --trusted-host= \
+        --index-url|-i= --upgrade|-U --requirement|-r= --editable|-e= --yes|-y"),
     suite("make gmake", Style::Getopt, "--directory|-C= --file|--makefile|-f= --dry-run|-n"),
     suite("systemctl", Style::Getopt, "--host|-H= --machine|-M= --type|-t= --force|-f"),
 ];

@@ -109,6 +109,7 @@ pub fn zip(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut 
     }
     match Path::new(archive).extension() {
         _ if *archive == "-" => {}
+        _ if call.arguments.iter().any(|word| among("-sf --show-files", word)) => shell.read(archive, state),
         Some(_) => shell.write(archive, state),
         None => shell.write(&format!("{archive}.zip"), state),
     }

@@ -81,3 +81,15 @@ pub fn without_operands(
     }
     None
 }
+
+/// `less`, to which `+WORD` is a command that may run a shell.
+pub fn pager(shell: &mut Shell, Invocation { call, options }: &Invocation, state: &mut State) -> Output {
+    for operand in &options.operands {
+        if operand.starts_with('+') {
+            shell.unseen(call);
+        } else {
+            shell.read(operand, state);
+        }
+    }
+    None
+}

@@ -3,6 +3,7 @@
 mod archives;
 mod awk;
 mod beads;
+mod claude;
 mod compare;
 mod find;
 pub mod git;
@@ -39,7 +40,7 @@ const REMOTE_CHARS: usize = 200;
 
 /// Programs without a row that are known to do nothing else when asked for their version or help.
 const SELF_DESCRIBING: &str = "bash zsh make cmake ninja gcc g++ cc clang rustc cargo rustup java javac dotnet swift php \
-    composer elixir erl gem bundle npx yarn tsc poetry pipx psql sqlite3 openssl ssh tmux claude codex aws gcloud helm just";
+    composer elixir erl gem bundle npx yarn tsc poetry pipx psql sqlite3 openssl ssh tmux codex aws gcloud helm just";
 
 /// A program's call, split by its row.
 pub struct Invocation<'a> {

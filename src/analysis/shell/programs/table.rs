@@ -10,8 +10,8 @@ use super::super::options::Style::{Exact, Go};
 use super::row::Operands::{Format, Nothing, Read, ReadThenWrite, Special, Write};
 use super::row::{Program, row};
 use super::{
-    archives, awk, beads, compare, find, git, golang, inline, linters, lookups, moves, patch, printing,
-    queries, remote, sdc, search, sed, writers,
+    archives, awk, beads, claude, compare, find, git, golang, inline, linters, lookups, moves, patch,
+    printing, queries, remote, sdc, search, sed, writers,
 };
 
 /// The row for a program, whose first argument is `first`.
@@ -101,7 +101,10 @@ pub fn find(name: &str, first: &str) -> Option<Program<'static>> {
         "free" => row(Nothing).flags("-[bkmghltvw] --bytes --kilo --mega --giga --kibi --mebi --gibi --human --si --total --wide").valued("-[sc] --seconds --count"),
         "ps" => row(Nothing).flags("-[aAcdeEfFhHjlLmMrSTvwxXyZ] --forest --no-headers --no-heading --headers")
             .valued("-[CgGoOpqstuU] --pid --ppid --user --sort --format --cols --columns --width"),
-        "pgrep" | "pkill" => row(Nothing).any_option().reads("-F --pidfile"),
+        "pgrep" => row(Nothing).flags("-[acfilLnoqvwx] --count --full --ignore-case --list-name --list-full --newest --oldest --inverse --exact")
+            .valued("-[dgGPstuU] --delimiter --pgroup --group --parent --session --terminal --euid --uid").reads("-F --pidfile"),
+        // Any signal's name is an option.
+        "pkill" => row(Nothing).any_option().reads("-F --pidfile"),
         "killall" => row(Nothing).any_option(),
         "pidof" => row(Nothing).flags("-[scqwxz]").valued("-[oS]"),
         "lsof" => row(Nothing).flags("-[abhlnNPRtUvVwX]").valued("-[cdpu] -[FgisST]?"),
@@ -126,7 +129,7 @@ pub fn find(name: &str, first: &str) -> Option<Program<'static>> {
         "nl" => row(Read).flags("-p --no-renumber").filter()
             .valued("-[bdfhilnsvw] --body-numbering --line-increment --number-format --number-separator --starting-line-number --number-width"),
         "rev" | "tsort" => row(Read).filter(),
-        "less" => row(Read).flags("-[eEfFiImMnNqQrRsSX]").filter(),
+        "less" => row(Special(lookups::pager)).flags("-[eEfFiImMnNqQrRsSX]").filter(),
         "more" => row(Read).flags("-[cdflpsu0-9]").valued("-n").filter(),
         "bat" | "batcat" => row(Read).style(Exact).flags("-[AnpPS] --plain --number --show-all --no-pager").filter()
             .valued("-[lrH] --language --line-range --highlight-line --style --paging --color --theme --wrap --decorations"),
@@ -286,6 +289,7 @@ pub fn find(name: &str, first: &str) -> Option<Program<'static>> {
 
         // Tools with subcommands.
         "go" => row(Special(golang::go)).any_option(),
+        "claude" => row(Special(claude::claude)).any_option(),
         "bd" => row(Special(beads::bd)).any_option(),
         "docker" | "podman" | "npm" | "pnpm" | "pip" | "pip3" | "uv" | "brew" => row(Special(lookups::subcommand)).any_option(),
         "sdc" | "subagent-delegation-contract" => row(Special(sdc::sdc)).any_option(),

@@ -114,7 +114,10 @@ impl Shell<'_> {
         }
         let inner = self.prepare(wrapper, unwrapped, call, state);
         if wrapper.kind == Kind::Launcher {
-            command[0] = program_of(&command[0]).into();
+            // `uv run -` gives its input to Python.
+            command[0] =
+                if call.name == "uv" && command[0] == "-" { "python" } else { program_of(&command[0]) }
+                    .into();
             self.unseen(call);
             return Some(self.launch(call, &command, inner, state));
         }

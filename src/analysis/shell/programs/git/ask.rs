@@ -44,7 +44,7 @@ impl Checkout {
         Some(Self { cwd: cwd.into(), top: top.into() })
     }
 
-    fn ask(&self, arguments: &[&[&str]]) -> Option<Vec<u8>> {
+    pub fn ask(&self, arguments: &[&[&str]]) -> Option<Vec<u8>> {
         Git::asking(&self.cwd).args(arguments.concat()).output().ok()
     }
 

@@ -6,6 +6,7 @@ mod commands;
 mod files;
 mod line;
 mod losses;
+mod output;
 mod reading;
 mod refs;
 mod settings;
@@ -18,7 +19,7 @@ pub use line::Line;
 use super::super::call::Call;
 use super::super::options::{Options, among};
 use super::super::state::State;
-use super::super::{Shell, is_known, shown};
+use super::super::{Io, Shell, is_known, shown};
 use super::{Invocation, Output};
 use crate::effect::{Class, Effect};
 
@@ -183,6 +184,15 @@ impl Git<'_> {
 
     /// The commands that only look when they are given certain words.
     fn by_verb(&self, shell: &mut Shell) {
+        if self.command == "submodule" && self.verb_among("foreach") {
+            let words = self.words_after("foreach").iter().skip_while(|word| word.starts_with('-'));
+            let line = words.map(String::as_str).collect::<Vec<_>>().join(" ");
+            shell.lost();
+            return self.runs_line(shell, &line, State { cwd: None, ..self.state.clone() });
+        }
+        if self.command == "bisect" && self.verb_among("visualize view") {
+            return self.unlisted_command(shell);
+        }
         let has_no_verb = self.options.operands.is_empty();
         let only_looks = match self.command {
             "bisect" => has_no_verb || self.verb_among("log terms help"),
@@ -199,6 +209,26 @@ impl Git<'_> {
             self.switches(shell, None);
         }
         self.unforeseeable(shell);
+        if self.command == "bisect" && self.verb_among("run") {
+            shell.apart(
+                self.words_after("run"),
+                &self.call.as_wrapper(),
+                self.state.clone(),
+                &self.state,
+                Io::default(),
+            );
+        }
+    }
+
+    fn words_after(&self, verb: &str) -> &[String] {
+        let at = self.arguments.iter().position(|word| word == verb);
+        at.map_or(&[], |at| &self.arguments[at + 1..])
+    }
+
+    /// Judges a line that git hands to a shell, which starts in `inner`.
+    fn runs_line(&self, shell: &mut Shell, line: &str, inner: State) {
+        let words = ["sh", "-c", line].map(String::from);
+        shell.apart(&words, &self.call.as_wrapper(), inner, &self.state, Io::default());
     }
 
     fn notes(&self, shell: &mut Shell) {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::super::super::options::Options;
 use super::super::super::paths::Links;
-use super::{Git, Output, Shell, commands};
+use super::{Git, Shell, commands};
 use crate::effect::{Effect, Target};
 
 /// Options with which a diff prints no line of a file.
@@ -24,9 +24,12 @@ impl Git<'_> {
         if !prints_lines {
             return;
         }
-        if self.command == "diff" && !options.has("--no-ext-diff") && self.has_setting(shell, "diff.external")
+        if self.command == "diff"
+            && !options.has("--no-ext-diff")
+            && let Some(checkout) = self.checkout_here(shell)
+            && shell.git.settings(&checkout).has_diff_program()
         {
-            shell.unknown("git diff, with diff.external set");
+            shell.unknown("git diff, with a diff program set");
         }
         if options.has("--no-index") || self.compares_plain_files(shell) {
             for path in &options.operands {
@@ -234,6 +237,10 @@ impl Git<'_> {
     }
 
     pub fn format_patch(&self, shell: &mut Shell) {
+        if shell.context.guard.limits_reads() {
+            let (_, paths) = self.revisions_and_paths(shell, &self.options.operands, self.options.dashes);
+            paths.iter().for_each(|path| self.read_tracked(shell, path));
+        }
         match self.options.value("--output") {
             Some(file) => shell.write(file, &self.state),
             None if self.options.has("--stdout") => {}
@@ -242,36 +249,6 @@ impl Git<'_> {
             }
         }
     }
-
-    /// What it prints, for the commands whose output is used as paths.
-    pub fn output(&self, shell: &Shell) -> Output {
-        let options = &self.options;
-        match self.command {
-            "rev-parse" if self.arguments == ["--show-toplevel"] => {
-                Some(format!("{}\n", self.checkout_here(shell)?.top.to_str()?))
-            }
-            "ls-files" if options.has_only("-z") && self.is_spelt_out() && !shell.git.stale => {
-                let checkout = self.checkout_here(shell)?;
-                let files = checkout.tracked(&options.operands)?;
-                shell.lookups.earn(files.len());
-                if !shell.can_afford(files.len()) {
-                    return None;
-                }
-                let end = if options.has("-z") { '\0' } else { '\n' };
-                let line = |file: &PathBuf| {
-                    let name = file.strip_prefix(&checkout.cwd).ok()?.to_str()?;
-                    is_printed_plainly(name).then(|| format!("{name}{end}"))
-                };
-                files.iter().map(line).collect()
-            }
-            _ => None,
-        }
-    }
-}
-
-/// git quotes any other name.
-fn is_printed_plainly(name: &str) -> bool {
-    name.bytes().all(|byte| (b' '..=b'~').contains(&byte) && !b"\"\\".contains(&byte))
 }
 
 /// Adds a read of the first of the files that may not be read.

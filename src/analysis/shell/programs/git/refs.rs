@@ -175,6 +175,11 @@ impl Git<'_> {
             }
         }
         self.unforeseeable(shell);
+        let mut at_top = self.state.clone();
+        at_top.cwd = self.checkout_here(shell).map(|checkout| checkout.top.into());
+        for line in options.values("-x --exec") {
+            self.runs_line(shell, line, at_top.clone());
+        }
     }
 
     /// `git filter-branch` and `git filter-repo`.

@@ -12,6 +12,8 @@ use crate::effect::Effect;
 
 /// Hooks that any command may run which writes the index or moves a ref.
 const COMMON_HOOKS: &str = "post-index-change reference-transaction";
+/// The commands that are otherwise known, and pass files through the filters of `.gitattributes`.
+const FILTERING: &str = "add stage commit checkout switch restore reset stash apply";
 /// The hooks that `--no-verify` passes over.
 const VERIFYING_HOOKS: &str = "pre-commit commit-msg pre-push";
 
@@ -37,6 +39,19 @@ impl Settings {
         let name = name.to_ascii_lowercase();
         let (section, key) = name.rsplit_once('.')?;
         self.config.get(section, key)
+    }
+
+    /// Whether a filter may run as files go in or out. Git LFS writes only its own store.
+    fn has_filter(&self) -> bool {
+        let mut filters = ["clean", "smudge", "process"]
+            .into_iter()
+            .flat_map(|key| self.config.in_subsections("filter", key));
+        filters.any(|command| !command.starts_with("git-lfs "))
+    }
+
+    /// Whether a program of the user's may be run to compare files.
+    pub fn has_diff_program(&self) -> bool {
+        self.get("diff.external").is_some() || self.config.in_subsections("diff", "command").next().is_some()
     }
 
     fn has_hook(&self, hook: &str) -> bool {
@@ -68,6 +83,9 @@ impl Git<'_> {
     pub fn runs_hooks(&self, shell: &mut Shell, hooks: &str) {
         let Some(checkout) = self.checkout_here(shell) else { return };
         let settings = shell.git.settings(&checkout);
+        if among(FILTERING, self.command) && settings.has_filter() {
+            shell.unknown(&format!("git {}, with a filter", self.command));
+        }
         let skips_checks =
             self.options.has("--no-verify") || (self.command == "commit" && self.options.has("-n"));
         let is_skipped =

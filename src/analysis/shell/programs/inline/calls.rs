@@ -13,11 +13,16 @@ const DEPTH: usize = 8;
 const REACH: usize = 200;
 /// Bytes in a path that is put together.
 const LENGTH: usize = 1024;
+/// Stands for the home folder at the start of a path. A `~` in a literal is only a name.
+pub const HOME: &str = "/~";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     Read,
+    /// Read, with all beneath it.
+    ReadAll,
     Write,
+    MakeFolder,
     /// Written, where a folder means a file inside it.
     CopyTo,
     /// Removed or renamed, with all beneath it.
@@ -29,6 +34,8 @@ enum Use {
     Paths(&'static [Access]),
     /// One path, and then a mode such as `'w'`.
     ByMode,
+    /// One path, and then flags such as `os.O_WRONLY`.
+    ByFlags,
 }
 
 fn python_function(receiver: Option<&str>, name: &str) -> Option<Use> {
@@ -37,12 +44,25 @@ fn python_function(receiver: Option<&str>, name: &str) -> Option<Use> {
             Use::ByMode
         }
         ("" | "zipfile", "ZipFile") => Use::ByMode,
-        ("os", "remove" | "unlink") | ("" | "shutil", "rmtree") => Use::Paths(&[Access::Remove]),
-        ("os", "truncate" | "chmod") => Use::Paths(&[Access::Write]),
+        ("os", "open") => Use::ByFlags,
+        ("os", "remove" | "unlink" | "rmdir") | ("" | "shutil", "rmtree") => Use::Paths(&[Access::Remove]),
+        ("os", "truncate" | "chmod" | "utime") => Use::Paths(&[Access::Write]),
+        ("" | "os", "makedirs") | ("os", "mkdir") => Use::Paths(&[Access::MakeFolder]),
         ("os", "rename" | "replace") | ("shutil", "move") => Use::Paths(&[Access::Remove, Access::CopyTo]),
-        ("shutil", "copy" | "copy2" | "copyfile") => Use::Paths(&[Access::Read, Access::CopyTo]),
-        ("pd" | "pandas", "read_csv" | "read_json" | "read_table") | ("" | "dotenv", "dotenv_values") => {
+        ("shutil", "copy") | ("" | "shutil", "copy2" | "copyfile") => {
+            Use::Paths(&[Access::Read, Access::CopyTo])
+        }
+        ("" | "shutil", "copytree") => Use::Paths(&[Access::ReadAll, Access::CopyTo]),
+        ("pd" | "pandas" | "pl", _) if name.starts_with("read_") && !name.starts_with("read_sql") => {
             Use::Paths(&[Access::Read])
+        }
+        ("np" | "numpy", "load" | "loadtxt" | "genfromtxt" | "fromfile")
+        | ("fileinput", "input")
+        | ("linecache", "getline" | "getlines")
+        | ("sqlite3", "connect")
+        | ("" | "dotenv", "dotenv_values") => Use::Paths(&[Access::Read]),
+        ("np" | "numpy", "savetxt") | (_, "to_csv" | "to_excel" | "to_parquet" | "savefig") => {
+            Use::Paths(&[Access::Write])
         }
         _ => return None,
     })
@@ -62,9 +82,10 @@ fn javascript_function(receiver: Option<&str>, name: &str) -> Option<Use> {
         _ if !is_synchronous && !is_on_files => return None,
         "open" => Use::ByMode,
         "truncate" | "chmod" => Use::Paths(&[Access::Write]),
-        "unlink" | "rm" | "remove" => Use::Paths(&[Access::Remove]),
+        "unlink" | "rm" | "rmdir" | "remove" => Use::Paths(&[Access::Remove]),
         "rename" => Use::Paths(&[Access::Remove, Access::CopyTo]),
-        "cp" => Use::Paths(&[Access::Read, Access::CopyTo]),
+        "mkdir" => Use::Paths(&[Access::MakeFolder]),
+        "cp" => Use::Paths(&[Access::ReadAll, Access::CopyTo]),
         _ => return None,
     })
 }
@@ -108,7 +129,10 @@ impl<'a> Reader<'a> {
         let starts_statement =
             matches!(before, [] | [.., Sign('\n' | ';' | ':' | '{') | Name("const" | "let" | "var")]);
         match rest {
-            [Name(name), Sign('='), value @ ..] if starts_statement && value.first() != Some(&Sign('=')) => {
+            [Name(name), Sign('='), value @ ..]
+            | [Name(name), Sign(':'), Name("str" | "Path" | "string"), Sign('='), value @ ..]
+                if starts_statement && value.first() != Some(&Sign('=')) =>
+            {
                 match self.expression(value, 0) {
                     Some((text, [] | [Sign('\n' | ';' | ',' | '}'), ..])) => {
                         self.variables.insert(name, text)
@@ -155,6 +179,10 @@ impl<'a> Reader<'a> {
         };
         let Some(used) = used else { return };
         let arguments = split_arguments(arguments);
+        // The path then starts from a folder that was opened earlier.
+        if arguments.iter().any(|argument| argument.first() == Some(&Token::Name("dir_fd"))) {
+            return;
+        }
         match used {
             Use::Paths(accesses) => {
                 for (access, argument) in accesses.iter().zip(&arguments) {
@@ -165,6 +193,14 @@ impl<'a> Reader<'a> {
                 let path = self.argument(&arguments, 0, "file");
                 let access = self.access_by_mode(&arguments, 1);
                 self.found.extend(access.zip(path));
+            }
+            Use::ByFlags => {
+                let is_writing = |token: &Token| {
+                    matches!(token, Token::Name("O_WRONLY" | "O_RDWR" | "O_CREAT" | "O_TRUNC"))
+                };
+                let writes = arguments.get(1).is_some_and(|flags| flags.iter().any(is_writing));
+                let access = if writes { Access::Write } else { Access::Read };
+                self.found.extend(self.argument(&arguments, 0, "path").map(|path| (access, path)));
             }
         }
     }
@@ -178,11 +214,16 @@ impl<'a> Reader<'a> {
         let access = match *method {
             "read_text" | "read_bytes" => Some(Access::Read),
             "write_text" | "write_bytes" | "touch" => Some(Access::Write),
-            "unlink" => Some(Access::Remove),
+            "unlink" | "rmdir" | "rename" => Some(Access::Remove),
+            "mkdir" => Some(Access::MakeFolder),
             "open" => self.access_by_mode(&split_arguments(arguments), 0),
             _ => None,
         };
         self.found.extend(access.map(|access| (access, path)));
+        if *method == "rename" {
+            let destination = self.argument(&split_arguments(arguments), 0, "target");
+            self.found.extend(destination.map(|path| (Access::Write, path)));
+        }
     }
 
     fn access_by_mode(&self, arguments: &[Tokens], place: usize) -> Option<Access> {
@@ -223,13 +264,30 @@ impl<'a> Reader<'a> {
         match tokens {
             _ if depth > DEPTH => None,
             [Text(text), rest @ ..] if text.len() <= LENGTH => Some(((*text).into(), rest)),
+            [Name("process" | "Path"), Sign('.'), Name("cwd"), Sign('('), Sign(')'), rest @ ..]
+            | [Name("os"), Sign('.'), Name("getcwd"), Sign('('), Sign(')'), rest @ ..]
+            | [Name("__dirname"), rest @ ..] => Some((".".into(), rest)),
+            [Name("Path"), Sign('.'), Name("home"), Sign('('), Sign(')'), rest @ ..]
+            | [Name("os"), Sign('.'), Name("homedir"), Sign('('), Sign(')'), rest @ ..] => {
+                Some((HOME.into(), rest))
+            }
+            [Name("os"), Sign('.'), Name("path"), Sign('.'), Name("expanduser"), Sign('('), inner @ ..] => {
+                let (path, rest) = self.joined(inner, depth + 1)?;
+                Some((path.strip_prefix("~/").map_or(path.clone(), |below| within(HOME, below)), rest))
+            }
             [Sign('('), inner @ ..]
             | [Name("Path"), Sign('('), inner @ ..]
             | [Name("pathlib"), Sign('.'), Name("Path"), Sign('('), inner @ ..]
             | [Name("path"), Sign('.'), Name("join" | "resolve"), Sign('('), inner @ ..]
-            | [Name("os"), Sign('.'), Name("path"), Sign('.'), Name("join"), Sign('('), inner @ ..] => {
-                self.joined(inner, depth + 1)
-            }
+            | [
+                Name("os"),
+                Sign('.'),
+                Name("path"),
+                Sign('.'),
+                Name("join" | "abspath" | "realpath"),
+                Sign('('),
+                inner @ ..,
+            ] => self.joined(inner, depth + 1),
             [Name(name), rest @ ..] => Some((self.variables.get(*name)?.clone(), rest)),
             _ => None,
         }

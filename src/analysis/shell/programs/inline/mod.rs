@@ -9,6 +9,7 @@ use calls::Access;
 use super::super::Shell;
 use super::super::call::Call;
 use super::super::options::{Options, among};
+use super::super::paths::Links;
 use super::super::state::State;
 use super::{Invocation, Output, stranger};
 
@@ -65,8 +66,15 @@ fn interpret(shell: &mut Shell, call: &Call, code: Option<&str>, language: Langu
         if !shell.can_afford(1) {
             return;
         }
+        let path = match path.strip_prefix(calls::HOME) {
+            Some(below) => shell.variable("HOME", state).concat() + below,
+            None => path,
+        };
         match access {
             Access::Read => shell.read(&path, state),
+            Access::ReadAll => shell.read_all(&path, Links::Kept, &|_| false, state),
+            Access::MakeFolder if shell.is_folder(&path, state) => {}
+            Access::MakeFolder => shell.write_within(&path, state),
             Access::CopyTo if shell.is_folder(&path, state) => shell.write_within(&path, state),
             Access::Write | Access::CopyTo => shell.write(&path, state),
             Access::Remove => {

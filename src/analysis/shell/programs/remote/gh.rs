@@ -32,9 +32,10 @@ const API_SYNTAX: Syntax = Syntax {
 };
 
 /// The verbs that only look, under any command.
-const LOOKS: &str = "view list ls status diff checks watch get check verify";
+const LOOKS: &str =
+    "view list ls status diff checks watch get check verify verify-asset logs item-list field-list";
 /// The commands that are about this machine, whatever their verb.
-const LOCAL: &str = "alias auth browse completion config extension ext help version";
+const LOCAL: &str = "alias auth browse completion config copilot extension ext help version";
 /// The verbs that change nothing but files here.
 const LOCAL_VERBS: &str = "checkout co clone download set-default";
 /// The verbs that change nothing here, and read only the files that they are given.
@@ -50,12 +51,14 @@ pub fn gh(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut S
     for file in files_sent(&options, is_api) {
         shell.read(file, state);
     }
-    shell.forbidden_operands(call.arguments, state);
     let (changes_server, stays_on_server) = match options.operands[..] {
         _ if is_api => (api_changes(&options), true),
         [] | ["search" | "status" | "version" | "help", ..] | ["auth", "status", ..] => (false, true),
         [command, ..] if among(LOCAL, command) => (false, false),
         [_, verb, ..] if among(LOOKS, verb) => (false, true),
+        ["repo", "autolink" | "deploy-key" | "gitignore" | "license", verb, ..] if among(LOOKS, verb) => {
+            (false, true)
+        }
         ["pr", "checkout" | "co", ..] => {
             git::switches_branch(shell, call, state);
             (false, false)
@@ -68,6 +71,7 @@ pub fn gh(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut S
         shell.changes_remote(call);
     }
     if !stays_on_server || options.unlisted.is_some() {
+        shell.forbidden_operands(call.arguments, state);
         shell.unseen(call);
     }
     None
@@ -100,7 +104,7 @@ fn files_sent<'a>(options: &Options<'a>, is_api: bool) -> Vec<&'a str> {
     files
 }
 
-fn api_changes(options: &Options) -> bool {
+pub fn api_changes(options: &Options) -> bool {
     if options.operands.get(1) == Some(&"graphql") {
         // Every GraphQL request is a POST. Only one whose text shows can be told to be a query.
         let query =

@@ -27,7 +27,8 @@ const CURL: Syntax = Syntax {
         CURL_WRITES,
         "-[oXHuAemwxbrCE] --output --output-dir --request --header --user --user-agent \
         --referer --max-time --connect-timeout --write-out --retry --retry-delay --retry-max-time --max-redirs --max-filesize --limit-rate \
-        --proxy --noproxy --proto --resolve --url --cookie --range --continue-at --cert --oauth2-bearer",
+        --proxy --noproxy --proto --resolve --url --cookie --range --continue-at --cert --oauth2-bearer \
+        -[yY] --speed-time --speed-limit --aws-sigv4 --keepalive-time --interface --proxy-user --proxy-header --ciphers --tls-max",
     ],
 };
 
@@ -52,7 +53,7 @@ pub fn only_looks(method: &str) -> bool {
 }
 
 /// Whether a URL is known to lead to this machine.
-fn is_local(url: &str) -> bool {
+pub fn is_local(url: &str) -> bool {
     let (scheme, rest) = url.split_once("://").unwrap_or(("http", url));
     // The port and the path may well be unknown.
     let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
@@ -97,14 +98,25 @@ pub fn curl(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut
         shell.write(file, state);
     }
     curl_saves(shell, &options, &urls, state);
-    let changes = match options.value("-X --request") {
-        Some(method) => !only_looks(method),
-        None => options.has(CURL_UPLOADS) || (options.has(CURL_DATA) && !options.has("-G --get")),
+    // With `--next`, each part has a method of its own.
+    let changes = if options.has("-X --request") {
+        !options.values("-X --request").all(only_looks)
+    } else {
+        options.has(CURL_UPLOADS) || (options.has(CURL_DATA) && !options.has("-G --get"))
     };
-    if changes && !urls.iter().all(|url| is_local(url)) {
+    if changes && !stays_here(&options) {
         shell.changes_remote(call);
     }
     None
+}
+
+/// Whether all that curl calls is on this machine. The value of an unlisted option is no URL.
+fn stays_here(options: &Options) -> bool {
+    let is_url = |(place, word): &(usize, &&str)| {
+        !options.doubtful.contains(place) || word.contains("://") || *place + 1 == options.operands.len()
+    };
+    let operands = options.operands.iter().enumerate().filter(is_url).map(|(_, word)| *word);
+    operands.chain(options.values("--url")).all(is_local)
 }
 
 /// The files that curl's options read.
