@@ -16,9 +16,9 @@ use super::step::{Author, Moment, Source, Step};
 use super::store::{History, Keeping};
 use crate::files;
 
-/// A change that took longer than this to come is not proven by its call's naming the file, since a
-/// person may have saved the file in that time, at a prompt or while the command ran.
-const PROMPTLY: Duration = Duration::from_secs(5);
+/// A change that took longer than this to come is not proven by its call's naming or opening the file,
+/// since a person may have saved the file in that time, at a prompt or while the command ran.
+pub(super) const PROMPTLY: Duration = Duration::from_secs(5);
 /// A call that took this much longer than the host says that it ran was waiting at a prompt.
 const HOOKS_TIME: Duration = Duration::from_millis(1500);
 

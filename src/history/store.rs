@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use super::FileState;
 use super::file_log::{Claim, Claimant, Contents, Evidence, FileLog, Progress, Recent, Written};
 use super::kept::{self, Kept};
+use super::named::PROMPTLY;
 use super::snapshot::Cache;
 use super::step::{Author, FileId, Moment, Source, Step};
 use crate::analysis::Workspace;
@@ -232,7 +233,12 @@ impl<'a> History<'a> {
             // A supervisor that was killed has left its claims behind.
             let end = self.end_of_supervisor(&claim.author)?;
             if end.is_none_or(|end| evidence.fits(claim.at, end)) {
-                writers.push((claim.author.clone(), breach.clone(), end.is_none()));
+                // The witness sees a file opened, and not who writes to it then. Over a longer time, a
+                // person may have saved it in place.
+                let is_in_place = step.before.is_some() && step.after.is_some();
+                let was_open_long = is_in_place && evidence.found > claim.at.plus(PROMPTLY);
+                let is_proven = end.is_none() && !was_open_long;
+                writers.push((claim.author.clone(), breach.clone(), is_proven));
             }
             if end.is_none() {
                 standing.push(claim);
@@ -241,8 +247,8 @@ impl<'a> History<'a> {
         *claims = standing;
         let Some((first, breach, _)) = writers.first().cloned() else { return Ok(()) };
         if writers.iter().all(|(author, ..)| author.is_same_agent(&first)) {
-            let is_watched = writers.iter().any(|(.., is_alive)| *is_alive);
-            step.source = if is_watched { Source::Kernel } else { Source::Observed };
+            let is_proven = writers.iter().any(|(.., is_proven)| *is_proven);
+            step.source = if is_proven { Source::Kernel } else { Source::Observed };
             step.author = Some(first);
             step.breach = breach;
         } else {

@@ -92,6 +92,20 @@ fn a_file_that_stays_open_is_the_commands_until_it_is_closed() {
 }
 
 #[test]
+fn a_save_to_a_file_that_a_command_has_long_had_open_is_not_reverted_unasked() {
+    let sandbox = Sandbox::with_fixture();
+    let shell = with_one_agent(&sandbox);
+    let call = shell.script("a", &format!("exec 3<> docs/guide.md 4> docs/new.log; {PAUSE}; echo log >&4"));
+    let child = call.until_paused();
+    // Longer than a change may take and still be proven.
+    sandbox.sh("echo person >> docs/guide.md; sleep 5.1");
+    call.resume(child).told("docs/guide.md changed while your command ran");
+    assert_eq!(listed(&sandbox, "a"), ["docs/guide.md observed breach", "docs/new.log kernel breach"]);
+    let reply = shell.session.bash("main", "sdc revert a --out-of-scope");
+    assert_eq!(reply.specific("permissionDecision"), "ask");
+}
+
+#[test]
 fn two_agents_that_take_turns_at_one_file_each_get_their_own_lines() {
     let sandbox = Sandbox::with_fixture();
     let shell = with_one_agent(&sandbox).with_agent("b", "write = 'docs'");
