@@ -11,7 +11,7 @@ use crate::effect::{Action, Effect, GitEffect};
 use crate::history::refs::{OpenCall, Presence, RefWatch};
 use crate::ids::{AgentId, CallId};
 use crate::journal::Mask;
-use crate::journal::entry::{CallRef, Entry, Fact, Maker, Outcome};
+use crate::journal::entry::{CallRef, Entry, Fact, Maker, NotSeen, Outcome};
 
 /// Which open calls have come to an end.
 #[derive(Clone, Copy)]
@@ -110,6 +110,14 @@ impl Engine<'_> {
             let call = CallRef { id: Some(open.call.clone()), tool: open.tool.clone() };
             facts
                 .push((open.agent.clone(), Fact::RefsMoved { call, moves: std::mem::take(&mut open.moves) }));
+        }
+        if let Err(error) = &looked {
+            // git could read the repository when these calls began, so one of them may have wrecked it.
+            for open in watch.calls().iter().filter(|open| is_ended(open)) {
+                let reason = format!("git's refs could not be read after the command: {error:#}");
+                let unseen = NotSeen { call: Some(open.call.clone()), command: None, reason };
+                facts.push((open.agent.clone(), Fact::NotSeen(unseen)));
+            }
         }
         watch.calls().retain(|open| !is_ended(open) || ended.leaves_running(open));
         for open in watch.calls().iter_mut().filter(|open| is_ended(open)) {

@@ -44,7 +44,11 @@ fn objects(repository: &Path) -> Git {
 
 /// Whether the file at `real` holds exactly the blob `id`.
 pub fn is_content_of(real: &Path, id: &[u8]) -> bool {
-    let Some(bytes) = kept::look(real).and_then(|found| kept::content(real, &found)) else { return false };
+    kept::look(real).and_then(|found| kept::content(real, &found)).is_some_and(|bytes| is_id_of(&bytes, id))
+}
+
+/// Whether `id` names the blob that holds exactly `bytes`.
+pub fn is_id_of(bytes: &[u8], id: &[u8]) -> bool {
     let header = format!("blob {}\0", bytes.len());
     if id.len() == Sha1::output_size() {
         Sha1::new().chain_update(header).chain_update(bytes).finalize()[..] == *id

@@ -76,7 +76,7 @@ impl History<'_> {
             };
             if !suspects.is_empty() && !spans.is_empty() && head::log_length(top) > last.head_log {
                 // Without git's answer, the commands that ran are candidates as usual.
-                pass.head_files = head::moved_files(top, last.head_log).unwrap_or_default();
+                pass.head_files = pass.files_following_head(&suspects, last.head_log).unwrap_or_default();
             }
             let suspects = pass.spare_mass_change(suspects, &spans, &mut uncovered);
             let left = pass.record(suspects)?;
@@ -122,6 +122,42 @@ impl History<'_> {
 }
 
 impl Pass<'_> {
+    /// The files whose change a move of HEAD accounts for. It does not account for the loss of work that
+    /// was in no commit, so that is recorded like any other change, and can be reverted.
+    fn files_following_head(&self, suspects: &[Suspect], head_log: u64) -> Result<HashSet<PathBuf>> {
+        let head::Moved { mut files, reset_from } = head::moved_since(self.top, head_log)?;
+        let Some(commit) = reset_from else { return Ok(files) };
+        let committed = head::blobs_in(self.top, &commit)?;
+        for suspect in suspects {
+            let path = path_of(&suspect.name);
+            if !files.contains(path) {
+                continue;
+            }
+            let Some(content) = self.last_copy_of(suspect)? else { continue };
+            let was_committed = match committed.get(path) {
+                Some(id) => head::is_stored_as(self.top, path, &content, id)?,
+                None => false,
+            };
+            if !was_committed {
+                files.remove(path);
+            }
+        }
+        Ok(files)
+    }
+
+    /// What a file last held, if sdc has made a copy of that.
+    fn last_copy_of(&self, suspect: &Suspect) -> Result<Option<Vec<u8>>> {
+        let real = self.top.join(path_of(&suspect.name));
+        let mut version = suspect.old.as_ref().map(Entry::version_without_git);
+        if self.history.log_path(&real).exists() {
+            let log = self.history.open(&real)?;
+            if log.tip.seen >= self.last {
+                version.clone_from(&log.tip.version);
+            }
+        }
+        Ok(version.and_then(|version| self.history.kept().get(&version).ok()))
+    }
+
     /// Moves the changes that no command can have made to `uncovered`, if there are many.
     fn spare_mass_change(
         &self,

@@ -217,6 +217,49 @@ fn a_persons_checkout_and_their_editors_files_are_not_the_commands() {
 }
 
 #[test]
+fn uncommitted_work_that_a_scripts_reset_overwrites_is_recorded_and_comes_back() {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.sh(r"echo 'crlf.txt eol=crlf' > .gitattributes; printf 'old\r\n' > crlf.txt; git add -A
+        git commit -qm crlf; git switch -qc other
+        for f in README.md docs/guide.md docs/new.md src/billing/pay.py crlf.txt; do echo other > $f; done
+        git add -A; git commit -qm other; git switch -q main
+        echo mine >> docs/guide.md; echo mine > docs/new.md");
+    let session = with_two(&sandbox);
+    let call = script(&session, "a");
+    session.write("b", "src/billing/pay.py", "by b\n");
+    sandbox.sh("git reset -q --hard other");
+    call.finish(json!({}));
+    assert_eq!(
+        changes(&session),
+        [
+            "a docs/guide.md observed breach",
+            "a docs/new.md observed breach",
+            "a src/billing/pay.py observed breach",
+            "b src/billing/pay.py tool",
+            "nobody README.md outside",
+            "nobody crlf.txt outside"
+        ]
+    );
+    sandbox.sdc(&["audit", "--strict"]).exits(1);
+    sandbox.sdc(&["revert", "a"]).ok();
+    assert_eq!(sandbox.sh("cat docs/guide.md docs/new.md src/billing/pay.py"), "# Guide\nmine\nmine\nby b\n");
+}
+
+#[test]
+fn a_script_that_wrecks_the_repository_is_not_reported_clean() {
+    for damage in ["rm -rf .git/objects .git/refs", "rm -rf .git/refs"] {
+        let sandbox = Sandbox::with_fixture();
+        let session = with_two(&sandbox);
+        let call = script(&session, "a");
+        sandbox.sh(damage);
+        call.finish(json!({}));
+        let told = receipt(&session, "a");
+        assert!(told.contains("NOT SEEN") && !told.contains("changed nothing"), "{damage}: {told}");
+        sandbox.sdc(&["audit", "--strict"]).exits(1).says("refs could not be read");
+    }
+}
+
+#[test]
 fn files_whose_times_do_not_show_the_change_are_still_the_commands() {
     let sandbox = Sandbox::with_fixture();
     let session = with_two(&sandbox);
