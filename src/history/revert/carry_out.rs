@@ -10,11 +10,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::plan::{Edit, Left, Planned, keep_if_only_copy};
-use super::record::{FileChange, Record};
 use super::{Choice, Reverted, folders, staging};
 use crate::analysis::resolve::resolve;
 use crate::files::{self, Staged};
 use crate::history::merge::Version;
+use crate::history::work::revert_record::{FileChange, Record};
 use crate::history::{FileState, History, Source, Work};
 use crate::ids::{AgentId, RepoPath};
 use crate::journal::entry::{Change, Entry, Fact, Profile};

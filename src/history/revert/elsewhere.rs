@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::plan::{Chosen, Left, Merge, edit};
-use super::record::FileChange;
 use super::staging;
 use crate::analysis::own_git_dir;
 use crate::history::Work;
 use crate::history::merge::Steps;
+use crate::history::work::revert_record::FileChange;
 use crate::history::work::{Checkout, Timeline, is_in_tree};
 use crate::ids::RepoPath;
 

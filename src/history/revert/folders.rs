@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::record::{FileChange, Folder, Record};
 use crate::files;
 use crate::history::store::name_for;
+use crate::history::work::revert_record::{FileChange, Folder, Record};
 use crate::history::{History, Moment, Work};
 
 /// File systems read a clock that lags by up to this much.

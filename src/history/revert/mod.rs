@@ -1,6 +1,6 @@
 //! Takes one agent's steps out of its files, and keeps what everyone else has done since.
 //!
-//! `plan` works out each file's next version and changes nothing. `carry_out` writes a `record` of the
+//! `plan` works out each file's next version and changes nothing. `carry_out` writes a record of the
 //! plan, and then the files. Undoing a revert is a revert too: it puts back the steps that were taken out.
 
 mod carry_out;
@@ -8,7 +8,6 @@ mod elsewhere;
 mod folders;
 mod moves;
 mod plan;
-mod record;
 mod staging;
 
 use std::path::PathBuf;
@@ -17,9 +16,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 pub use carry_out::revert;
-pub(super) use record::{FileChange, Record};
 
 use super::Work;
+use super::work::revert_record::Record;
 use crate::ids::{AgentId, RepoPath};
 use crate::journal::store::Session;
 

@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::elsewhere::Copies;
-use super::record::FileChange;
 use super::staging::{self, Unstaging};
 use super::{Action, Choice, FileOutcome};
 use crate::history::merge::{Conflict, Steps, Version};
+use crate::history::work::revert_record::FileChange;
 use crate::history::work::{Checkout, Timeline, names};
 use crate::history::{FileId, Work};
 use crate::ids::{AgentId, RepoPath};

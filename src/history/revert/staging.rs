@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::record::{FileChange, Staged};
 use crate::git::Git;
 use crate::history::merge::{Steps, Version};
+use crate::history::work::revert_record::{FileChange, Staged};
 use crate::history::work::{Checkout, Entry, Timeline, set_entries};
 use crate::history::{FileId, Kept, blobs};
 

@@ -5,6 +5,7 @@ mod commit;
 mod committing;
 mod logged;
 mod patch;
+pub(super) mod revert_record;
 mod timeline;
 
 use std::collections::{BTreeMap, BTreeSet};

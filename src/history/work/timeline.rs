@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::logged::Logged;
+use super::revert_record::{FileChange, Record};
 use crate::files;
 use crate::history::merge::{Alone, Conflict, Content, Steps, Version, Weave};
-use crate::history::revert::{FileChange, Record};
 use crate::history::step::bridged;
 use crate::history::{Author, Diff, FileId, FileState, History, Kept, Moment, Source, Step, StepId, kept};
 use crate::ids::AgentId;

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::Entry;
 use crate::files;
-use crate::history::work::Entry;
 use crate::history::{Author, FileId, FileState, Moment, Source, Step, StepId};
 use crate::ids::{AgentId, SessionId};
 use crate::journal::store::{Project, Session};
