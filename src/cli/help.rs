@@ -11,8 +11,8 @@ const GROUPS: &[(&str, &[(&str, &str)])] = &[
         &[
             ("audit", "Show what each agent changed, and what it was denied"),
             ("diff", "Print one agent's lines as a patch"),
-            ("commit", "Commit one agent's lines, and nobody else's"),
-            ("revert", "Undo one agent's changes, and nobody else's"),
+            ("commit", "Commit one agent's lines, and leave the rest uncommitted"),
+            ("revert", "Undo one agent's changes, and keep later edits"),
             ("watch", "Follow every agent of this project, live"),
             ("status", "Say in one line how many agents run, and what went wrong"),
             ("grant", "Let a running agent write or read more"),

@@ -1,4 +1,4 @@
-//! A call that names a file is given its own change to it, and nobody else's.
+//! A call that names a file is given the change that it asked for, and not what others wrote meanwhile.
 
 use serde_json::json;
 

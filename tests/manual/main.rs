@@ -20,5 +20,6 @@ fn read(relative: &str) -> String {
 fn manual() -> Vec<String> {
     let docs = source("docs").read_dir().unwrap().map(|entry| entry.unwrap().file_name());
     let docs = docs.map(|name| format!("docs/{}", name.display())).filter(|path| path.ends_with(".md"));
-    docs.chain(["README.md", "examples/README.md"].map(String::from)).collect()
+    let others = ["README.md", "SECURITY.md", "examples/README.md", "plugin/skills/delegation/SKILL.md"];
+    docs.chain(others.map(String::from)).collect()
 }

@@ -1,7 +1,10 @@
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
-use crate::read;
+use crate::support::hook::Session;
 use crate::support::{Sandbox, run};
+use crate::{manual, read};
 
 /// The first word of each line of a help page that is indented by `indent`.
 fn listed(help: &str, indent: &str) -> Vec<String> {
@@ -59,4 +62,53 @@ fn the_schema_and_the_parser_take_the_same_policies() {
         })
         .collect();
     assert!(differing.is_empty(), "{differing:#?}");
+}
+
+/// Every key of every object in a JSON value.
+fn keys(value: &Value) -> BTreeSet<String> {
+    match value {
+        Value::Object(fields) => fields.keys().cloned().chain(fields.values().flat_map(keys)).collect(),
+        Value::Array(items) => items.iter().flat_map(keys).collect(),
+        _ => BTreeSet::new(),
+    }
+}
+
+#[test]
+fn every_field_of_the_reports_on_a_session_is_in_the_manual() {
+    let sandbox = Sandbox::with_fixture();
+    let session = Session::new(&sandbox).with_agent("a3f", "write = 'src/auth'");
+    session.write("a3f", "src/auth/util.py", "value = 2\n");
+    session.run("a3f", "./scripts/gen.sh");
+    session.run("a3f", "git branch mine");
+
+    let page = read("docs/formats.md");
+    let in_backticks = page.split('`').skip(1).step_by(2);
+    let named: BTreeSet<_> =
+        in_backticks.flat_map(|code| code.split(|c: char| !c.is_alphanumeric() && c != '_')).collect();
+    for command in ["audit", "audit --verify", "revert a3f --dry-run", "commit a3f --dry-run"] {
+        let words: Vec<_> = command.split(' ').chain(["--json"]).collect();
+        let fields = keys(&sandbox.sdc(&words).json());
+        assert!(fields.len() > 5, "{command}: {fields:?}");
+        let missing: Vec<_> = fields.iter().filter(|field| !named.contains(field.as_str())).collect();
+        assert!(missing.is_empty(), "docs/formats.md lacks {missing:?} of `sdc {command} --json`");
+    }
+}
+
+#[test]
+fn the_readme_links_to_every_page() {
+    let readme = read("README.md");
+    for page in manual().iter().filter(|page| page.starts_with("docs/")) {
+        assert!(readme.contains(&format!("]({page})")), "{page}");
+    }
+}
+
+#[test]
+fn the_delegation_skill_teaches_every_term() {
+    let skill = read("plugin/skills/delegation/SKILL.md");
+    let schema = Sandbox::new().sdc(&["schema"]).ok().json();
+    let terms = schema["$defs"]["terms"]["properties"].as_object().unwrap();
+    assert!(terms.len() > 10);
+    for term in terms.keys() {
+        assert!(skill.contains(&format!("`{term}`")), "{term}");
+    }
 }

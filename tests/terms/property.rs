@@ -1,5 +1,5 @@
-//! Random git commands are judged and then really run. Whatever is let through loses nobody else's
-//! work, and the receipt's commands put every ref back.
+//! Random git commands are judged and then really run. Whatever is let through must keep the work
+//! of others, and the receipt's commands put every ref back.
 
 use serde_json::json;
 

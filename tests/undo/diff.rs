@@ -34,7 +34,7 @@ fn new_deleted_renamed_and_binary_files_and_modes_come_through() {
     );
     session_of(&sandbox, &["a"]).run("a", "sh ../work.sh");
     let patch = sandbox.sdc(&["diff", "a"]).ok().says("rename to renamed").says("new mode 100755");
-    patch.says("GIT binary patch").says("tool: that the change is this agent's is inferred");
+    patch.says("GIT binary patch").says("tool: this change is inferred");
     let trees = script(
         &sandbox,
         "git clone -q . ../clean; sdc diff a | git -C ../clean apply --index; git -C ../clean write-tree

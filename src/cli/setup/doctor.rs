@@ -11,7 +11,7 @@ use crate::cli::{Outcome, here, print_json, status, stdout};
 use crate::hosts::setup::Health;
 use crate::text::plain;
 
-/// Say whether the hook is installed, has run and can bind, and which layers are active
+/// Say whether sdc is installed and working, and how it finds what scripts change
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sdc doctor    Exit 1 if something keeps contracts from holding")]
 pub struct Args {

@@ -31,7 +31,7 @@ pub struct Args {
     /// Turn that off again
     #[arg(long, conflicts_with = "confine")]
     no_confine: bool,
-    /// Leave settings.json as it is without sdc: no witness, and rougher inference
+    /// Set no shell prefix in settings.json; what scripts change is then inferred
     #[arg(long, conflicts_with_all = ["witness", "no_witness", "confine"])]
     no_shell_prefix: bool,
     /// Set the shell prefix again
@@ -65,7 +65,7 @@ Examples:
 
 const NEXT_STEPS: &str = "
   sdc doctor    Check the installation
-  sdc init      Write standing terms for a repository
+  sdc init      Write rules for this repository's subagents
   sdc audit     See who changed what in the last session";
 
 impl Args {

@@ -1,4 +1,4 @@
-//! Works out the commit that holds one agent's lines and nobody else's.
+//! Works out the commit that holds one agent's lines, and leaves the rest uncommitted.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

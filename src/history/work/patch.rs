@@ -104,7 +104,7 @@ impl Work<'_> {
             patch.remarks.push(Remark::new(path, remark));
         }
         if timeline.has_inferred(&standing) {
-            patch.remarks.push(Remark::new(path, "that the change is this agent's is inferred"));
+            patch.remarks.push(Remark::new(path, "this change is inferred, and could be someone else's"));
         }
         Ok(Some(lines))
     }

@@ -66,7 +66,7 @@ pub fn confinement(settings: &Layered, layers: &Layers) -> Finding {
         Err(reason) => format!("seccomp without Landlock ({reason})"),
     };
     if !is_on {
-        return Finding::note(format!("off; `sdc install --confine` turns on {wall}"));
+        return Finding::note(format!("commands are not confined; `sdc install --confine` turns on {wall}"));
     }
     if !matches!(prefix(settings), Prefix::Working) {
         return Finding::fail(format!(
