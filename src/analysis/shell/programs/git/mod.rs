@@ -133,7 +133,7 @@ impl Git<'_> {
         Checkout::around(&shell.locate(".", true, &self.state)?.real)
     }
 
-    /// Whether the repository is in a temp folder, and so nobody else's.
+    /// Whether the repository is in a temp folder, where no work is guarded.
     fn is_throwaway(&self, shell: &Shell) -> bool {
         shell.locate(".", true, &self.state).is_some_and(|cwd| cwd.class == Class::Scratch)
     }
