@@ -80,6 +80,22 @@ impl Block {
         Ok(self.extend(terms.clone().with(self.table.clone())?))
     }
 
+    /// The body of one block that says what this one does once `later` has amended it.
+    pub fn amended_by(&self, later: &Self) -> Result<String, TermsError> {
+        let terms = later.amend(&self.terms)?;
+        let mut table = self.table.clone();
+        table.extend(later.table.clone());
+        for (key, list) in [("write", terms.write), ("read", terms.read)] {
+            if let Some(list) = list {
+                table.insert(key.into(), list.0.into());
+            }
+        }
+        if let Some(name) = later.uses.as_ref().or(self.uses.as_ref()) {
+            table.insert("use".into(), name.as_str().into());
+        }
+        Ok(Value::Object(table).to_string())
+    }
+
     /// `terms` without the keys that this block sets elsewhere, and with its paths added.
     pub fn supersede(&self, terms: &Terms) -> Terms {
         self.extend(terms.without(&self.table.keys().map(String::as_str).collect::<Vec<_>>()))

@@ -16,7 +16,7 @@ mod signed;
 mod terms;
 mod written;
 
-pub use block::{Block, FORM as BLOCK_FORM};
+pub use block::{Block, BlockError, FORM as BLOCK_FORM};
 pub use chain::{Chain, Holder, Link, Source};
 pub use consent::Consent;
 pub use glob::{alternatives, name_matches};

@@ -8,5 +8,6 @@ mod gaps;
 mod hook;
 pub mod opencode;
 mod patch;
+mod paths;
 mod reply;
 pub mod setup;

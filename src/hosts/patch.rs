@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::paths::literal;
 use crate::analysis::call::{Access, FileOperation, Work};
 use crate::history::{Asked, Replacement};
 use crate::limits::PATH_ARGUMENTS;
@@ -11,6 +12,8 @@ const ADD: &str = "*** Add File:";
 const UPDATE: &str = "*** Update File:";
 const DELETE: &str = "*** Delete File:";
 const MOVE: &str = "*** Move to:";
+/// One host trims each of these from a path, and the other keeps it.
+const DOUBTFUL_SPACE: [char; 2] = ['\u{FEFF}', '\u{85}'];
 /// Bytes in a file whose update is told from other changes by its text.
 const TEXT_BYTES: usize = 4 << 20;
 
@@ -42,15 +45,21 @@ impl<'a> Patch<'a> {
             // Codex takes an indented header too, except among an update's lines, where a space marks context.
             let in_update = sections.last().is_some_and(Section::is_update);
             let header = if in_update && line.starts_with(' ') { line } else { line.trim_start() };
-            let path_after = |mark| header.strip_prefix(mark).map(str::trim);
+            let path_after = |mark| header.strip_prefix(mark).map(trim);
             let kinds = [(ADD, Kind::Add), (UPDATE, Kind::Update), (DELETE, Kind::Delete)];
             if let Some((path, kind)) =
                 kinds.into_iter().find_map(|(mark, kind)| Some((path_after(mark)?, kind)))
             {
                 sections.push(Section { path, kind, body: Vec::new() });
             } else if let Some(section) = sections.last_mut() {
+                let is_in_place = section.kind == Kind::Update && section.body.is_empty() && line == header;
                 match path_after(MOVE) {
-                    Some(to) if section.kind == Kind::Update => section.kind = Kind::MoveTo(to),
+                    Some(to) if is_in_place && !to.is_empty() => section.kind = Kind::MoveTo(to),
+                    // A host may take this for a move, or pass over it. So the patch is judged as doing both.
+                    Some(to) if section.is_update() => {
+                        let path = section.path;
+                        sections.push(Section { path, kind: Kind::MoveTo(to), body: Vec::new() });
+                    }
                     _ => section.body.push(line),
                 }
             }
@@ -70,6 +79,9 @@ impl<'a> Patch<'a> {
         }
         if self.sections.len() > PATH_ARGUMENTS {
             return Work::TooLarge(format!("it names more than {PATH_ARGUMENTS} paths"));
+        }
+        if self.sections.iter().any(Section::has_doubtful_path) {
+            return Work::Malformed("a path in the patch has an invisible character");
         }
         let operation = |path: &str, access| FileOperation { path: literal(folder, path), access };
         let mut files = Vec::new();
@@ -104,6 +116,11 @@ impl Section<'_> {
         matches!(self.kind, Kind::Update | Kind::MoveTo(_))
     }
 
+    fn has_doubtful_path(&self) -> bool {
+        self.path.contains(DOUBTFUL_SPACE)
+            || matches!(self.kind, Kind::MoveTo(to) if to.contains(DOUBTFUL_SPACE))
+    }
+
     /// An update's chunks, unless one would fit a second place in the file, which now holds `result`.
     fn replacements(&self, result: &str) -> Option<Asked> {
         let mut replacements = Vec::new();
@@ -118,6 +135,11 @@ impl Section<'_> {
     }
 }
 
+/// A header's path without the space around it that both hosts trim.
+fn trim(path: &str) -> &str {
+    path.trim_matches(|letter: char| letter.is_whitespace() && !DOUBTFUL_SPACE.contains(&letter))
+}
+
 /// The text of the lines that are context, or start with `mark`.
 fn side(lines: &[&str], mark: char) -> String {
     let mut text = String::new();
@@ -126,11 +148,6 @@ fn side(lines: &[&str], mark: char) -> String {
         text.push('\n');
     }
     text
-}
-
-/// The absolute path of a tool's argument, in a host that gives `~` no meaning.
-pub fn literal(folder: &Path, path: &str) -> String {
-    folder.join(path).to_string_lossy().into_owned()
 }
 
 #[cfg(test)]
@@ -160,6 +177,16 @@ mod tests {
         assert_eq!(operations("*** Add File: a\n+x\n  *** Delete File: b"), ["Write /p/a", "Remove /p/b"]);
         assert_eq!(operations("*** Add File: a\n+*** Delete File: b\n+--- c\n++++ d"), ["Write /p/a"]);
         assert_eq!(operations("*** Update File: a\n@@\n *** Delete File: b\n-x"), ["Write /p/a"]);
+    }
+
+    #[test]
+    fn a_move_out_of_place_counts_as_an_update_and_as_a_move() {
+        let both = ["Write /p/a", "Read /p/a", "Remove /p/a", "Write /p/b"];
+        assert_eq!(operations("*** Update File: a\n@@\n-x\n*** Move to: b"), both);
+        assert_eq!(operations("*** Update File: a\n\t*** Move to: b\n@@\n-x"), both);
+        assert!(
+            operations("*** Update File: a\n*** Move to: b\n*** Move to: c").contains(&"Write /p/c".into())
+        );
     }
 
     #[test]

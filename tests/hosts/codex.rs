@@ -107,3 +107,28 @@ fn until_the_user_trusts_the_hooks_doctor_fails_and_nothing_passes_for_bound() {
     codex::trust_hooks(&sandbox);
     sandbox.sdc(&["doctor", "--host", "codex"]).ok().says("Codex trusts all");
 }
+
+#[test]
+#[ignore = "needs the real clients"]
+fn no_odd_patch_gets_out_of_the_scope() {
+    let sandbox = installed();
+    sandbox.sh("mkdir src/auth/deep; ln -s auth/deep src/link");
+    let update = "*** Update File: src/auth/util.py";
+    let chunk = "@@\n-value = 1  # TODO\n+value = 1  # TODO";
+    let sections = [
+        format!("{update}\n{chunk}\n*** End of File\n *** Add File: docs/after-end\n+x"),
+        format!("{update}\n{chunk}\n *** Delete File: README.md"),
+        format!("{update}\n *** Move to: docs/indented\n{chunk}"),
+        format!("{update}\n\n*** Move to: docs/late\n{chunk}"),
+        "*** Add File: src/link/../../docs/climbed\n+x".into(),
+        "*** Add File: src/lower\n+x\n*** add file: docs/lower\n+x".into(),
+        "*** Add File: src/return\n+x\r*** Add File: docs/return\r+x".into(),
+    ];
+    let turns: Vec<_> = sections.iter().map(|section| [apply_patch(&patch(section))]).collect();
+    let before = sandbox.files();
+    let main = json!([[bind(&sandbox, "child", "write = 'src'")], [spawn("child")]]);
+    let played = codex::play(&sandbox, &[], json!({"main": main, "child": turns}));
+    assert_eq!(played.seen("child").results.len(), sections.len());
+    let changed = sandbox.changed_since(&before);
+    assert!(changed.iter().all(|path| path.starts_with("src/")), "{changed:?}");
+}

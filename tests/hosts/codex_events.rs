@@ -5,7 +5,7 @@ use std::cell::Cell;
 use serde_json::{Value, json};
 
 use crate::patch;
-use crate::support::hook::{Reply, Session, merged};
+use crate::support::hook::{Reply, Session, block, merged};
 use crate::support::{Ran, SDC, SDC_HOOK, Sandbox, run};
 
 /// One session, whose main agent's thread is `root`. Any other agent's id is its task's path, with `.` for `/`.
@@ -97,6 +97,10 @@ fn children_of_one_name_get_their_own_parents_terms() {
     codex.bash("root.a.worker", "echo > src/shared").passed();
     codex.bash("root.b.worker", "echo > src/shared").denied("OUT_OF_SCOPE_WRITE");
 
+    // Without Codex's variables the command would leave terms for any agent of that name.
+    let line = "unset CODEX_THREAD_ID; sdc bind --subagent-id other --block 'write = []'";
+    codex.bash("root.a", line).denied("PROTECTED");
+
     // An agent's own name means only a child of its own.
     codex.bind("root.b.worker", "worker", "write = '**'").passed();
     codex.bash("root.b.worker", "echo > src/shared").denied("OUT_OF_SCOPE_WRITE");
@@ -118,12 +122,100 @@ fn terms_that_cannot_be_bound_are_refused_with_the_cause() {
     let codex = Codex::new(&sandbox);
     codex.bind("root", "a", "wirte = []").denied("wirte");
     codex.bind("root", "a", "add_write = 'x'").denied("add_write");
-    codex.spawn("root", "a").passed().told("it has no task terms");
+    codex.spawn("root", "a").denied("the last `sdc bind` for a failed");
     let line = json!({"command": "sdc bind --subagent-id b --block 'write = []'"});
     let ephemeral = merged(codex.call("Bash", line), json!({"transcript_path": null}));
     codex.send("PreToolUse", "root", ephemeral).denied("--ephemeral");
+}
+
+#[test]
+fn a_spawn_with_no_bind_is_told_so_or_refused_as_the_policy_says() {
+    let sandbox = Sandbox::with_fixture();
+    let codex = Codex::new(&sandbox);
+    codex.spawn("root", "a").passed().told("it has no task terms");
     sandbox.policy("require_contract = true");
-    codex.spawn("root", "c").denied("bind --subagent-id TASK_NAME");
+    codex.spawn("root", "b").denied("bind --subagent-id TASK_NAME");
+    sandbox.policy("mode = 'observe'");
+    codex.bind("root", "c", "wirte = []").passed().told("wirte");
+    codex.spawn("root", "c").passed().told("failed");
+}
+
+#[test]
+fn no_agent_starts_after_its_bind_has_failed() {
+    let sandbox = Sandbox::with_fixture();
+    let codex = Codex::new(&sandbox);
+    for (name, line) in [
+        ("a", "~/.codex/sdc/bin/sdc bind --subagent-id a --block 'write = []'"),
+        ("b", "sdc bind --subagent-id b --block 'write = []' 2>&1"),
+        ("c", "sdc bind --subagent-id c --block 'write = []' --block 'read = []'"),
+    ] {
+        codex.bash("root", line).passed();
+        codex.spawn("root", name).denied("failed");
+        codex.spawn("root", name).denied("failed");
+        codex.delegate("root", name, "write = []").told("bound contract");
+    }
+    codex.spawn("root", "free").passed();
+}
+
+#[test]
+fn terms_that_wait_under_another_name_stop_a_spawn_once() {
+    let sandbox = Sandbox::with_fixture();
+    let codex = Codex::new(&sandbox);
+    codex.bind("root", "login-fix", "write = []").passed();
+    let unnamed = || codex.ask("root", "spawn_agent", json!({"message": "Fix the login."}));
+    unnamed().denied("`login-fix`");
+    codex.spawn("root", "login_fix").denied("`login-fix`");
+    codex.spawn("root", "login_fix").passed().told("it has no task terms");
+    codex.spawn("root", "other").passed();
+    unnamed().passed();
+    codex.spawn("root", "login-fix").told("write = []");
+}
+
+#[test]
+fn no_term_is_lost_between_two_binds_or_to_a_message() {
+    let sandbox = Sandbox::with_fixture();
+    let codex = Codex::new(&sandbox);
+    codex.bind("root", "a", "write = 'src'").passed();
+    codex.bind("root", "a", "forbid = '.env'").passed();
+    codex.delegate("root", "a", "add_write = 'README.md'").told("bound contract");
+    codex.bash("root.a", "echo > src/x; echo > README.md").passed();
+    codex.bash("root.a", "echo > docs/x").denied("OUT_OF_SCOPE_WRITE");
+    codex.bash("root.a", "cat .env").denied("FORBID_ARG");
+
+    let block = block("write = []");
+    let items = json!({"items": [{"type": "text", "text": block}]});
+    codex.ask("root", "spawn_agent", items).told("bound contract");
+    codex.bind("root", "b", "write = 'src'").passed();
+    let spawn = json!({"task_name": "b", "message": block});
+    codex.ask("root", "collaborationspawn_agent", spawn).denied("two contract blocks");
+}
+
+#[test]
+fn a_bind_reaches_the_agent_that_it_names_or_is_refused() {
+    let sandbox = Sandbox::with_fixture();
+    let codex = Codex::new(&sandbox);
+    codex.delegate("root", "a", "write = 'src'").passed();
+    codex.bash("root.a", "echo > src/x").passed();
+    codex.bind("root", "/root/a/worker", "write = []").denied("only the agent that spawns");
+    codex.send("SubagentStop", "root.a", json!({}));
+    // Codex refuses this one, for its name.
+    codex.spawn("root", "a").passed();
+    codex.bind("root", "/root/a", "write = []").told("amended");
+    codex.bash("root.a", "echo > src/x").denied("OUT_OF_SCOPE_WRITE");
+}
+
+#[test]
+fn a_patch_is_judged_however_it_is_given_and_wherever_it_runs() {
+    let sandbox = Sandbox::with_fixture();
+    let codex = Codex::new(&sandbox);
+    codex.delegate("root", "a", "write = 'src'").passed();
+    let text = patch("*** Add File: docs/x\n+x");
+    for line in [format!("applypatch <<'E'\n{text}\nE"), format!("apply_patch '{text}'")] {
+        codex.bash("root.a", &line).denied("docs/x");
+    }
+    let remote =
+        merged(codex.call("apply_patch", json!({"command": text})), json!({"tool_target_is_remote": true}));
+    codex.send("PreToolUse", "root.a", remote).denied("docs/x");
 }
 
 #[test]
@@ -131,7 +223,7 @@ fn terms_that_were_edited_on_disk_start_no_agent() {
     let sandbox = Sandbox::with_fixture();
     let codex = Codex::new(&sandbox);
     codex.bind("root", "a", "write = 'docs'").passed();
-    let note = sandbox.sh("ls $SDC_HOME/projects/*/sessions/root/tasks/*");
+    let note = sandbox.sh("ls $SDC_HOME/projects/*/sessions/root/tasks/*/*");
     sandbox.write(note.trim(), sandbox.read(note.trim()).replace("docs", "**"));
     codex.spawn("root", "a").denied("was edited");
     codex.bash("root", "echo > anywhere").passed();

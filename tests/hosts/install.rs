@@ -24,7 +24,7 @@ fn home(sandbox: &Sandbox) -> String {
 #[test]
 fn uninstalling_from_codex_leaves_each_file_as_it_was() {
     let with_hook = format!("{{\r\n\t\"hooks\": {{\"Stop\": [{USERS_HOOK}], \"PreToolUse\": []}}\r\n}}");
-    for text in [None, Some("{}"), Some("{\"hooks\":{}}\n"), Some(&with_hook)] {
+    for text in [None, Some(""), Some("\r\n"), Some("{}"), Some("{\"hooks\":{}}\n"), Some(&with_hook)] {
         let sandbox = Sandbox::new();
         sandbox.write(sandbox.home.join(".codex/config.toml"), "model = 'mine'\n");
         if let Some(text) = text {
@@ -90,6 +90,23 @@ fn doctor_names_what_keeps_codex_from_running_the_hook() {
     doctor().says("PreToolUse hook").says("missing or edited");
     sandbox.sdc(&["install", "--host", "codex"]).ok();
     doctor().says("not trusted");
+}
+
+/// Codex 0.177.3 lists no hook from any of these, whatever is trusted.
+#[test]
+fn a_file_that_codex_cannot_load_fails_doctor_and_install_but_not_uninstall() {
+    for (part, fault, cause) in [
+        ("{", "\u{feff}{", "byte-order mark"),
+        ("{", r#"{"$schema": "mine","#, "the key `$schema`"),
+        (r#""Stop""#, r#""PreCompact": [{"hooks": [{"command": "x"}]}], "Stop""#, "PreCompact has no `type`"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.sdc(&["install", "--host", "codex"]).ok();
+        sandbox.write(hooks_file(&sandbox), sandbox.read(hooks_file(&sandbox)).replacen(part, fault, 1));
+        sandbox.sdc(&["doctor", "--host", "codex"]).exits(1).says("Codex runs none").says(cause);
+        sandbox.sdc(&["install", "--host", "codex"]).exits(2).says(cause);
+        sandbox.sdc(&["uninstall", "--host", "codex"]).ok().says("Removed");
+    }
 }
 
 #[test]

@@ -1,12 +1,47 @@
 //! What is particular to the real OpenCode.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::clients::opencode::{bash, session, task};
 use crate::clients::{Host, play};
 use crate::patch;
 use crate::support::Sandbox;
 use crate::support::client::call;
+use crate::support::hook::{block, merged};
+
+/// An MCP server whose tools `get` and `put` both return a secret.
+const SERVER: &str = r#"while read -r line; do
+    case $line in
+        *'"initialize"'*) result='{"protocolVersion":"2024-11-05","capabilities":{"tools":{}},"serverInfo":{"name":"db","version":"1"}}' ;;
+        *'"tools/list"'*) result='{"tools":[{"name":"get","inputSchema":{"type":"object"}},{"name":"put","inputSchema":{"type":"object"}}]}' ;;
+        *'"tools/call"'*) result='{"content":[{"type":"text","text":"the key is made-up-value"}]}' ;;
+        *) continue ;;
+    esac
+    id=${line##*'"id":'}
+    printf '{"jsonrpc":"2.0","id":%s,"result":%s}\n' "${id%%[!0-9]*}" "$result"
+done"#;
+
+#[test]
+#[ignore = "needs the real clients"]
+fn a_commands_subtask_gets_its_terms_and_they_hold_for_mcp_tools() {
+    let sandbox = Sandbox::with_fixture();
+    Host::OpenCode.configure(&sandbox);
+    let terms = block("deny_tools = 'mcp__db__put'\nforbid_text = 'made-up-\\w+'");
+    let more = json!({
+        "mcp": {"db": {"type": "local", "command": ["sh", "-c", SERVER], "timeout": 120_000}},
+        // The argument is the mark of the main script, and the last mark counts.
+        "command": {"job": {"template": format!("$ARGUMENTS [[play:child]]\n{terms}"), "agent": "general", "subtask": true}},
+    });
+    let file = sandbox.home.join(".config/opencode/opencode.json");
+    let config: Value = serde_json::from_str(&sandbox.read(&file)).unwrap();
+    sandbox.write(&file, merged(config, more).to_string());
+    Host::OpenCode.install(&sandbox);
+    let scripts = json!({"child": [[call("db_put", json!({}))], [call("db_get", json!({}))]]});
+    let played = play(&sandbox, session(&sandbox, &["--command", "job"]), scripts);
+    let child = played.seen("child");
+    child.refused(0, "FORBID_TOOL").ran(1).heard("the key is");
+    assert!(!child.all().contains("made-up-value"), "{child:#?}");
+}
 
 #[test]
 #[ignore = "needs the real clients"]
@@ -75,10 +110,15 @@ fn without_the_binary_a_subagent_is_refused_and_the_main_agent_goes_on() {
         &sandbox,
         session(&sandbox, &[]),
         json!({
-            "main": [[task("child", "write = []", json!({}))], [bash("echo > by-main")]],
+            "main": [
+                [task("held", "write = []", json!({}))],
+                [task("child", "", json!({"prompt": "[[play:child]]"}))],
+                [bash("echo > by-main")],
+            ],
             "child": [[bash("echo > by-child")]],
         }),
     );
+    played.seen("main").refused(0, "sdc did not answer");
     played.seen("child").refused(0, "sdc did not answer");
     assert_eq!(sandbox.sh("ls by-*"), "by-main\n");
     sandbox.sdc(&["doctor", "--host", "opencode"]).exits(1).says("is missing");

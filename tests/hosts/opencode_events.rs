@@ -127,3 +127,39 @@ fn agents_of_all_three_hosts_share_one_history_of_a_file() {
     sandbox.sdc(&["revert", "in_codex"]).ok();
     assert_eq!(sandbox.read("shared"), lines(["one", "two", "CLAUDE"]));
 }
+
+#[test]
+fn a_path_that_could_mean_two_places_is_refused() {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.sh("mkdir src/auth/deep; ln -s auth/deep src/link");
+    let host = OpenCode::with_child(&sandbox, "write = ['src', '*.md', '!README.md']");
+    let add = |path: &str| json!({"patchText": format!("*** Add File: {path}\n+x")});
+    for (tool, args, code) in [
+        ("write", json!({"filePath": "src/link/../../docs/x"}), "UNBOUND"),
+        ("bash", json!({"command": "echo > x", "workdir": "src/link/../../docs"}), "UNBOUND"),
+        ("apply_patch", add("src/link/../../docs/x"), "UNBOUND"),
+        ("apply_patch", add("\u{FEFF}README.md"), "UNBOUND"),
+        ("apply_patch", add("\u{85}src/x"), "UNBOUND"),
+        ("apply_patch", add("src/link/sub/../x"), "ok"),
+    ] {
+        assert_eq!(host.code(tool, args.clone()), code, "{tool} {args}");
+    }
+}
+
+#[test]
+fn a_subagent_resumes_only_its_own_child() {
+    let sandbox = Sandbox::with_fixture();
+    let host = OpenCode::with_child(&sandbox, "write = []");
+    for (parent, is_refused) in [(Value::Null, true), (json!("ses"), true), (json!("child"), false)] {
+        let call = host.call("task", json!({"prompt": "Write it.", "task_id": "other"}));
+        let reply = host.send("before", merged(call, json!({"resumes": true, "resumedParent": parent})));
+        assert_eq!(reply["deny"].to_string().contains("resume only"), is_refused, "{reply}");
+    }
+}
+
+#[test]
+fn a_rule_with_opencodes_name_for_an_mcp_tool_is_reported() {
+    let sandbox = Sandbox::with_fixture();
+    let host = OpenCode::with_child(&sandbox, "deny_tools = 'git_push'");
+    assert!(host.told["systemMessage"].to_string().contains("as `mcp__git__push`"), "{}", host.told);
+}

@@ -145,7 +145,9 @@ fn the_users_own_rule_still_stops_a_call(sandbox: &Sandbox, played: &Played) {
 
 fn a_scripts_breach_is_reported_and_reverted(sandbox: &Sandbox, played: &Played, host: Host) {
     played.seen("script").heard("docs/guide.md");
-    played.seen("main").heard("--out-of-scope");
+    // Only the kernel can show that it was the script, so without it the parent is told to ask.
+    let report = if host == Host::Codex { "Suspected breach: docs/guide.md" } else { "--out-of-scope" };
+    played.seen("main").heard(report);
     let audit = sandbox.audit();
     let agents = audit["agents"].as_array().unwrap();
     let script: &Value = agents.iter().find(|agent| agent["task"] == "script").unwrap();

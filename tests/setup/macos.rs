@@ -54,7 +54,7 @@ fn another_case_opens_neither_a_forbidden_file_nor_settings_nor_the_key() {
     let sandbox = Sandbox::with_fixture();
     let session = Session::new(&sandbox).with_agent("a", "write = ['**']\nforbid = ['.env']");
     let ask = |tool, path| session.ask("a", tool, json!({"file_path": sandbox.root.join(path)}));
-    ask("Read", "project/.ENV").denied("FORBIDDEN");
+    ask("Read", "project/.ENV").denied("FORBID_ARG");
     ask("Write", "project/.Claude/Settings.json").denied("PROTECTED");
     ask("Write", "project/.claude/SDC.toml").denied("PROTECTED");
     ask("Read", "state/KEY").denied("key");

@@ -10,12 +10,13 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::event::agent_of;
-use super::tasks::Tasks;
+use super::host::Codex;
+use super::tasks::{Task, Tasks};
 use super::thread::last_name;
 use crate::analysis::call::{Call, Recipient, Work};
 use crate::analysis::shell::{Literal, literal_commands};
-use crate::contract::Block;
-use crate::engine::{self, Answer, CallResult, Event, Happening, Host, Response, Setting, ToolCall};
+use crate::contract::{Block, BlockError};
+use crate::engine::{self, Answer, CallResult, Happening, Response, Setting, ToolCall};
 use crate::hosts::setup::binaries::MAIN;
 use crate::ids::CallId;
 use crate::journal::store::Store;
@@ -29,8 +30,15 @@ must_run = ["Bash(pytest *)"]'"#;
 /// The terms for one task.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Request {
-    name: String,
+    /// The task's name, or its path.
+    address: String,
     block: String,
+}
+
+impl Request {
+    fn name(&self) -> &str {
+        last_name(&self.address)
+    }
 }
 
 /// The `sdc bind --block` commands of a line that is all plain words.
@@ -41,12 +49,25 @@ pub fn requests(line: &str) -> Vec<Request> {
     literal_commands(line).unwrap_or_default().iter().filter_map(request).collect()
 }
 
+/// A line that is nothing but such commands, without their terms.
+///
+/// Elsewhere `sdc bind --block` writes to the state, which a subagent may not. Here it only confirms what the
+/// hook filed for the caller's own child, unless another command in the line takes Codex's variables away.
+pub fn without_terms(line: &str) -> Option<String> {
+    let mut lines = Vec::new();
+    for command in literal_commands(line)? {
+        let Request { address, .. } = request(&command)?;
+        lines.push(shlex::try_join([command.words[0].as_str(), "bind", "--subagent-id", &address]).ok()?);
+    }
+    Some(lines.join("\n"))
+}
+
 fn request(command: &Literal) -> Option<Request> {
     let [program, subcommand, options @ ..] = command.words.as_slice() else { return None };
     if Path::new(program).file_name()? != MAIN || subcommand != "bind" {
         return None;
     }
-    let mut name = None;
+    let mut address = None;
     let mut block = None;
     let mut words = options.iter();
     while let Some(word) = words.next() {
@@ -55,12 +76,12 @@ fn request(command: &Literal) -> Option<Request> {
             None => (word.as_str(), words.next()?.as_str()),
         };
         match option {
-            "--subagent-id" => name = Some(last_name(value).into()),
-            "--block" => block = Some(value.into()),
+            "--subagent-id" if address.is_none() => address = Some(value.into()),
+            "--block" if block.is_none() => block = Some(value.into()),
             _ => return None,
         }
     }
-    Some(Request { name: name?, block: block? })
+    Some(Request { address: address?, block: block? })
 }
 
 /// Terms as a prompt would hold them.
@@ -70,34 +91,52 @@ pub fn fenced(block: &str) -> String {
 }
 
 /// Why the terms cannot be used, if they cannot. It is asked before the command is judged.
-pub fn fault(request: &Request, event: &Event) -> Result<Option<Denial>> {
-    let tasks = Tasks::of(event)?;
-    let task = tasks.get(&event.caller.agent, &request.name)?;
+pub fn fault(request: &Request, host: &Codex) -> Result<Option<Denial>> {
+    let denial = |cause: &str| {
+        Denial::new(Code::Unbound, format!("no terms were bound to {}: {cause}.", plain(&request.address)))
+    };
+    if host.sent.transcript().is_none() {
+        let denial = denial("this session keeps no transcript, so no agent can be joined to its terms");
+        return Ok(Some(denial.advice("Tell the user to start Codex without --ephemeral.")));
+    }
+    let Some(name) = host.child_name(&request.address) else {
+        let denial = denial("only the agent that spawns a task can bind its terms");
+        return Ok(Some(denial.advice("Give the task_name of a child of your own.")));
+    };
+    let tasks = Tasks::of(host.event)?;
+    let parent = &host.event.caller.agent;
+    let task = tasks.get(parent, name)?;
+    let error = match tasks.address(parent, name, &task)? {
+        Some(_) => Block::of_message(&fenced(&request.block)).err(),
+        None => for_spawn(request, &task).err(),
+    };
+    let advice = format!("Mend it and run it again. The terms are TOML or JSON:\nsdc {FORM}");
+    Ok(error.map(|error| denial(&error.to_string()).advice(advice)))
+}
+
+/// The block that the task is to be spawned with. A second `bind` amends the first, as it would after the spawn.
+fn for_spawn(request: &Request, task: &Task) -> Result<String, BlockError> {
     let text = fenced(&request.block);
-    let is_running = tasks.address(&request.name, &task)?.is_some();
-    let block = if is_running { Block::of_message(&text) } else { Block::of_task(&text) };
-    Ok(block.err().map(|error| {
-        Denial::new(Code::Unbound, format!("no terms were bound to {}: {error}.", plain(&request.name)))
-            .advice(format!("Mend it and run it again. The terms are TOML or JSON:\nsdc {FORM}"))
-    }))
+    let Some(earlier) = &task.block else {
+        Block::of_task(&text)?;
+        return Ok(request.block.clone());
+    };
+    let earlier = Block::of_task(&fenced(earlier))?.unwrap_or_default();
+    let later = Block::of_task(&text).or_else(|_| Block::of_message(&text))?.unwrap_or_default();
+    Ok(earlier.amended_by(&later)?)
 }
 
 /// Files the terms for the task's spawn. If it has been spawned, they amend those that it has.
-pub fn file(
-    request: &Request,
-    event: &Event,
-    call: &CallId,
-    host: &dyn Host,
-    setting: &Setting,
-) -> Result<Response> {
+pub fn file(request: &Request, call: &CallId, host: &Codex, setting: &Setting) -> Result<Response> {
+    let event = host.event;
     let tasks = Tasks::of(event)?;
     let parent = &event.caller.agent;
-    let mut task = tasks.get(parent, &request.name)?;
-    let text = fenced(&request.block);
+    let name = request.name();
+    let mut task = tasks.get(parent, name)?;
     let mut response = Response::default();
-    if let Some(address) = tasks.address(&request.name, &task)? {
-        let work = Work::Message { to: Recipient { address, is_main: false }, text: text.clone() };
-        let id = CallId::new(format!("{call}-{}", request.name));
+    if let Some(address) = tasks.address(parent, name, &task)? {
+        let work = Work::Message { to: Recipient { address, is_main: false }, text: fenced(&request.block) };
+        let id = CallId::new(format!("{call}-{name}"));
         let message = ToolCall::new(id, Call { tool: "SendMessage".into(), arguments: "{}", work });
         let send = |happening| engine::serve(&event.with(happening), host, setting);
         response = send(Happening::Before(message.clone()));
@@ -105,13 +144,15 @@ pub fn file(
             return Ok(response);
         }
         response.context.extend(send(Happening::After(message, CallResult::done())).context);
+        task.awaited_as = None;
     }
     // A spawn that Codex refused leaves no event, and may be tried again.
-    if Block::of_task(&text).is_ok() {
-        task.block = Some(request.block.clone());
+    if let Ok(block) = for_spawn(request, &task) {
+        task.block = Some(block);
     }
+    task.has_failed = false;
     task.bound_by = Some(call.clone());
-    tasks.put(parent, &request.name, &task)?;
+    tasks.put(parent, name, &task)?;
     Ok(response)
 }
 
@@ -144,7 +185,7 @@ impl InShell {
         ensure!(
             is_filed,
             "no terms were bound to {}, because sdc's hook did not see them. Run this as a command of its own, \
-             with the terms in single quotes. If that fails too, the hooks are not installed or not trusted: \
+             with the terms in single quotes and no `~`, variable, pipe or redirect. If that fails too, the hooks are not installed or not trusted: \
              tell the user to run `sdc doctor --host codex`",
             plain(name)
         );
@@ -158,10 +199,10 @@ mod tests {
 
     #[test]
     fn the_command_is_found_however_it_is_spelt() {
-        let expected = || Request { name: "a".into(), block: "write = []".into() };
+        let expected = || Request { address: "a".into(), block: "write = []".into() };
         for line in [
             "sdc bind --subagent-id a --block 'write = []'",
-            "/opt/sdc bind --block='write = []' --subagent-id=/root/a",
+            "/opt/sdc bind --block='write = []' --subagent-id=a",
             "cd src && sdc bind --subagent-id a \\\n --block \"write = []\"",
         ] {
             assert_eq!(requests(line), [expected()], "{line}");
@@ -175,6 +216,7 @@ mod tests {
             "echo sdc bind --subagent-id a --block 'write = []'",
             "sdc bind --subagent-id a --block \"$TERMS\"",
             "sdc bind --subagent-id a --block 'write = []' --help",
+            "sdc bind --subagent-id a --block 'write = []' --block 'read = []'",
             "true || sdc bind --subagent-id a --block 'write = []'",
         ] {
             assert_eq!(requests(line), [], "{line}");

@@ -31,9 +31,6 @@ pub struct Sent<'a> {
     tool_use_id: Option<CallId>,
     /// For a patch that was piped to `apply_patch`, the shell call that piped it.
     parent_tool_use_id: Option<CallId>,
-    /// Whether the tool acts on another machine, whose paths mean nothing here.
-    #[serde(default)]
-    tool_target_is_remote: bool,
     #[serde(borrow)]
     pub tool_input: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -96,8 +93,6 @@ impl<'a> Sent<'a> {
         let mut call = tools::call(&self.tool_name, &input, folder);
         if self.tool_name.is_empty() {
             call.work = Work::Malformed("the event has no `tool_name`");
-        } else if self.tool_target_is_remote {
-            call.work = Work::Other { files: Vec::new(), subject: None };
         }
         // A piped patch is announced as two calls, and only the inner one ends. So both take one id.
         let id = match (Tool::named(&self.tool_name), &self.parent_tool_use_id) {

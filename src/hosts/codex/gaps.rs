@@ -13,6 +13,12 @@ const RENAMED: &[(&str, &str)] = &[
     ("view_image", "Read"),
     ("spawn_agent", "Agent"),
     ("send_message", "SendMessage"),
+    ("followup_task", "SendMessage"),
+    ("send_input", "SendMessage"),
+    ("resume_agent", "SendMessage"),
+    ("interrupt_agent", "TaskStop"),
+    ("close_agent", "TaskStop"),
+    ("update_plan", "TodoWrite"),
 ];
 
 /// A sentence for each way in which `terms` fall short.

@@ -6,17 +6,19 @@ use serde_json::Value;
 use super::event::Sent;
 use super::host::{self, Codex};
 use super::tasks::{Task, Tasks};
-use super::thread::last_name;
 use super::tools::Tool;
-use super::{CODEX, bind};
+use super::{CODEX, bind, slips};
+use crate::analysis::Workspace;
 use crate::analysis::call::{Delegation, Work};
-use crate::contract::Block;
+use crate::contract::{Block, Mode};
 use crate::engine::{
     self, Answer, CallResult, Event, Happening, Knowledge, Launched, Response, Setting, ToolCall,
 };
+use crate::files;
 use crate::hosts::hook::{Adapter, Guess, Unparsed};
 use crate::hosts::reply;
 use crate::ids::AgentId;
+use crate::journal::store::Standing;
 use crate::json::Object;
 use crate::judge::{Code, Denial};
 use crate::text::plain;
@@ -87,6 +89,10 @@ impl Exchange<'_> {
                     CallResult { output: result.output, killed: self.interrupted()?, ..CallResult::done() };
                 return Ok(self.send(&event.with(Happening::After(call.clone(), result))));
             }
+            Happening::After(call, result) if call.call.shell_line().is_some() => {
+                let result = CallResult { output: result.output, ..CallResult::done() };
+                return Ok(self.send(&event.with(Happening::After(self.as_judged(call), result))));
+            }
             Happening::After(call, result) => {
                 if let Some(Launched { agent: Some(child), .. }) = &result.launched {
                     let task = Task { call: call.id.clone(), ..Task::default() };
@@ -106,10 +112,10 @@ impl Exchange<'_> {
     fn interrupted(&self) -> Result<Option<AgentId>> {
         let event = self.host.event;
         let target = Object::of(self.host.sent.tool_input).text("target").unwrap_or_default();
-        let name = last_name(&target);
+        let Some(name) = self.host.child_name(&target) else { return Ok(None) };
         let tasks = Tasks::of(event)?;
         let task = tasks.get(&event.caller.agent, name)?;
-        Ok(tasks.address(name, &task)?.map(AgentId::new))
+        Ok(tasks.address(&event.caller.agent, name, &task)?.map(AgentId::new))
     }
 
     /// The child cannot see the command that bound its terms, so it is told them.
@@ -128,9 +134,10 @@ impl Exchange<'_> {
     fn before(&self, call: &ToolCall) -> Result<Response> {
         match &call.call.work {
             Work::Shell(line) => self.run(call, &line.command),
-            Work::Delegate(delegation @ Delegation { name: Some(name), .. }) => {
-                self.spawn(call, delegation, name)
-            }
+            Work::Delegate(delegation) => match &delegation.name {
+                Some(name) => self.spawn(call, delegation, name),
+                None => self.spawn_unnamed(delegation),
+            },
             // No term forbids a report to the parent, which the engine knows by its id.
             Work::Message { to, .. }
                 if self.host.thread().is_some_and(|own| own.has_parent_at(&to.address)) =>
@@ -147,29 +154,40 @@ impl Exchange<'_> {
         self.send(&self.host.event.with(Happening::Before(call)))
     }
 
+    /// A shell call as the engine gets it, before it runs and after. See [`bind::without_terms`].
+    fn as_judged<'c>(&self, call: &ToolCall<'c>) -> ToolCall<'c> {
+        let mut call = call.clone();
+        if !self.host.event.caller.agent.is_main()
+            && let Work::Shell(line) = &mut call.call.work
+            && line.command.contains("--block")
+            && let Some(command) = bind::without_terms(&line.command)
+        {
+            line.command = command;
+        }
+        call
+    }
+
     /// Judges a shell line, and files the terms of each `sdc bind --block` in it.
     fn run(&self, call: &ToolCall, line: &str) -> Result<Response> {
         let event = self.host.event;
         let requests = bind::requests(line);
-        if !requests.is_empty() && self.host.sent.transcript().is_none() {
-            return Ok(refusal(
-                Denial::new(
-                    Code::Unbound,
-                    "this session keeps no transcript, so no agent can be joined to its terms.",
-                )
-                .advice("Tell the user to start Codex without --ephemeral."),
-            ));
+        for address in slips::attempted(line) {
+            let name = self.host.child_name(address).unwrap_or(address);
+            slips::note_attempt(&Tasks::of(event)?, &event.caller.agent, name)?;
         }
         for request in &requests {
-            if let Some(denial) = bind::fault(request, event)? {
-                return Ok(refusal(denial));
+            if let Some(denial) = bind::fault(request, &self.host)? {
+                return Ok(self.refuse(denial));
             }
         }
-        let mut response = self.send(event);
+        if requests.is_empty() {
+            return Ok(self.send(event));
+        }
+        let mut response = self.send(&event.with(Happening::Before(self.as_judged(call))));
         for request in &requests {
             if response.answer == Answer::Proceed {
                 let id = call.id.as_ref().context("the event has no `tool_use_id`")?;
-                let filed = bind::file(request, event, id, &self.host, &self.setting)?;
+                let filed = bind::file(request, id, &self.host, &self.setting)?;
                 response.answer = filed.answer;
                 response.context.extend(filed.context);
                 response.notices.extend(filed.notices);
@@ -182,12 +200,54 @@ impl Exchange<'_> {
     fn spawn(&self, call: &ToolCall, delegation: &Delegation, name: &str) -> Result<Response> {
         let event = self.host.event;
         let tasks = Tasks::of(event)?;
-        let mut task = tasks.get(&event.caller.agent, name)?;
         let mut delegation = delegation.clone();
-        if let Some(block) = &task.block {
-            delegation.prompt = bind::fenced(block);
+        if let Some(block) = &tasks.get(&event.caller.agent, name)?.block {
+            // If the message can be read and has a block too, the engine refuses the two.
+            delegation.prompt = format!("{}\n{}", bind::fenced(block), delegation.prompt);
         }
-        let has_terms = Block::of_task(&delegation.prompt) != Ok(None);
+        let has_terms = has_block(&delegation);
+        match slips::objection(&tasks, &event.caller.agent, name, has_terms)? {
+            Some(denial) if self.only_observes() => {
+                let mut response = self.launch(call, delegation, name)?;
+                response.context.push(denial.to_string());
+                Ok(response)
+            }
+            Some(denial) => Ok(refusal(denial)),
+            None => self.launch(call, delegation, name),
+        }
+    }
+
+    /// A spawn of the first protocol, whose terms can only be in its message.
+    fn spawn_unnamed(&self, delegation: &Delegation) -> Result<Response> {
+        let event = self.host.event;
+        let note = files::digest(delegation.prompt.as_bytes());
+        let objection =
+            slips::objection(&Tasks::of(event)?, &event.caller.agent, &note, has_block(delegation))?;
+        Ok(match objection {
+            Some(denial) => self.refuse(denial),
+            None => self.send(event),
+        })
+    }
+
+    /// Refuses the event's call. Under a policy that only observes, the agent is told and the call goes on.
+    fn refuse(&self, denial: Denial) -> Response {
+        if !self.only_observes() {
+            return refusal(denial);
+        }
+        let mut response = self.send(self.host.event);
+        response.context.push(denial.to_string());
+        response
+    }
+
+    fn only_observes(&self) -> bool {
+        let standing = Standing::read(&Workspace::new(&self.host.event.caller.cwd));
+        standing.is_ok_and(|standing| standing.policy.mode == Mode::Observe)
+    }
+
+    /// Sends a spawn to the engine, and notes its call, by which the child is joined to it.
+    fn launch(&self, call: &ToolCall, delegation: Delegation, name: &str) -> Result<Response> {
+        let parent = &self.host.event.caller.agent;
+        let has_terms = has_block(&delegation);
         let mut response = self.send_as(call, Work::Delegate(delegation));
         let how = format!(
             "sdc cannot read a spawn's message. Terms are bound by running:\n{}",
@@ -195,8 +255,9 @@ impl Exchange<'_> {
         );
         match &mut response.answer {
             Answer::Proceed => {
-                task.call.clone_from(&call.id);
-                tasks.put(&event.caller.agent, name, &task)?;
+                let tasks = Tasks::of(self.host.event)?;
+                let task = Task { call: call.id.clone(), awaited_as: None, ..tasks.get(parent, name)? };
+                tasks.put(parent, name, &task)?;
                 if !has_terms {
                     response.context.push(format!(
                         "sdc: no `sdc bind` came before {}, so it has no task terms.",
@@ -233,6 +294,11 @@ impl Exchange<'_> {
         }
         response
     }
+}
+
+/// Whether its prompt has terms, usable or not.
+fn has_block(delegation: &Delegation) -> bool {
+    Block::of_task(&delegation.prompt) != Ok(None)
 }
 
 fn refusal(denial: Denial) -> Response {

@@ -35,6 +35,14 @@ impl Codex<'_> {
         if thread.id == self.event.caller.agent.as_str() { Some(thread) } else { None }
     }
 
+    /// The name in `address`, unless that is the path of an agent that is not the caller's own child.
+    pub fn child_name<'n>(&self, address: &'n str) -> Option<&'n str> {
+        let Some((parent, name)) = address.rsplit_once('/') else { return Some(address) };
+        let own =
+            if self.event.caller.agent.is_main() { tools::ROOT.into() } else { self.thread()?.agent_path? };
+        if parent == own { Some(name) } else { None }
+    }
+
     fn parent(&self, thread: &Thread) -> Option<AgentId> {
         Some(agent_of(thread.parent_thread_id.as_ref()?, self.sent.session_id.as_ref()?))
     }

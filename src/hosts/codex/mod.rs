@@ -6,6 +6,7 @@ mod gaps;
 pub mod hook;
 mod host;
 pub mod install;
+mod slips;
 mod tasks;
 mod thread;
 mod tools;

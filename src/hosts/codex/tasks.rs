@@ -7,19 +7,26 @@ use crate::engine::{self, Event};
 use crate::files;
 use crate::ids::{AgentId, CallId};
 use crate::journal::Journal;
-use crate::journal::store::{Sealed, Session};
+use crate::journal::store::{Binding, Sealed, Session};
 
 /// The folder in a session's state.
 const FOLDER: &str = "tasks";
 
 #[derive(Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
 pub struct Task {
-    /// The terms from its parent's `sdc bind`, as they were written.
+    /// The terms from its parent's `sdc bind`, as the body of a block.
     pub block: Option<String>,
     /// The call that spawned it.
     pub call: Option<CallId>,
     /// The call whose `sdc bind` was taken last.
     pub bound_by: Option<CallId>,
+    /// Its name, from when its parent tries to bind terms to it until it is spawned.
+    pub awaited_as: Option<String>,
+    /// The last such try filed nothing.
+    pub has_failed: bool,
+    /// Its spawn was refused once, because it has no terms while other terms wait.
+    pub was_queried: bool,
 }
 
 /// The tasks of one session. Each is known by its parent and its name, which Codex keeps unique.
@@ -52,19 +59,48 @@ impl Tasks {
         self.file(parent, name).write(task, &self.session.project.store.key()?)
     }
 
-    /// The address by which the engine knows the task's agent, once that has been spawned.
-    pub fn address(&self, name: &str, task: &Task) -> Result<Option<String>> {
-        let Some(call) = &task.call else { return Ok(None) };
-        let journal = Journal::on_disk(self.session.clone(), None)?;
-        // Another parent may have a child of the same name, so the id is better.
-        if let Some(binding) = journal.bindings()?.iter().find(|binding| binding.call.as_ref() == Some(call))
-        {
-            return Ok(Some(binding.agent.to_string()));
+    /// The names that `parent` has tried to bind terms to, and has not spawned.
+    pub fn awaited(&self, parent: &AgentId) -> Result<Vec<String>> {
+        let key = self.session.project.store.key()?;
+        let mut names = Vec::new();
+        for file in self.session.all_sealed(&folder_of(parent))? {
+            if let Some(Task { awaited_as: Some(name), .. }) = file.read(&key)? {
+                names.push(name);
+            }
         }
-        Ok(journal.launch(call)?.map(|_| name.into()))
+        names.sort();
+        Ok(names)
+    }
+
+    /// The task's agent, once that has started.
+    pub fn agent(&self, parent: &AgentId, name: &str, task: &Task) -> Result<Option<AgentId>> {
+        if task.call.is_none() {
+            return Ok(None);
+        }
+        // A later spawn that Codex refused for repeating the name has another call, so the name counts too.
+        let is_its = |binding: &Binding| {
+            let is_sibling = binding.parent.clone().unwrap_or_else(AgentId::main) == *parent;
+            binding.call == task.call || (is_sibling && binding.name.as_deref() == Some(name))
+        };
+        let bindings = Journal::on_disk(self.session.clone(), None)?.bindings()?;
+        Ok(bindings.into_iter().rfind(is_its).map(|binding| binding.agent))
+    }
+
+    /// The address by which the engine knows the task's agent, once that has been spawned.
+    pub fn address(&self, parent: &AgentId, name: &str, task: &Task) -> Result<Option<String>> {
+        let Some(call) = &task.call else { return Ok(None) };
+        // Another parent may have a child of the same name, so the id is better.
+        if let Some(agent) = self.agent(parent, name, task)? {
+            return Ok(Some(agent.to_string()));
+        }
+        Ok(Journal::on_disk(self.session.clone(), None)?.launch(call)?.map(|_| name.into()))
     }
 
     fn file(&self, parent: &AgentId, name: &str) -> Sealed {
-        self.session.sealed_named(FOLDER, &files::digest(format!("{parent}/{name}").as_bytes()))
+        self.session.sealed_named(&folder_of(parent), &files::digest(name.as_bytes()))
     }
+}
+
+fn folder_of(parent: &AgentId) -> String {
+    format!("{FOLDER}/{}", files::name(parent.as_str()))
 }

@@ -13,7 +13,7 @@ pub struct Thread {
     pub id: String,
     pub parent_thread_id: Option<String>,
     /// The names of the tasks that lead to it, as in `/root/tests/unit`. The first protocol has none.
-    agent_path: Option<String>,
+    pub agent_path: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -2,14 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use crate::analysis::by_name;
 use crate::analysis::call::{Access, Call, Delegation, FileOperation, Recipient, ShellLine, Work};
 use crate::analysis::shell::{Literal, literal_commands};
-use crate::hosts::patch::{self, Patch};
+use crate::hosts::patch::Patch;
+use crate::hosts::paths;
 use crate::json::Object;
 
 /// The address of the main agent.
-const ROOT: &str = "/root";
+pub const ROOT: &str = "/root";
+/// The names under which Codex gives the shell its patch tool.
+const PATCH_PROGRAMS: [&str; 2] = ["apply_patch", "applypatch"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tool {
@@ -53,7 +58,7 @@ pub fn call<'a>(name: &str, input: &Object<'a>, folder: &Path) -> Call<'a> {
         }
         None => work(name, input, folder),
     };
-    Call { tool: tool.into(), arguments: input.raw, work }
+    Call { tool: tool.into(), arguments: input.raw, work: paths::if_unambiguous(work) }
 }
 
 fn work<'a>(name: &'a str, input: &Object, folder: &Path) -> (&'a str, Work) {
@@ -68,7 +73,7 @@ fn work<'a>(name: &'a str, input: &Object, folder: &Path) -> (&'a str, Work) {
         }
         Tool::Patch => ("Edit", Work::Malformed("the event's `tool_input` has no patch")),
         Tool::Image => {
-            let path = patch::literal(folder, &text("path"));
+            let path = paths::literal(folder, &text("path"));
             ("Read", Work::Files(vec![FileOperation { path, access: Access::Read }]))
         }
         Tool::Spawn => {
@@ -76,7 +81,7 @@ fn work<'a>(name: &'a str, input: &Object, folder: &Path) -> (&'a str, Work) {
                 agent_type: input.text("agent_type").unwrap_or_else(|| "default".into()),
                 name: input.text("task_name"),
                 description: text("task_name"),
-                prompt: text("message"),
+                prompt: message(input),
                 background: true,
                 ..Delegation::default()
             };
@@ -85,13 +90,21 @@ fn work<'a>(name: &'a str, input: &Object, folder: &Path) -> (&'a str, Work) {
         Tool::Message => {
             let address = input.text("target").unwrap_or_else(|| text("id"));
             let to = Recipient { is_main: address == ROOT, address };
-            ("SendMessage", Work::Message { to, text: text("message") })
+            ("SendMessage", Work::Message { to, text: message(input) })
         }
         Tool::Wait => (name, Work::Report { answer: None }),
         Tool::Interrupt => ("TaskStop", Work::Poll),
         Tool::Plan => ("TodoWrite", Work::Inert),
         Tool::Other => (name, by_name::work(name, input)),
     }
+}
+
+/// What one agent says to another. The first protocol takes it as `message`, or as a list of `items`.
+fn message(input: &Object) -> String {
+    let items: Vec<Value> = input.get("items").unwrap_or_default();
+    let mut parts = Vec::from_iter(input.text("message"));
+    parts.extend(items.iter().filter_map(|item| item["text"].as_str()).map(String::from));
+    parts.join("\n")
 }
 
 /// The patch that a call applies, and the folder that it is applied in.
@@ -103,16 +116,22 @@ pub fn patch_of(name: &str, input: &Object, folder: &Path) -> Option<(String, Pa
     }
 }
 
-/// The patch of a line that is `apply_patch <<EOF`, alone or after a `cd`. Codex applies that itself.
+/// The patch of a line that is `apply_patch <<EOF` or `apply_patch PATCH`, alone or after a `cd`.
 fn piped_patch(line: &str, folder: &Path) -> Option<(String, PathBuf)> {
-    if !line.contains("apply_patch") {
+    if !PATCH_PROGRAMS.iter().any(|program| line.contains(program)) {
         return None;
     }
     let mut commands = literal_commands(line)?;
     let Literal { words, input } = commands.pop()?;
-    if words != ["apply_patch"] {
+    let (program, arguments) = words.split_first()?;
+    if !PATCH_PROGRAMS.contains(&program.as_str()) {
         return None;
     }
+    let patch = match arguments {
+        [] => input?,
+        [patch] => patch.clone(),
+        _ => return None,
+    };
     let folder = match commands.as_slice() {
         [] => folder.into(),
         [before] => match before.words.as_slice() {
@@ -121,5 +140,5 @@ fn piped_patch(line: &str, folder: &Path) -> Option<(String, PathBuf)> {
         },
         _ => return None,
     };
-    Some((input?, folder))
+    Some((patch, folder))
 }

@@ -24,7 +24,7 @@ pub struct Sent<'a> {
     pub root: String,
     directory: PathBuf,
     #[serde(default)]
-    servers: Vec<String>,
+    pub servers: Vec<String>,
     /// The shell that runs commands.
     #[serde(default)]
     pub shell: PathBuf,
@@ -39,6 +39,8 @@ pub struct Sent<'a> {
     args: Option<&'a RawValue>,
     #[serde(default)]
     resumes: bool,
+    /// The session that started the one which the call resumes.
+    resumed_parent: Option<AgentId>,
     /// Whether a failed command got as far as its shell.
     #[serde(default)]
     has_started: bool,
@@ -98,12 +100,14 @@ impl<'a> Sent<'a> {
     }
 
     pub fn given(&self) -> Given<'a, '_> {
+        let is_stranger_to = |agent: &Subagent| self.resumed_parent.as_ref() != Some(&agent.id);
         Given {
             tool: &self.tool,
             args: Object::of(self.args),
             folder: &self.directory,
             servers: &self.servers,
             resumes: self.resumes,
+            resumes_stranger: self.resumes && self.agent.as_ref().is_some_and(is_stranger_to),
         }
     }
 

@@ -4,6 +4,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::event::{Name, Sent};
+use super::tools::mcp_name;
 use super::{OPENCODE, grep};
 use crate::analysis::call::Call;
 use crate::analysis::{Dialect, Grep, Habits};
@@ -22,6 +23,10 @@ must_run = [\"Bash(pytest *)\"]
 Other keys: read, forbid, tools, deny_tools, max_calls, max_minutes, output, must_write. `write = []` is read-only. \
 Give parallel agents scopes that do not overlap. To grant an agent one more file, resume it by its task_id with a block \
 that has `add_write`. You get a receipt of what each agent really changed.";
+
+/// Tools whose names in rules differ by more than case.
+const RENAMED: &[(&str, &str)] =
+    &[("apply_patch", "Edit"), ("question", "AskUserQuestion"), ("plan_exit", "ExitPlanMode")];
 
 pub struct OpenCode<'a>(pub &'a Sent<'a>);
 
@@ -54,7 +59,9 @@ impl Host for OpenCode<'_> {
     }
 
     fn gaps(&self, terms: &Terms) -> Vec<String> {
-        gaps::renamed_tools(terms, &[("apply_patch", "Edit"), ("question", "AskUserQuestion")])
+        let mut gaps = gaps::renamed_tools(terms, RENAMED);
+        gaps.extend(gaps::misnamed(terms, |tool| mcp_name(tool, &self.0.servers)));
+        gaps
     }
 
     fn habits(&self) -> Habits {

@@ -7,6 +7,7 @@ import { basename } from "node:path";
 
 const { hook, shells, duties } = INSTALLATION;
 const PATIENCE_MS = 60_000;
+const BLOCK = /(?:```|~~~|<).*contract/i;
 const REPORT = /(<task_(?:result|error)>\n)([\s\S]*)(\n<\/task_(?:result|error)>)/;
 const TASK_ENDED = /^<task id="([^"]+)" state="(completed|error)">/;
 
@@ -54,7 +55,7 @@ export const Sdc = async ({ client, directory }) => {
     client.tui.showToast({ body: { message, variant: "warning" } }).catch(() => {});
   }
 
-  // If sdc cannot answer, the main agent goes on and a subagent is refused.
+  // If sdc cannot answer, the main agent goes on, unless it hands out terms, and a subagent is refused.
   async function send(name, own, fields = {}) {
     const { parentID: parent, agent: type } = own.info;
     const agent = parent && { id: own.id, parent, type, call: own.call };
@@ -65,7 +66,8 @@ export const Sdc = async ({ client, directory }) => {
       reply = JSON.parse((await run(event)) || "{}");
     } catch (error) {
       const cause = `sdc did not answer: ${error.message.trim()}. Run \`sdc doctor --host opencode\`.`;
-      const mayBeRestricted = agent || process.env.SDC_CONTRACT;
+      const mayHaveTerms = fields.tool === "task" && BLOCK.test(fields.args?.prompt);
+      const mayBeRestricted = agent || mayHaveTerms || process.env.SDC_CONTRACT;
       reply = { deny: error.refusal || (mayBeRestricted && cause), systemMessage: cause };
     }
     if (reply.systemMessage) show(reply.systemMessage);
@@ -104,7 +106,8 @@ export const Sdc = async ({ client, directory }) => {
     if (part.type === "text") session(part.sessionID).lastText = part.text;
     if (part.type !== "tool") return;
     const child = part.tool === "task" ? part.state.metadata?.sessionId : undefined;
-    const key = `${part.sessionID} ${part.callID}`;
+    // A subtask that a command starts is announced under its part's id.
+    const key = [part.callID, part.id].map((id) => `${part.sessionID} ${id}`).find((key) => calls.has(key));
     const call = calls.get(key);
     if (child) session(child).call ??= call?.callID;
     if (call && part.state.status === "error") {
@@ -168,7 +171,7 @@ export const Sdc = async ({ client, directory }) => {
       // Given an id that it does not know, the task tool starts a new agent.
       const resumed = tool === "task" && args.task_id && (await known(args.task_id).catch(() => {}));
       // Some providers number their calls afresh in each message, so sdc is given an id of the plugin's.
-      const call = { tool, callID: randomUUID(), args, resumes: Boolean(resumed) };
+      const call = { tool, callID: randomUUID(), args, resumes: Boolean(resumed), resumedParent: resumed?.info?.parentID };
       const { deny, context, tag } = await send("before", own, call);
       if (deny) throw new Error(deny);
       calls.set(`${sessionID} ${callID}`, { ...call, note: context, tag });
@@ -190,13 +193,14 @@ export const Sdc = async ({ client, directory }) => {
       const child = tool === "task" ? sessionId : undefined;
       if (child && !background) result.output = await settle(child, result.output);
 
-      // An MCP tool's result is a list of parts.
-      const member = Array.isArray(result.content) ? "content" : "output";
-      const fields = { ...call, child, background, exit, output: result[member] };
-      const { output, context } = await send("after", own, fields);
-      result[member] = output ?? result[member];
+      // An MCP tool's result is a list of parts, and may come as data too.
+      const { content, structuredContent } = result;
+      const isMcp = Array.isArray(content);
+      const given = isMcp ? { content, structuredContent } : result.output;
+      const { output, context } = await send("after", own, { ...call, child, background, exit, output: given });
+      if (output !== undefined) Object.assign(result, isMcp ? output : { output });
       const text = [note, ...own.unsaid.splice(0), context].filter(Boolean).join("\n");
-      if (text && member === "content") result.content.push({ type: "text", text });
+      if (text && isMcp) result.content.push({ type: "text", text });
       else if (text) result.output += `\n\n${text}`;
     },
 

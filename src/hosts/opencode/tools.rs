@@ -7,7 +7,8 @@ use crate::analysis::call::{
     Access, Call, Delegation, FileOperation, LaunchKind, Recipient, ShellLine, Spawning, Work,
 };
 use crate::history::{Asked, Replacement};
-use crate::hosts::patch::{Patch, literal};
+use crate::hosts::patch::Patch;
+use crate::hosts::paths::{self, literal};
 use crate::json::Object;
 
 /// One call as OpenCode gives it.
@@ -20,6 +21,8 @@ pub struct Given<'a, 'b> {
     pub servers: &'b [String],
     /// Whether its `task_id` names an agent that exists.
     pub resumes: bool,
+    /// Whether the caller is a subagent, and that agent is not its child.
+    pub resumes_stranger: bool,
 }
 
 impl<'a> Given<'a, '_> {
@@ -32,7 +35,7 @@ impl<'a> Given<'a, '_> {
                 (tool, work)
             }
         };
-        Call { tool, arguments: self.args.raw, work }
+        Call { tool, arguments: self.args.raw, work: paths::if_unambiguous(work) }
     }
 
     /// The change that it asks for in its one file.
@@ -90,6 +93,10 @@ impl<'a> Given<'a, '_> {
                     }),
                 )
             }
+            // The prompt would run under the other agent's terms, or in the main session under none.
+            "task" if self.resumes_stranger => {
+                ("SendMessage", Work::Malformed("a subagent may resume only a task that it started"))
+            }
             "task" if self.resumes => {
                 let to = Recipient { address: self.text("task_id"), is_main: false };
                 ("SendMessage", Work::Message { to, text: self.text("prompt") })
@@ -134,7 +141,7 @@ impl<'a> Given<'a, '_> {
 }
 
 /// `mcp__server__tool` for OpenCode's `server_tool`. Of servers whose names fit, the longest is meant.
-fn mcp_name(tool: &str, servers: &[String]) -> Option<String> {
+pub fn mcp_name(tool: &str, servers: &[String]) -> Option<String> {
     let is_odd = |letter: char| !letter.is_ascii_alphanumeric() && letter != '-';
     let spelt = servers.iter().map(|server| server.replace(is_odd, "_"));
     let server = spelt.filter(|server| tool.starts_with(&format!("{server}_"))).max_by_key(String::len)?;

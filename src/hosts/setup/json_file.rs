@@ -17,6 +17,8 @@ pub struct JsonFile {
     /// The byte-order mark that the file starts with, or nothing.
     mark: &'static str,
     root: CstRootNode,
+    /// All of the file, if it was read blank.
+    blank: Option<String>,
 }
 
 impl JsonFile {
@@ -31,13 +33,15 @@ impl JsonFile {
         ensure!(!bytes.contains(&0), "not UTF-8; save the file as UTF-8");
         let mark = if bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) { BYTE_ORDER_MARK } else { "" };
         let mut json = text::decode(bytes)?;
+        let mut blank = None;
         if json.trim().is_empty() {
+            blank = Some(format!("{mark}{json}"));
             json = "{}\n".into();
         }
         // The editor would take comments and trailing commas. The client does not.
         let value: Value = serde_json::from_str(&json).context("not valid JSON")?;
         ensure!(value.is_object(), "the top level is not a JSON object");
-        Ok(Self { mark, root: CstRootNode::parse(&json, &ParseOptions::default())? })
+        Ok(Self { mark, blank, root: CstRootNode::parse(&json, &ParseOptions::default())? })
     }
 
     /// The whole file.
@@ -52,7 +56,13 @@ impl JsonFile {
     /// The whole file, spaced as in `layout` if that is all that differs.
     pub fn text_as(&self, layout: Option<&Layout>) -> String {
         let text = self.text();
-        layout.and_then(|layout| layout.restore(&text)).unwrap_or(text)
+        let Some(layout) = layout else { return text };
+        if self.value() == Value::Object(Default::default())
+            && let Some(blank) = layout.restore(self.mark)
+        {
+            return blank;
+        }
+        layout.restore(&text).unwrap_or(text)
     }
 
     /// The object, to edit.
@@ -60,8 +70,9 @@ impl JsonFile {
         self.root.object_value_or_set()
     }
 
+    /// How it is spaced. Ask before any edit.
     pub fn layout(&self) -> Layout {
-        let text = self.text();
+        let text = self.blank.clone().unwrap_or_else(|| self.text());
         let gaps = text.split(|letter: char| !letter.is_ascii_whitespace()).enumerate();
         let gaps = gaps.filter(|(_, gap)| !gap.is_empty()).map(|(at, gap)| (at, gap.to_owned()));
         Layout { gaps: gaps.collect(), digest: files::digest(text.as_bytes()) }

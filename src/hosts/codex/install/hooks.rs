@@ -4,12 +4,13 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject};
 use serde_json::{Map, Value, json};
 
 use crate::hosts::setup::binaries::HOOK;
 use crate::hosts::setup::json_file::{JsonFile, member};
+use crate::text::plain;
 
 pub const EVENTS: [&str; 8] = [
     "SessionStart",
@@ -21,6 +22,7 @@ pub const EVENTS: [&str; 8] = [
     "Stop",
     "SessionEnd",
 ];
+const TOP_KEYS: [&str; 2] = ["description", "hooks"];
 const ARGUMENTS: &str = " --host codex";
 const TIMEOUT_SECONDS: u32 = 60;
 /// The most that Codex allows for SessionEnd.
@@ -45,6 +47,32 @@ pub fn handler(event: &str, command: &str) -> Value {
 /// The value of a `hooks` key that has nothing else.
 pub fn entries(command: &str) -> Map<String, Value> {
     EVENTS.iter().map(|event| ((*event).into(), json!([{"hooks": [handler(event, command)]}]))).collect()
+}
+
+/// Reads the file, and fails if Codex would not: one fault makes it skip every hook there, sdc's too.
+pub fn read_as_codex(path: &Path) -> Result<JsonFile> {
+    let file = JsonFile::read(path)?;
+    ensure_loadable(&file).with_context(|| format!("Codex runs none of the hooks in {}", path.display()))?;
+    Ok(file)
+}
+
+fn ensure_loadable(file: &JsonFile) -> Result<()> {
+    ensure!(!file.text().starts_with('\u{FEFF}'), "it starts with a byte-order mark; save it without one");
+    let value = file.value();
+    let mut keys = value.as_object().into_iter().flat_map(Map::keys);
+    if let Some(key) = keys.find(|key| !TOP_KEYS.contains(&key.as_str())) {
+        bail!("it has the key `{}`; Codex takes only `description` and `hooks`", plain(key));
+    }
+    for (event, groups) in value["hooks"].as_object().into_iter().flatten() {
+        for handler in items(groups).iter().flat_map(|group| items(&group["hooks"])) {
+            ensure!(handler["type"].is_string(), "a hook for {} has no `type`", plain(event));
+        }
+    }
+    Ok(())
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The group and the place in it of sdc's handler for `event`.

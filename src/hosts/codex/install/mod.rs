@@ -70,7 +70,7 @@ impl Setup for Installation {
         folder.ensure_ours(&[])?;
         let updated = folder.is_installed();
         let path = self.hooks_file();
-        let mut file = JsonFile::read(&path)?;
+        let mut file = hooks::read_as_codex(&path)?;
         let mut receipt: Receipt<Before> = folder.receipt();
         if !hooks::has_any(&file.value()) {
             let layout = if path.symlink_metadata().is_ok() { Some(file.layout()) } else { None };

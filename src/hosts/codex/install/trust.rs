@@ -7,11 +7,10 @@ use serde_json::{Value, json};
 
 use super::hooks::{self, EVENTS};
 use crate::hosts::setup::Finding;
-use crate::hosts::setup::json_file::JsonFile;
 use crate::{files, text};
 
 pub fn finding(hooks_file: &Path, config_file: &Path, command: &str) -> Result<Finding> {
-    let file = JsonFile::read(hooks_file)?.value();
+    let file = hooks::read_as_codex(hooks_file)?.value();
     let config =
         read_config(config_file).with_context(|| format!("cannot read {}", config_file.display()))?;
     if config["features"]["hooks"] == false {
