@@ -55,7 +55,7 @@ impl Engine<'_> {
         let links = amended.links(Source::Task, self.workspace.project());
         let line = summary("amended", amended.id(), &links);
         let line = line.map(|line| line + " The policy's terms and your own still apply.");
-        Ok(Followed::Bound { context: Vec::from_iter(line), gaps: self.gaps(&links) })
+        Ok(Followed::bound(Vec::from_iter(line), self.gaps(&links)))
     }
 
     /// The agent with this id or name, if the sender started it. A name that was given twice means the later one.

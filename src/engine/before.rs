@@ -23,25 +23,25 @@ pub struct Judgement {
     pub chain: Chain,
     pub action: Action,
     pub decision: Decision,
-    /// Lines for the model.
-    context: Vec<String>,
-    /// Lines for the user.
-    notices: Vec<String>,
-    /// The shell line with its tag for the kernel layer.
+    remarks: Remarks,
+    /// The shell line with its tag for the shell prefix.
     tagged: Option<String>,
+}
+
+/// What sdc has to say of a call, besides its decision.
+#[derive(Default)]
+pub(super) struct Remarks {
+    /// For the model.
+    context: Vec<String>,
+    /// For the user's screen.
+    notices: Vec<String>,
+    /// For the log.
+    warnings: Vec<String>,
 }
 
 /// What comes of a call that delegates or reports, once the judge has let it through.
 pub(super) enum Followed {
-    Done {
-        context: Vec<String>,
-        warnings: Vec<String>,
-    },
-    /// Terms were set, of which the host cannot enforce all that `gaps` tell of.
-    Bound {
-        context: Vec<String>,
-        gaps: Vec<String>,
-    },
+    Done(Remarks),
     Refused(Decision),
 }
 
@@ -64,17 +64,10 @@ impl Engine<'_> {
         if earlier.is_none() {
             self.note_new_call(&held)?;
         }
-        let mut context = Vec::new();
-        let mut warnings = Vec::new();
-        let mut notices = Vec::new();
+        let mut remarks = Remarks::default();
         if decision.lets_through() && !is_settled {
             match self.follow(caller, call, &held, earlier.as_ref())? {
-                Followed::Done { context: lines, warnings: found } => (context, warnings) = (lines, found),
-                Followed::Bound { context: lines, gaps } => {
-                    context = [lines, gaps.clone()].concat();
-                    warnings.clone_from(&gaps);
-                    notices = gaps;
-                }
+                Followed::Done(made) => remarks = made,
                 Followed::Refused(refusal) => decision = refusal,
             }
         }
@@ -83,21 +76,22 @@ impl Engine<'_> {
             let agreed = self.if_agreed(&held, &action, &decision);
             let running_under = agreed.as_ref().unwrap_or(&held);
             if !is_settled {
-                warnings.extend(self.keep_before(call, &action, running_under, &mut judged)?);
-                warnings.extend(self.watch_refs(call, &action, &held));
+                remarks.warnings.extend(self.keep_before(call, &action, running_under, &mut judged)?);
+                remarks.warnings.extend(self.watch_refs(call, &action, &held));
                 self.charge(&action, &held, caller.time)?;
             }
             tagged = self.tag(call, &action, running_under, &mut judged)?;
         }
         if held.binding.is_some() && call.maker == Maker::Model {
-            context.extend(self.journal.take_note(&held.agent, super::grant::TOPIC)?);
+            remarks.context.extend(self.journal.take_note(&held.agent, super::grant::TOPIC)?);
         }
 
         judged.ruling = Ruling::from(&decision);
         if earlier.is_none_or(|earlier| earlier.code() != judged.ruling.code()) {
-            turn.commit(held.entry(Fact::Judged(judged.into())).with_warnings(warnings), &mask)?;
+            let entry = held.entry(Fact::Judged(judged.into())).with_warnings(remarks.warnings.clone());
+            turn.commit(entry, &mask)?;
         }
-        Ok(Judgement { chain: held.chain, action, decision, context, notices, tagged })
+        Ok(Judgement { chain: held.chain, action, decision, remarks, tagged })
     }
 
     pub(super) fn analyse(&self, caller: &Caller, call: &Call, held: &Held) -> Result<Action> {
@@ -241,7 +235,17 @@ fn earlier_ruling(turn: &Turn, judged: &Judged, mask: &Mask) -> Result<Option<Ru
 
 impl Followed {
     pub fn telling(context: Vec<String>) -> Self {
-        Self::Done { context, warnings: Vec::new() }
+        Self::Done(Remarks { context, ..Remarks::default() })
+    }
+
+    pub fn warning(warnings: Vec<String>) -> Self {
+        Self::Done(Remarks { warnings, ..Remarks::default() })
+    }
+
+    /// Terms were set. Everyone is told of the `gaps`, which are those that the host cannot enforce.
+    pub fn bound(mut context: Vec<String>, gaps: Vec<String>) -> Self {
+        context.extend(gaps.clone());
+        Self::Done(Remarks { context, notices: gaps.clone(), warnings: gaps })
     }
 
     pub fn refused(denial: Denial, mode: Mode) -> Self {
@@ -258,8 +262,8 @@ impl From<Judgement> for Response {
         };
         Self {
             answer,
-            context: judgement.context,
-            notices: judgement.notices,
+            context: judgement.remarks.context,
+            notices: judgement.remarks.notices,
             command: judgement.tagged,
             ..Self::default()
         }

@@ -64,7 +64,7 @@ impl Engine<'_> {
         context.extend(self.overlaps(&launch, &links)?);
         self.journal.lock()?.save_launch(&launch)?;
         let standing = self.standing().links_for(&delegation.agent_type);
-        Ok(Followed::Bound { context, gaps: self.gaps(links.iter().chain(&standing)) })
+        Ok(Followed::bound(context, self.gaps(links.iter().chain(&standing))))
     }
 
     /// Notes a call that may start agents of its own accord, so that they get their parent's chain.

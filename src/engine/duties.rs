@@ -143,7 +143,7 @@ impl Engine<'_> {
             let judged = Judged { call, ruling: Ruling::Observed(fault.into()), ..Judged::default() };
             self.journal.lock()?.commit(held.entry(Fact::Judged(judged.into())), &Mask::of(&held.chain))?;
         }
-        Ok(Followed::Done { context: Vec::new(), warnings: owed.warnings })
+        Ok(Followed::warning(owed.warnings))
     }
 
     fn owed(&self, answer: Option<&str>, held: &Held) -> Result<Owed> {
