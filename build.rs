@@ -23,6 +23,10 @@ const ARCHIVES: &[(&str, &str)] = &[
     ("util", "-l:libutil.a"),
 ];
 
+/// A linker script that leaves out the Rust code's unwinding tables, which are a tenth of the binary.
+/// A release build aborts on a panic and has no symbols for a backtrace, so nothing reads them.
+const WITHOUT_UNWINDING: &str = "SECTIONS { /DISCARD/ : { *.rcgu.o(.eh_frame) } } INSERT AFTER .text;\n";
+
 const TRIAL: &str = "fn main() { std::thread::spawn(|| ()).join().unwrap() }";
 
 fn main() -> io::Result<()> {
@@ -60,15 +64,23 @@ fn link_statically() -> io::Result<()> {
     for (name, archives) in ARCHIVES {
         fs::write(folder.join(format!("lib{name}.so")), format!("GROUP({archives})\n"))?;
     }
-    let link_args = [format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()];
-    if trial_runs(&folder, &link_args).unwrap_or(false) {
-        for arg in link_args {
-            println!("cargo::rustc-link-arg-bins={arg}");
-        }
-    } else {
+    let mut link_args = vec![format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()];
+    if !trial_runs(&folder, &link_args).unwrap_or(false) {
         println!(
             "cargo::warning=cannot link statically (is libc.a installed?), so sdc will start more slowly"
         );
+        return Ok(());
+    }
+
+    // Not every linker can fold identical functions.
+    let script = folder.join("without-unwinding.ld");
+    fs::write(&script, WITHOUT_UNWINDING)?;
+    let trimming = vec!["-Wl,--icf=all".to_owned(), format!("-T{}", script.display())];
+    if trial_runs(&folder, &[link_args.clone(), trimming.clone()].concat()).unwrap_or(false) {
+        link_args.extend(trimming);
+    }
+    for arg in link_args {
+        println!("cargo::rustc-link-arg-bins={arg}");
     }
     Ok(())
 }
