@@ -1,6 +1,7 @@
 //! The command line: one thin file per command, grouped by area.
 
 mod afterwards;
+mod ancestry;
 mod behaviour;
 mod contracts;
 mod definitions;

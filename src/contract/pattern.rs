@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+use icu_normalizer::ComposingNormalizerBorrowed;
 use serde::{Deserialize, Serialize};
 
 use super::glob;
@@ -237,11 +238,15 @@ fn folded(path: &Path, reach: Reach) -> Cow<'_, str> {
     if reach == Reach::Forbid { lower(path.to_string_lossy()) } else { path.to_string_lossy() }
 }
 
+/// One spelling for all that a Mac's disk takes for the same name: any letter case, and accents as part of
+/// their letter or after it.
 fn lower(text: Cow<str>) -> Cow<str> {
-    if text.is_ascii() && !text.contains(|c: char| c.is_ascii_uppercase()) {
-        text
+    if !text.is_ascii() {
+        ComposingNormalizerBorrowed::new_nfc().normalize(&text.to_lowercase()).into_owned().into()
+    } else if text.contains(|c: char| c.is_ascii_uppercase()) {
+        text.to_ascii_lowercase().into()
     } else {
-        text.to_lowercase().into()
+        text
     }
 }
 
@@ -263,6 +268,8 @@ mod tests {
         for (reach, patterns, path, expected) in [
             (Scope, "src/*.py", "src/a.py", true),
             (Scope, "src/*", "src/a/b.py", false),
+            (Forbid, "donn\u{e9}es/**", "donne\u{301}es/a", true),
+            (Forbid, "DONNE\u{301}ES/**", "donn\u{e9}es/a", true),
             (Scope, "*.py", "src/a.py", false),
             (Scope, "**/*.py", ".hidden/.a.py", true),
             (Scope, "**/*.py", "/elsewhere/a.py", false),

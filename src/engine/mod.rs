@@ -29,6 +29,7 @@ mod release;
 mod screen;
 mod session;
 mod setting;
+pub mod starter;
 pub mod story;
 mod tag;
 #[cfg(test)]

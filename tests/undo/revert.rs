@@ -197,3 +197,24 @@ fn a_revert_that_is_killed_can_be_finished_or_undone() {
         sandbox.sdc(&["audit", "--verify"]).ok();
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_script_cannot_hide_a_revert_that_the_hook_would_stop() {
+    let sandbox = repository("echo old > proven; echo old > inferred");
+    let session = session_of(&sandbox, &["a", "b"]);
+    session.write("b", "proven", "b's\n");
+    sandbox.write(sandbox.root.join("change"), "echo changed > inferred");
+    session.run("b", "sh ../change");
+    let before = sandbox.files();
+    let in_script_of = |agent: &str, path: &str| {
+        sandbox.write(sandbox.root.join("script"), format!("{SDC} revert b {path} > ../said 2>&1; true"));
+        session.run(agent, "sh ../script && true");
+        sandbox.read("../said")
+    };
+    assert!(in_script_of("a", "proven").contains("may not revert another"));
+    assert!(in_script_of("b", "inferred").contains("may be the user's"));
+    assert!(in_script_of("main", "inferred").contains("may be the user's"));
+    assert_eq!(sandbox.files(), before);
+    assert!(in_script_of("main", "proven").contains("restored proven"));
+}

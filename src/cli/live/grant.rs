@@ -7,9 +7,10 @@ use std::time::SystemTime;
 use anyhow::Result;
 use serde_json::json;
 
-use super::ancestry;
+use crate::cli::ancestry;
 use crate::cli::{Outcome, here, print_json, status, stdout};
-use crate::engine::grant::{Extent, Granted, grant, refuse_subagents};
+use crate::engine::grant::{Extent, Granted, grant};
+use crate::engine::starter::refuse_subagents;
 use crate::engine::story::{Found, Matches, find_agents};
 use crate::journal::entry::Grant;
 use crate::journal::store::Store;

@@ -1,6 +1,5 @@
 //! Commands for while agents are at work.
 
-mod ancestry;
 mod grant;
 pub mod status;
 mod watch;

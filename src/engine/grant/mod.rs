@@ -1,14 +1,12 @@
 //! A person widens an agent's task link. The other links of its chain stay as they are.
 
 mod hindrance;
-mod starter;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
 pub use hindrance::{Extent, Hindrance};
-pub use starter::{Starter, refuse_subagents};
 
 use super::story::Found;
 use crate::analysis::Workspace;

@@ -1,4 +1,4 @@
-//! Refuses a grant that a subagent's script makes. One that a call shows is denied by the hook.
+//! Refuses a grant or a revert that is hidden in an agent's script. One that a call shows is the hook's to judge.
 
 use std::time::SystemTime;
 
@@ -22,7 +22,7 @@ pub struct Starter {
     pub is_unknown_call: bool,
 }
 
-/// A subagent's command that does more than its text shows.
+/// An agent's command that does more than its text shows.
 struct Script {
     agent: AgentId,
     call: Option<CallId>,
@@ -30,17 +30,26 @@ struct Script {
     has_ended: bool,
 }
 
-/// Fails if a subagent's command has started this process, or may have.
-pub fn refuse_subagents(project: &Project, starter: &Starter) -> Result<()> {
-    let digests: Vec<_> =
-        starter.lines.iter().map(|line| files::short_digest(untagged(line).as_bytes())).collect();
-    let now = SystemTime::now();
-    let mut scripts = Vec::new();
-    for (session, written) in project.sessions_with_times()? {
-        if clock::since(written, now) < SILENCE {
-            scripts.extend(scripts_of(&session)?);
-        }
+impl Starter {
+    fn digests(&self) -> Vec<String> {
+        self.lines.iter().map(|line| files::short_digest(untagged(line).as_bytes())).collect()
     }
+}
+
+/// The agent whose running script has started this process, where the processes above it show that.
+pub fn agent_behind(project: &Project, starter: &Starter) -> Result<Option<AgentId>> {
+    let digests = starter.digests();
+    let mut scripts = recent_scripts(project)?.into_iter();
+    Ok(scripts
+        .rfind(|script| !script.has_ended && digests.contains(&script.digest))
+        .map(|script| script.agent))
+}
+
+/// Fails if a subagent's command has started this process to make a grant, or may have.
+pub fn refuse_subagents(project: &Project, starter: &Starter) -> Result<()> {
+    let digests = starter.digests();
+    let mut scripts = recent_scripts(project)?;
+    scripts.retain(|script| !script.agent.is_main());
     if let Some(script) = scripts.iter().rfind(|script| digests.contains(&script.digest)) {
         bail!(
             "nothing was granted, since a command of agent {} started this. {WAY_OUT}",
@@ -58,12 +67,23 @@ pub fn refuse_subagents(project: &Project, starter: &Starter) -> Result<()> {
     Ok(())
 }
 
+fn recent_scripts(project: &Project) -> Result<Vec<Script>> {
+    let now = SystemTime::now();
+    let mut scripts = Vec::new();
+    for (session, written) in project.sessions_with_times()? {
+        if clock::since(written, now) < SILENCE {
+            scripts.extend(scripts_of(&session)?);
+        }
+    }
+    Ok(scripts)
+}
+
 fn scripts_of(session: &Session) -> Result<Vec<Script>> {
     let mut scripts: Vec<Script> = Vec::new();
     session.log().read_from(0, |record| {
         let entry = Dated::from(record).entry;
         match entry.fact {
-            Fact::Judged(judged) if !entry.agent.is_main() && judged.ruling.lets_through() => {
+            Fact::Judged(judged) if judged.ruling.lets_through() => {
                 if let (Some(_), Some(digest)) = (judged.unknown(), &judged.digest) {
                     let digest = digest.clone();
                     scripts.push(Script {

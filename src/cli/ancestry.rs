@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs;
 
-use crate::engine::grant::Starter;
+use crate::engine::starter::Starter;
 use crate::hosts::claude::prefix::command_in;
 
 /// Variables that coding agents set for the commands that they run.
