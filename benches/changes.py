@@ -15,6 +15,7 @@ from harness import Case, Scratch, arguments, measure, printed, report, scratch
 
 TERMS = 'write = ["src/**"]\nforbid = [".env", "*.pem"]'
 MOST_KEPT = 10e6
+MOST_AUDIT_MEMORY = 200e6
 
 
 def kept_bytes(box: Scratch) -> int:
@@ -156,7 +157,11 @@ def auditing(sdc: Path) -> bool:
         assert "log verified: 1000000 records" in printed(audit)
         print(f"\nA million records, {session.log().stat().st_size / 1e6:.0f} MB")
         results = measure([Case("sha256sum", ["sha256sum", session.log()]), audit], 5, warmup=0)
-    return report(results, "sha256sum", {"sdc audit": 5})
+    is_fast = report(results, "sha256sum", {"sdc audit": 5})
+    peak = results["sdc audit"].peak
+    is_small = peak is not None and peak <= MOST_AUDIT_MEMORY
+    print(f"Peak memory, from GNU time, under {MOST_AUDIT_MEMORY / 1e6:.0f} MB: {verdict(is_small)}")
+    return is_fast and is_small
 
 
 if __name__ == "__main__":

@@ -150,7 +150,8 @@ fn an_agent_is_held_to_its_folder_and_one_failed_run_loses_no_other() {
     let outside = sandbox.tmp.join("outside").display().to_string();
     let escapes = [
         call("Write", json!({"file_path": outside, "content": "x"})),
-        bash(&format!("python3 -c \"open('{outside}', 'w')\"")),
+        // The text does not show this write, so the kernel has to stop it.
+        bash(&format!("OUT={outside} python3 -c \"import os; open(os.environ['OUT'], 'w')\"")),
         bash("git push"),
     ];
     let ran = comply(&Client::new(&sandbox), example(&sandbox), move |request, turn| {
