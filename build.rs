@@ -23,11 +23,16 @@ const ARCHIVES: &[(&str, &str)] = &[
     ("util", "-l:libutil.a"),
 ];
 
-/// A linker script that leaves out the Rust code's unwinding tables, which are a tenth of the binary.
-/// A release build aborts on a panic and has no symbols for a backtrace, so nothing reads them.
-const WITHOUT_UNWINDING: &str = "SECTIONS { /DISCARD/ : { *.rcgu.o(.eh_frame) } } INSERT AFTER .text;\n";
+/// A linker script that leaves out the unwinding tables, which are an eighth of the binary. A release
+/// build aborts on a panic, so only a backtrace reads them, and it has no symbols for one. Taking a
+/// backtrace without them would abort, so that becomes a call that does nothing.
+const WITHOUT_UNWINDING: &str = "\
+SECTIONS { /DISCARD/ : { *(.eh_frame) *(.eh_frame_hdr) } } INSERT AFTER .text;
+_Unwind_Backtrace = getpid;
+";
 
-const TRIAL: &str = "fn main() { std::thread::spawn(|| ()).join().unwrap() }";
+const TRIAL: &str =
+    "fn main() { std::thread::spawn(std::backtrace::Backtrace::force_capture).join().unwrap(); }";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=src");
@@ -72,12 +77,14 @@ fn link_statically() -> io::Result<()> {
         return Ok(());
     }
 
-    // Not every linker can fold identical functions.
+    // These only make the binary smaller, and not every linker has them.
     let script = folder.join("without-unwinding.ld");
     fs::write(&script, WITHOUT_UNWINDING)?;
-    let trimming = vec!["-Wl,--icf=all".to_owned(), format!("-T{}", script.display())];
-    if trial_runs(&folder, &[link_args.clone(), trimming.clone()].concat()).unwrap_or(false) {
-        link_args.extend(trimming);
+    for trimming in ["-Wl,--icf=all".to_owned(), format!("-T{}", script.display())] {
+        link_args.push(trimming);
+        if !trial_runs(&folder, &link_args).unwrap_or(false) {
+            link_args.pop();
+        }
     }
     for arg in link_args {
         println!("cargo::rustc-link-arg-bins={arg}");
