@@ -62,7 +62,11 @@ fn printed_hooks_name_only_events_that_the_client_has() {
         let script = format!("echo '{version} (Claude Code)'");
         with_stand_in(&sandbox, &script, &["install", "--print-hooks"]).ok().json()
     };
-    assert_eq!(printed("2.1.331"), fragment());
+    assert_eq!(printed("2.1.250"), fragment());
+    let between = printed("2.1.331");
+    assert!(
+        between["hooks"]["PostToolBatch"].is_array() && between["hooks"]["PreSkillShellCommand"].is_null()
+    );
     assert!(printed("2.1.332")["hooks"]["PreSkillShellCommand"].is_array());
     assert!(tree(&sandbox.home).is_empty());
 
