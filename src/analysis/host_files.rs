@@ -26,6 +26,9 @@ impl Workspace {
     /// The entry that covers a path as it is spelt.
     pub(super) fn host_file(&self, path: &Path) -> Option<HostFile> {
         for (base, entries, anchor) in self.entry_lists() {
+            if entries.is_empty() {
+                continue;
+            }
             let Some(below) = inside(path, base) else { continue };
             for (entry, kind) in entries {
                 let Some(depth) = covered_names(entry, below) else { continue };
@@ -145,7 +148,13 @@ fn passes_a_link<'a>(base: &Path, entry: &'a str, looked_at: &mut Vec<(&'a str, 
 
 /// How many names of `path` the entry takes up, if it covers the path. File systems on macOS ignore letter case.
 fn covered_names(entry: &str, path: &Path) -> Option<usize> {
-    let mut names = path.as_os_str().as_encoded_bytes().split(|byte| *byte == b'/');
+    let path = path.as_os_str().as_encoded_bytes();
+    // Each path of a call meets every entry, and nearly all differ at once.
+    let initial = entry.as_bytes().first()?;
+    if *initial != b'*' && !initial.eq_ignore_ascii_case(path.first()?) {
+        return None;
+    }
+    let mut names = path.split(|byte| *byte == b'/');
     let mut count = 0;
     for part in entry.split('/') {
         let name = names.next()?;

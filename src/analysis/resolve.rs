@@ -1,5 +1,7 @@
 //! Finds where a path really leads.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use crate::limits::LINKS_FOLLOWED;
@@ -17,14 +19,28 @@ pub fn fold(path: &Path) -> PathBuf {
     folded
 }
 
-/// `path.strip_prefix(folder)`, but quick to say no, which is the usual answer.
+/// `path.strip_prefix(folder)`, but without taking the paths apart where their bytes give the answer.
 pub fn inside<'a>(path: &'a Path, folder: &Path) -> Option<&'a Path> {
-    let pairs = std::iter::zip(path.as_os_str().as_encoded_bytes(), folder.as_os_str().as_encoded_bytes());
-    match pairs.into_iter().find(|(a, b)| a != b) {
-        // Only slashes and dots can differ between two spellings of one folder.
-        Some((a, b)) if !b"/.".contains(a) && !b"/.".contains(b) => None,
-        _ => path.strip_prefix(folder).ok(),
+    // Only slashes and dots can differ between two spellings of one folder.
+    let is_plain = |byte: &u8| !matches!(byte, b'/' | b'.');
+    let whole = path.as_os_str().as_bytes();
+    let start = folder.as_os_str().as_bytes();
+    match whole.strip_prefix(start) {
+        Some([b'/', below @ ..]) => {
+            if !start.is_empty() && below.first().is_some_and(is_plain) && below.last().is_some_and(is_plain)
+            {
+                return Some(Path::new(OsStr::from_bytes(below)));
+            }
+        }
+        Some(_) => {}
+        None => {
+            let difference = std::iter::zip(whole, start).find(|(a, b)| a != b);
+            if difference.is_some_and(|(a, b)| is_plain(a) && is_plain(b)) {
+                return None;
+            }
+        }
     }
+    path.strip_prefix(folder).ok()
 }
 
 /// Follows the links in an absolute path as the kernel would, through files that do not exist yet.
