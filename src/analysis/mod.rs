@@ -22,8 +22,9 @@ pub use action::analyse;
 pub use git_index::{GitIndex, IndexEntry};
 pub use ignored::{Ignores, is_build_folder};
 pub use repository::own_git_dir;
+pub use tree::LISTED;
 #[cfg(target_os = "linux")]
-pub use tree::{LISTED, beneath};
+pub use tree::beneath;
 pub use workspace::{Places, Workspace};
 
 use crate::effect::Guard;

@@ -165,8 +165,7 @@ fn a_commit_that_a_script_may_have_made_is_asked_about() {
     let sandbox = shared_repository();
     sandbox.write("release.sh", "git commit -q --allow-empty -m release");
     let session = Session::new(&sandbox).with_agent("a", ALL);
-    session
-        .run("a", "make -s -f /dev/null --eval 'all: ; @sh release.sh' || perl -e 'system q(sh release.sh)'");
+    session.run("a", "cat release.sh | sh");
     expect(&session, "ask", "git reset HEAD~");
 }
 

@@ -7,7 +7,7 @@ use crate::support::hook::Session;
 use crate::{ADD_WORKTREE, ORIGIN, in_worktree};
 
 /// A command whose effects sdc cannot see.
-const SCRIPT: &str = "perl -e 'exit system q(sh ../script)'";
+const SCRIPT: &str = "cat ../script | sh";
 
 fn moves_of(session: &Session, agent: &str) -> Vec<Value> {
     let records =

@@ -63,7 +63,10 @@ fn serve(mut connection: &TcpStream, respond: &dyn Fn(&Value) -> Value) {
     let length = headers
         .filter_map(|line| line.to_lowercase().strip_prefix("content-length:")?.trim().parse().ok())
         .last();
-    let body: Value = serde_json::from_reader(reader.take(length.unwrap_or(0))).unwrap_or_default();
+    let mut bytes = Vec::new();
+    // A request that is cut short does not parse, and is answered like any other that is no turn.
+    let _ = reader.take(length.unwrap_or(0)).read_to_end(&mut bytes);
+    let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
     let (status, kind, text) = match (body["stream"] == true).then(|| respond(&body)) {
         None => (200, "application/json", json!({"input_tokens": 1}).to_string()),
         Some(turn) => match turn["status"].as_u64() {
