@@ -225,7 +225,8 @@ fn run(command: &mut Command, input: &str) -> Result<String> {
     let name = command.get_program().display().to_string();
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().with_context(|| format!("cannot run {name}"))?;
-    child.stdin.take().context("no input")?.write_all(input.as_bytes())?;
+    // A program that ends without reading this has failed, and its own error says more.
+    let _ = child.stdin.take().context("no input")?.write_all(input.as_bytes());
     let output = child.wait_with_output()?;
     ensure!(output.status.success(), "{name} failed: {}", String::from_utf8_lossy(&output.stderr));
     Ok(String::from_utf8_lossy(&output.stdout).into())
