@@ -63,8 +63,7 @@ fn after_the_session_is_sent_to_the_background() {
         live.press(&["Left"]);
         live.shows("moved to the background");
         await_records(live, sandbox, "outcome", "interrupted", 1);
-        live.press(&["Escape"]);
-        live.until("the session", || live.visible(false).contains("launched"));
+        live.choose("esc to return", "Escape");
     });
 }
 
