@@ -119,6 +119,14 @@ pub fn lock(file: &File, path: &Path, patience: Duration) -> Result<()> {
     }
 }
 
+/// Opens a file for appending, making it if need be, and takes its [`lock`].
+pub fn open_locked(path: &Path, patience: Duration) -> Result<File> {
+    let file = open(path, File::options().append(true))
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    lock(&file, path, patience)?;
+    Ok(file)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

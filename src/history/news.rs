@@ -4,10 +4,9 @@
 //! files' histories, named in one folder, until a hook of any session passes them on.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::commands::{Span, Standing};
@@ -78,10 +77,7 @@ impl History<'_> {
         if !self.has_news()? && !has_commands {
             return Ok(());
         }
-        let path = self.folder.join("news.lock");
-        let lock = files::open(&path, File::options().append(true))
-            .with_context(|| format!("cannot open {}", path.display()))?;
-        files::lock(&lock, &path, TREE_PATIENCE)?;
+        let _lock = files::open_locked(&self.folder.join("news.lock"), TREE_PATIENCE)?;
 
         // A comparison that ends after this may have steps that are not listed below.
         let compared = self.last_comparisons()?;

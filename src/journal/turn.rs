@@ -5,7 +5,7 @@
 
 use std::fs::File;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::entry::Entry;
 use super::log::{Clue, Depth};
@@ -26,11 +26,7 @@ impl Journal {
     pub fn begin(&self, agent: &AgentId) -> Result<Turn<'_>> {
         let mut lock = None;
         if let Some(session) = self.session_on_disk() {
-            let path = session.turn_file(agent);
-            let file = files::open(&path, File::options().append(true))
-                .with_context(|| format!("cannot write {}", path.display()))?;
-            files::lock(&file, &path, TURN_WAIT)?;
-            lock = Some(file);
+            lock = Some(files::open_locked(&session.turn_file(agent), TURN_WAIT)?);
         }
         Ok(Turn { journal: self, agent: agent.clone(), _lock: lock })
     }

@@ -64,9 +64,7 @@ impl History<'_> {
     /// Says, from the shell prefix, that a command starts now.
     pub fn command_started(&self, author: &Author, watching: Watching) -> Result<Running> {
         let path = self.command_name(author).with_extension("run");
-        let file = files::open(&path, File::options().append(true))
-            .with_context(|| format!("cannot write {}", path.display()))?;
-        files::lock(&file, &path, LOCK_WAIT)?;
+        let file = files::open_locked(&path, LOCK_WAIT)?;
         let checkout = absolute(self.workspace.checkout());
         let started = Report::Started { author: author.clone(), checkout, at: Moment::now(), watching };
         report(&file, &path, &started)?;

@@ -12,7 +12,7 @@ mod steps;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 pub use blame::{OpenCall, Presence};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -52,10 +52,7 @@ impl<'a> RefWatch<'a> {
 
     pub fn lock(project: &Project, workspace: &'a Workspace) -> Result<Self> {
         let folder = folder_of(project);
-        let path = folder.join("lock");
-        let lock = files::open(&path, File::options().append(true))
-            .with_context(|| format!("cannot write {}", path.display()))?;
-        files::lock(&lock, &path, TURN_WAIT)?;
+        let lock = files::open_locked(&folder.join("lock"), TURN_WAIT)?;
         let mut kept: Kept = read(&folder.join(WATCH)).unwrap_or_default();
         kept.calls.retain(|call| !call.has_lapsed());
         Ok(Self { workspace, folder, kept, _lock: lock })

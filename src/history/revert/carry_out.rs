@@ -2,7 +2,7 @@
 //! first entry, the files one by one, the index, the log's second entry, and the record again.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
@@ -27,10 +27,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// Undoes the chosen changes of an agent, or of an earlier revert. If a revert of the same agent was
 /// killed, this one finishes it under the same id.
 pub fn revert(history: &History, session: &Session, agent: &AgentId, choice: &Choice) -> Result<Reverted> {
-    let path = session.project.folder.join("revert.lock");
-    let lock = files::open(&path, File::options().append(true))
-        .with_context(|| format!("cannot open {}", path.display()))?;
-    files::lock(&lock, &path, PATIENCE)?;
+    let _lock = files::open_locked(&session.project.folder.join("revert.lock"), PATIENCE)?;
     let journal = Journal::on_disk(session.clone(), None)?;
 
     let mut warnings = Vec::new();
