@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import ordering
-from project import PROGRAMS, ROOT, Refusal, Target
+from project import PROGRAMS, ROOT, Refusal, Target, require
 
 
 def build(target: Target, folder: Path) -> None:
@@ -26,19 +26,18 @@ def build(target: Target, folder: Path) -> None:
 
 def _cross(target: Target) -> dict[str, Path]:
     if target.os == "darwin":
-        _require("cargo-zigbuild")
+        require("cargo-zigbuild")
         return _cargo(["zigbuild", "--target", target.triple])
     # zig cannot link glibc statically.
-    linker = f"{target.wheel_cpu}-linux-gnu-gcc"
-    _require(linker)
+    require(target.linker)
     setting = f"CARGO_TARGET_{target.triple.upper().replace('-', '_')}"
-    env = {f"{setting}_LINKER": linker, f"{setting}_RUSTFLAGS": "-C target-feature=+crt-static"}
+    env = {f"{setting}_LINKER": target.linker, f"{setting}_RUSTFLAGS": "-C target-feature=+crt-static"}
     return _cargo(["build", "--target", target.triple], env=env)
 
 
 def _order_hook(folder: Path) -> None:
     """Links the hook again, with the code that an ordinary call runs side by side."""
-    _require("valgrind")
+    require("valgrind")
     link = ["rustc", "--bin", "sdc-hook"]
     with_symbols = _cargo(link, ["-C", "strip=none"])["sdc-hook"]
     script = ordering.write_script(with_symbols, folder=with_symbols.parent)
@@ -60,8 +59,3 @@ def _cargo(
     messages = [json.loads(line) for line in done.stdout.splitlines() if line.startswith(b"{")]
     paths = [Path(message["executable"]) for message in messages if message.get("executable")]
     return {path.name: path for path in paths}
-
-
-def _require(program: str) -> None:
-    if shutil.which(program) is None:
-        raise Refusal(f"{program} is not on PATH; docs/releasing.md says what each build needs")

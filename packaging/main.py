@@ -8,6 +8,7 @@ from pathlib import Path
 import archive
 import binaries
 import executable
+import notices
 import npm
 import wheels
 from project import PROGRAMS, ROOT, TARGETS, Refusal, Target
@@ -37,7 +38,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             binaries.build(target, Path(folder))
             written += pack(target, Path(folder), options.out)
-    written += [npm.write_command(options.out), npm.write_plugin(options.out)]
+    licences = notices.of_all_platforms()
+    written += [npm.write_command(licences, options.out), npm.write_plugin(licences, options.out)]
     for path in written:
         print(path)
 
@@ -56,10 +58,12 @@ def pack(target: Target, folder: Path, out: Path) -> list[Path]:
         found = executable.inspect(folder / name)
         if (found.os, found.cpu) != (target.os, target.npm_cpu):
             raise Refusal(f"{folder / name} is not a program for {target.triple}")
+    built = executable.inspect(folder / "sdc")
+    licences = notices.of_programs(target, built)
     return [
-        *archive.write(target, folder, out),
-        npm.write_platform(target, folder, out),
-        wheels.write(target, executable.inspect(folder / "sdc"), folder, out),
+        *archive.write(target, folder, licences, out),
+        npm.write_platform(target, folder, licences, out),
+        wheels.write(target, built, folder, licences, out),
     ]
 
 

@@ -14,6 +14,7 @@ from project import (
     KEYWORDS,
     LICENSE,
     NAME,
+    NOTICES,
     PROGRAMS,
     REPOSITORY,
     TARGETS,
@@ -24,27 +25,27 @@ from project import (
 PLUGIN = f"{NAME}-plugin"
 
 
-def write_platform(target: Target, binaries: Path, out: Path) -> Path:
+def write_platform(target: Target, binaries: Path, notices: File, out: Path) -> Path:
     fields = {
         "description": f"The binaries of {NAME} for {target.os} on {target.npm_cpu}",
         **_fits(target),
         # Yarn would otherwise keep them in a zip file.
         "preferUnplugged": True,
     }
-    return _write(_name_for(target), fields, programs(binaries, "bin/"), out)
+    return _write(_name_for(target), fields, programs(binaries, "bin/"), notices, out)
 
 
-def write_command(out: Path) -> Path:
+def write_command(notices: File, out: Path) -> Path:
     fields = {
         # npx runs the command that has the package's name.
         "bin": {"sdc": "bin/sdc.js", NAME: "bin/sdc.js"},
         "engines": {"node": ">=16"},
         "optionalDependencies": _platforms(),
     }
-    return _write(NAME, fields, {"bin/sdc.js": read(FILES / "sdc.js")}, out)
+    return _write(NAME, fields, {"bin/sdc.js": read(FILES / "sdc.js")}, notices, out)
 
 
-def write_plugin(out: Path) -> Path:
+def write_plugin(notices: File, out: Path) -> Path:
     """The marketplace's plugin, with the binaries as its hook."""
     contents = {name.removeprefix("plugin/"): file for name, file in sources("plugin").items()}
     for name, file in contents.items():
@@ -54,7 +55,7 @@ def write_plugin(out: Path) -> Path:
         contents[f"bin/{program}"] = read(FILES / "first-run")
     # Claude Code runs `npm ci`, and without this file it installs no dependency and reports success.
     contents["npm-shrinkwrap.json"] = from_json(_plugin_lock())
-    return _write(PLUGIN, {"optionalDependencies": _platforms()}, contents, out)
+    return _write(PLUGIN, {"optionalDependencies": _platforms()}, contents, notices, out)
 
 
 def _plugin_lock() -> dict[str, object]:
@@ -82,7 +83,7 @@ def _platforms() -> dict[str, str]:
     return {_name_for(target): VERSION for target in TARGETS}
 
 
-def _write(name: str, fields: Mapping[str, object], contents: Contents, out: Path) -> Path:
+def _write(name: str, fields: Mapping[str, object], contents: Contents, notices: File, out: Path) -> Path:
     manifest: dict[str, object] = {
         "name": name,
         "version": VERSION,
@@ -94,4 +95,5 @@ def _write(name: str, fields: Mapping[str, object], contents: Contents, out: Pat
     if REPOSITORY:
         manifest["repository"] = {"type": "git", "url": f"git+{REPOSITORY}.git"}
     everything = {"package.json": from_json(manifest), **sources("LICENSE", "README.md"), **contents}
+    everything[NOTICES] = notices
     return write_tarball(out / f"{name}-{VERSION}.tgz", "package", everything)

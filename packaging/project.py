@@ -1,6 +1,7 @@
 """What every package says about sdc, and the platforms that it is built for."""
 
 import platform
+import shutil
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,10 +18,16 @@ KEYWORDS: list[str] = _CRATE["keywords"]
 REPOSITORY: str | None = _CRATE.get("repository")
 
 PROGRAMS = ("sdc", "sdc-hook")
+NOTICES = "THIRD-PARTY-NOTICES.txt"
 
 
 class Refusal(Exception):
     """Something that the person who runs the build must put right."""
+
+
+def require(program: str) -> None:
+    if shutil.which(program) is None:
+        raise Refusal(f"{program} is not on PATH; docs/releasing.md says what each build needs")
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,11 @@ class Target:
     @property
     def is_native(self) -> bool:
         return self.os == platform.system().lower() and self.wheel_cpu == platform.machine()
+
+    @property
+    def linker(self) -> str:
+        """The C compiler that links for it, if it is a Linux."""
+        return "cc" if self.is_native else f"{self.wheel_cpu}-linux-gnu-gcc"
 
 
 TARGETS = (

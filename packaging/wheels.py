@@ -9,20 +9,21 @@ from pathlib import Path
 
 from contents import FIXED_TIME, File, programs, read
 from executable import Executable
-from project import DESCRIPTION, FILES, KEYWORDS, LICENSE, REPOSITORY, ROOT, VERSION, Target
+from project import DESCRIPTION, FILES, KEYWORDS, LICENSE, NOTICES, REPOSITORY, ROOT, VERSION, Target
 
 # The crate's name belongs to the Python package that sdc replaces.
 NAME = "sdc-cli"
 STEM = f"{NAME.replace('-', '_')}-{VERSION}"
 
 
-def write(target: Target, built: Executable, binaries: Path, out: Path) -> Path:
+def write(target: Target, built: Executable, binaries: Path, notices: File, out: Path) -> Path:
     platforms = _platforms(target, built)
     contents = programs(binaries, f"{STEM}.data/scripts/")
     # uvx and `pipx run` run the script that has the package's name.
     contents[f"{STEM}.data/scripts/{NAME}"] = File((FILES / "sdc-cli").read_bytes(), 0o755)
     info = f"{STEM}.dist-info"
     contents[f"{info}/licenses/LICENSE"] = read(ROOT / "LICENSE")
+    contents[f"{info}/licenses/{NOTICES}"] = notices
     contents[f"{info}/METADATA"] = _metadata()
     about = ["Wheel-Version: 1.0", "Generator: sdc", "Root-Is-Purelib: false"]
     contents[f"{info}/WHEEL"] = _lines([*about, *(f"Tag: py3-none-{name}" for name in platforms)])
@@ -58,6 +59,7 @@ def _metadata() -> File:
         f"Keywords: {','.join(KEYWORDS)}",
         f"License-Expression: {LICENSE}",
         "License-File: LICENSE",
+        f"License-File: {NOTICES}",
         "Description-Content-Type: text/markdown",
     ]
     if REPOSITORY:

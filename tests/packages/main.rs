@@ -6,33 +6,54 @@
 mod support;
 
 mod archive;
+mod notices;
 mod npm;
 mod registry;
 mod user;
 mod wheel;
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
+use std::time::SystemTime;
 
 use support::{SDC, run};
 
 const NAME: &str = env!("CARGO_PKG_NAME");
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-static DIST: LazyLock<PathBuf> = LazyLock::new(|| {
-    if let Some(folder) = std::env::var_os("SDC_TEST_DIST") {
-        return std::path::absolute(folder).unwrap();
+static DIST: LazyLock<PathBuf> = LazyLock::new(|| match std::env::var_os("SDC_TEST_DIST") {
+    Some(folder) => std::path::absolute(folder).unwrap(),
+    None => pack_once_a_run(),
+});
+
+/// Under nextest each test is a process of its own. The first one packs, and the others wait for it.
+fn pack_once_a_run() -> PathBuf {
+    let scratch = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let lock = File::create(scratch.join("dist.lock")).unwrap();
+    lock.lock().unwrap();
+
+    let folder = scratch.join("dist");
+    let packed_for = folder.join("run");
+    let this_run = std::env::var("NEXTEST_RUN_ID").unwrap_or_else(|_| format!("{:?}", SystemTime::now()));
+    if fs::read_to_string(&packed_for).is_ok_and(|run| run == this_run) {
+        return folder;
     }
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("dist");
     if folder.exists() {
         fs::remove_dir_all(&folder).unwrap();
     }
-    let mut build = Command::new(source("packaging/build"));
-    run(build.arg("--binaries").arg(Path::new(SDC).parent().unwrap()).arg("--out").arg(&folder), "").ok();
+    run(&mut pack(Path::new(SDC).parent().unwrap(), &folder), "").ok();
+    fs::write(packed_for, this_run).unwrap();
     folder
-});
+}
+
+/// The command that writes packages of the programs in `binaries` to `out`.
+fn pack(binaries: &Path, out: &Path) -> Command {
+    let mut build = Command::new(source("packaging/build"));
+    build.arg("--binaries").arg(binaries).arg("--out").arg(out);
+    build
+}
 
 /// A file of this repository.
 fn source(relative: &str) -> PathBuf {
