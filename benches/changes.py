@@ -16,6 +16,10 @@ from harness import Case, Scratch, arguments, measure, printed, report, scratch
 TERMS = 'write = ["src/**"]\nforbid = [".env", "*.pem"]'
 MOST_KEPT = 10e6
 MOST_AUDIT_MEMORY = 200e6
+# What sdc copies of a checkout's large uncommitted files, so that a script's change to one can be undone.
+COPIED_ASSETS = 64 << 20
+# Half of the hook's deadline.
+MOST_HOOK_SECONDS = 10
 
 
 def kept_bytes(box: Scratch) -> int:
@@ -96,7 +100,7 @@ def ten_agents(sdc: Path, files: int, rounds: int) -> bool:
         records = [json.loads(line) for line in sessions[0].log().read_text().splitlines()]
     times = [seconds for own, _ in done for seconds in own]
     troubles = [reply for _, replies in done for reply in replies]
-    troubles += [json.dumps(line) for line in records if line["warnings"] or line["event"] == "NotSeen"]
+    troubles += troubles_in(records)
     right = {
         change["path"]
         for record in records
@@ -131,6 +135,58 @@ def editing(sdc: Path, edits: int) -> bool:
         print(f"\n{edits} edits of a file of {file.stat().st_size / 1e6:.1f} MB keep {kept / 1e6:.1f} MB")
         print(f"Under {MOST_KEPT / 1e6:.0f}: {verdict(kept < MOST_KEPT)}")
     return kept < MOST_KEPT
+
+
+def assets(sdc: Path, megabytes: int, *, committed: bool) -> bool:
+    """Unknown commands in a checkout with that many files of 1 MB, which do not compress."""
+    with scratch() as box:
+        order = random.Random(0)
+        if not committed:
+            repository(box, 100)
+        (box.project / "src/assets").mkdir(parents=True)
+        for number in range(megabytes):
+            (box.project / f"src/assets/{number}.png").write_bytes(order.randbytes(1_000_000))
+        if committed:
+            repository(box, 100)
+        session = Session(sdc, box)
+        session.launch(TERMS)
+
+        # Each command writes one file. There are enough of them to show copying that goes on and on.
+        written = [f"src/out{number}.txt" for number in range(20)] + ["src/assets/0.png"]
+        times, replies = [], []
+        for path in written:
+            for name in ("PreToolUse", "PostToolUse"):
+                event = session.event(name, "Bash", {"command": "make"}, path)
+                start = time.perf_counter()
+                replies.append(session.send(event))
+                times.append(time.perf_counter() - start)
+                if name == "PreToolUse":
+                    (box.project / path).write_bytes(order.randbytes(1_000_000 if ".png" in path else 100))
+        records = [json.loads(line) for line in session.log().read_text().splitlines()]
+        kept = kept_bytes(box)
+
+    troubles = [reply for reply in replies if reply] + troubles_in(records)
+    own = [record for record in records if record["agent"] == session.agent]
+    seen = [change["path"] for record in own for change in record.get("changes", [])]
+    most_kept = MOST_KEPT if committed else MOST_KEPT + COPIED_ASSETS
+    slowest, median = max(times), statistics.median(times)
+    checks = {
+        f"{len(troubles)} denials or warnings; none": not troubles,
+        f"{len(seen)} changes are the agent's; just the {len(written)} that it made": seen == written,
+        f"The slowest hook call takes {slowest:.2f} s; under {MOST_HOOK_SECONDS}": slowest
+        < MOST_HOOK_SECONDS,
+        f"It keeps {kept / 1e6:.1f} MB; under {most_kept / 1e6:.0f}": kept < most_kept,
+    }
+    print(f"\n{megabytes} MB of {'committed' if committed else 'uncommitted'} assets")
+    print(f"{len(times)} hook calls, median {median * 1e3:.0f} ms", *troubles[:3])
+    for check, met in checks.items():
+        print(f"{check}: {verdict(met)}")
+    return all(checks.values())
+
+
+def troubles_in(records: list[dict[str, object]]) -> list[str]:
+    """The records that warn, or say that something was not seen."""
+    return [json.dumps(record) for record in records if record["warnings"] or record["event"] == "NotSeen"]
 
 
 def verdict(met: bool) -> str:
@@ -172,6 +228,8 @@ if __name__ == "__main__":
     results = [inferring(options.sdc, files, options.rounds) for files in sizes]
     results.append(ten_agents(options.sdc, sizes[-1], options.rounds))
     results.append(editing(options.sdc, 40 if options.small else 408))
+    for committed in (True, False):
+        results.append(assets(options.sdc, 100 if options.small else 1000, committed=committed))
     if not options.small:
         results.append(auditing(options.sdc))
     sys.exit(not all(results))
