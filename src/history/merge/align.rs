@@ -22,6 +22,38 @@ pub enum Widened {
     Deletion,
 }
 
+/// Two rows, and the edits from one to the other.
+#[derive(Clone, Default)]
+pub struct Alignment {
+    pub old: Vec<PieceId>,
+    pub new: Vec<PieceId>,
+    pub edits: Vec<Edit>,
+}
+
+impl Alignment {
+    /// Aligns the rows of the step after this one. Where lines repeat, a diff of the way back need not
+    /// retrace the way there, and the change would then count twice once it is made again.
+    pub fn next(&self, old: Vec<PieceId>, new: Vec<PieceId>, hints: &impl Hints) -> Self {
+        let is_the_way_back = old == self.new && new == self.old;
+        let edits = if is_the_way_back {
+            self.edits.iter().map(Edit::reversed).collect()
+        } else {
+            edits(&old, &new, hints)
+        };
+        Self { old, new, edits }
+    }
+}
+
+impl Edit {
+    fn reversed(&self) -> Self {
+        let widened = self.widened.map(|was| match was {
+            Widened::Insertion => Widened::Deletion,
+            Widened::Deletion => Widened::Insertion,
+        });
+        Self { old: self.new.clone(), new: self.old.clone(), widened }
+    }
+}
+
 /// What is known of the old row, beyond its text, that says where an edit belongs.
 pub trait Hints {
     /// Whether one earlier change added the pieces on both sides of the gap before `at`.
@@ -37,7 +69,7 @@ pub fn distance(old: &[PieceId], new: &[PieceId]) -> usize {
 }
 
 /// The edits from `old` to `new`, in order, with at least one unchanged piece between any two.
-pub fn edits(old: &[PieceId], new: &[PieceId], hints: &impl Hints) -> Vec<Edit> {
+fn edits(old: &[PieceId], new: &[PieceId], hints: &impl Hints) -> Vec<Edit> {
     let found = differences(old, new);
     let mut settled: Vec<Edit> = Vec::new();
     for (number, edit) in found.iter().enumerate() {

@@ -94,9 +94,9 @@ impl Encoding {
 
     /// None for a binary file.
     fn of(bytes: &[u8]) -> Option<Self> {
-        let is_wide_text = bytes.len().is_multiple_of(2) && !bytes.chunks(2).any(|unit| unit == [0, 0]);
+        let is_wide_text = || bytes.len().is_multiple_of(2) && !bytes.chunks(2).any(|unit| unit == [0, 0]);
         match Self::UTF_16.into_iter().find(|wide| bytes.starts_with(wide.mark)) {
-            Some(wide) if is_wide_text => Some(wide),
+            Some(wide) if is_wide_text() => Some(wide),
             _ if bytes.contains(&0) => None,
             _ => Some(Self::BYTES),
         }

@@ -295,3 +295,20 @@ fn a_change_is_not_taken_for_undone_because_of_other_edits_near_it() {
         }
     }
 }
+
+#[test]
+fn a_change_that_was_undone_and_made_again_is_one_change() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..3000 {
+        // With so few different lines, there are many ways to align two versions.
+        let mut any_text = || {
+            let lines = (0..random.usize(..8)).map(|_| format!("{}|", random.u8(..3)));
+            text(&lines.collect::<String>())
+        };
+        let [earlier, found, made] = [any_text(), any_text(), any_text()];
+        let versions = [&earlier, &found, &made, &found, &made, &found, &made].map(Version::clone);
+        if let Ok(merged) = woven(&versions).onto(&found, &Steps::from([2, 4, 6])) {
+            assert_eq!(merged, made, "{versions:?}");
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::align::Widened;
+use super::align::{Alignment, Widened};
 use super::pieces::{PieceId, Pieces, Version};
 
 /// Steps of a file's history, by the numbers that the caller gave them.
@@ -56,6 +56,8 @@ pub struct Weave {
     pub(super) hunks: Vec<Hunk>,
     /// The hunks that have not been taken out.
     pub(super) now: Choice,
+    /// That of the step that was added last.
+    pub(super) last: Alignment,
 }
 
 impl Weave {
@@ -64,7 +66,14 @@ impl Weave {
         let row = pieces.split(first);
         let cells: Vec<_> =
             row.into_iter().map(|piece| Cell { piece, added_by: None, removed_by: Vec::new() }).collect();
-        Self { pieces, order: (0..cells.len()).collect(), cells, hunks: Vec::new(), now: Vec::new() }
+        Self {
+            pieces,
+            order: (0..cells.len()).collect(),
+            cells,
+            hunks: Vec::new(),
+            now: Vec::new(),
+            last: Alignment::default(),
+        }
     }
 
     /// Takes the steps `out` out, puts the steps `back` back, and returns the version that this gives.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::align::{self, Edit, Hints, Widened};
+use super::align::{Alignment, Edit, Hints, Widened};
 use super::pieces::{PieceId, Version};
 use super::weave::{Cell, CellId, Choice, Hunk, HunkId, Weave};
 
@@ -12,17 +12,18 @@ impl Weave {
     pub fn add(&mut self, step: usize, version: &Version) {
         let new = self.pieces.split(version);
         let before = Before::of(self);
-        let edits = align::edits(&self.row(&before.effect), &new, &before);
+        let alignment = self.last.next(self.row(&before.effect), new, &before);
+        let Alignment { new, edits, .. } = &alignment;
         let placed: Vec<_> = edits.iter().map(|edit| before.place(edit, &new[edit.new.clone()])).collect();
 
         let earlier_order = std::mem::take(&mut self.order);
         let mut copied = 0;
-        for (edit, Placed { at, mut hunk }) in edits.into_iter().zip(placed) {
+        for (edit, Placed { at, mut hunk }) in edits.iter().zip(placed) {
             let id = self.hunks.len();
             for cell in &hunk.removed {
                 self.cells[*cell].removed_by.push(id);
             }
-            for piece in &new[edit.new] {
+            for piece in &new[edit.new.clone()] {
                 hunk.added.push(self.cells.len());
                 self.cells.push(Cell { piece: *piece, added_by: Some(id), removed_by: Vec::new() });
             }
@@ -33,6 +34,7 @@ impl Weave {
             self.now.push(true);
         }
         self.order.extend(&earlier_order[copied..]);
+        self.last = alignment;
     }
 }
 
