@@ -24,6 +24,27 @@ fn an_agent_is_given_only_its_own_lines_of_a_shared_file() {
 }
 
 #[test]
+fn a_change_that_is_undone_and_made_again_counts_once() {
+    let sandbox = repository("seq 9 > shared");
+    let session = session_of(&sandbox, &["a", "b"]);
+    let audited_lines_are = |expected: &[&str]| {
+        let audit = sandbox.sdc(&["audit", "--json", "--diff", "--agent", "a"]).ok().json();
+        let diff = audit["sessions"][0]["agents"][0]["files"][0]["diff"].as_str().unwrap();
+        assert_eq!(changed_lines(diff), expected);
+    };
+    edit(&session, "a", "shared", "1", "one");
+    for _ in 0..2 {
+        edit(&session, "b", "shared", "one", "1");
+        edit(&session, "a", "shared", "1", "one");
+    }
+    audited_lines_are(&["-1", "+one"]);
+
+    edit(&session, "b", "shared", "5", "five");
+    edit(&session, "a", "shared", "9", "nine");
+    audited_lines_are(&["-1", "+one", "-9", "+nine"]);
+}
+
+#[test]
 fn every_format_tells_of_suspected_breaches_and_changes_from_outside() {
     let sandbox = repository("mkdir src; echo 1 > src/saved; echo 'echo 1 > src/made' > make.sh");
     let session = Session::new(&sandbox).with_agent("a", "write = 'src'").with_agent("b", "write = 'src'");

@@ -1,6 +1,6 @@
 //! The shell lines that an agent ran, and how each ended.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
 use crate::ids::CallId;
 use crate::journal::entry::Outcome;
@@ -9,7 +9,13 @@ use crate::journal::entry::Outcome;
 const REMEMBERED: usize = 2000;
 
 #[derive(Default)]
-pub struct Commands(VecDeque<Command>);
+pub struct Commands {
+    remembered: VecDeque<Command>,
+    /// How many came before those.
+    forgotten: usize,
+    /// Each call's last line, by its number among all. Every call that ends is looked up, whatever its tool.
+    numbers: HashMap<Option<CallId>, usize>,
+}
 
 pub struct Command {
     call: Option<CallId>,
@@ -24,35 +30,66 @@ pub struct Command {
 
 impl Commands {
     pub fn iter(&self) -> impl Iterator<Item = &Command> {
-        self.0.iter()
+        self.remembered.iter()
     }
 
     pub(super) fn begin(&mut self, call: Option<CallId>, line: String, is_required: bool) {
-        if self.0.len() == REMEMBERED {
-            self.0.pop_front();
+        if self.remembered.len() == REMEMBERED {
+            self.forget_oldest();
         }
-        self.0.push_back(Command { call, line, outcome: None, is_required, is_outdated: false });
+        self.numbers.insert(call.clone(), self.forgotten + self.remembered.len());
+        self.remembered.push_back(Command { call, line, outcome: None, is_required, is_outdated: false });
     }
 
     pub(super) fn end(&mut self, call: Option<&CallId>, outcome: Outcome) {
         if let Some(at) = self.position(call) {
-            self.0[at].outcome = Some(outcome);
+            self.remembered[at].outcome = Some(outcome);
         }
     }
 
     pub(super) fn line_of(&self, call: Option<&CallId>) -> Option<String> {
-        Some(self.0[self.position(call)?].line.clone())
+        Some(self.remembered[self.position(call)?].line.clone())
     }
 
     /// A call has changed a file, which the commands before it have not seen.
     pub(super) fn note_change(&mut self, by: Option<&CallId>) {
-        let earlier = self.position(by).unwrap_or(self.0.len());
-        for command in self.0.range_mut(..earlier).rev().take_while(|command| !command.is_outdated) {
+        let earlier = self.position(by).unwrap_or(self.remembered.len());
+        for command in self.remembered.range_mut(..earlier).rev().take_while(|command| !command.is_outdated) {
             command.is_outdated = true;
         }
     }
 
     fn position(&self, call: Option<&CallId>) -> Option<usize> {
-        self.0.iter().rposition(|command| command.call.as_ref() == call)
+        Some(self.numbers.get(&call.cloned())? - self.forgotten)
+    }
+
+    fn forget_oldest(&mut self) {
+        let Some(oldest) = self.remembered.pop_front() else { return };
+        if self.numbers.get(&oldest.call) == Some(&self.forgotten) {
+            self.numbers.remove(&oldest.call);
+        }
+        self.forgotten += 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_finds_its_last_line_while_the_oldest_make_room() {
+        let call = |number: usize| Some(CallId::new(number.to_string()));
+        let mut commands = Commands::default();
+        for number in 0..REMEMBERED {
+            commands.begin(call(number), format!("line {number}"), false);
+        }
+        commands.begin(call(1), "again".into(), false);
+        commands.begin(None, "no id".into(), false);
+
+        assert_eq!(commands.line_of(call(0).as_ref()), None);
+        assert_eq!(commands.line_of(call(1).as_ref()).as_deref(), Some("again"));
+        assert_eq!(commands.line_of(call(2).as_ref()).as_deref(), Some("line 2"));
+        assert_eq!(commands.line_of(None).as_deref(), Some("no id"));
+        assert_eq!(commands.numbers.len(), REMEMBERED);
     }
 }

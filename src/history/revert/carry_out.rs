@@ -64,7 +64,7 @@ pub fn revert(history: &History, session: &Session, agent: &AgentId, choice: &Ch
         }
     }
     record.files.extend(changes_of(&planned));
-    work.plan_folders(&mut record);
+    work.plan_folders(&mut record)?;
     record.save(session)?;
     work.log(&record, Vec::new(), &journal)?;
 

@@ -50,9 +50,9 @@ impl History<'_> {
 
 impl Work<'_> {
     /// Adds to `record` the folders that its files' coming and going affects.
-    pub(super) fn plan_folders(&self, record: &mut Record) {
+    pub(super) fn plan_folders(&self, record: &mut Record) -> Result<()> {
         let undone = self.timelines.reverts.iter().find(|revert| revert.id == self.agent);
-        let calls = self.timelines.logged.times_of(&self.agent);
+        let calls = self.call_times()?;
         let staying: BTreeSet<PathBuf> =
             record.files.iter().filter(|change| change.after.is_some()).flat_map(folders_of).collect();
 
@@ -86,6 +86,7 @@ impl Work<'_> {
             folders.sort();
             folders.dedup();
         }
+        Ok(())
     }
 }
 

@@ -1,8 +1,7 @@
-//! What a session's log adds to the history: which files each agent changed, when its calls ran, and
-//! the changes of version 0.2, which kept no history.
+//! What a session's log adds to the history: which files each agent changed, and the changes of
+//! version 0.2, which kept no history.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ops::RangeInclusive;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -11,9 +10,12 @@ use crate::analysis::Workspace;
 use crate::clock;
 use crate::history::store::absolute;
 use crate::history::{Author, FileId, Moment, Source, Step, StepId};
-use crate::ids::{AgentId, CallId, RepoPath};
-use crate::journal::entry::{Dated, Fact, Outcome};
+use crate::ids::{AgentId, RepoPath};
+use crate::journal::entry::{Dated, Fact};
 use crate::journal::store::Session;
+
+/// The fields of a record that tell of anything kept here. Most records have none.
+const FIELDS: &[&str] = &["changes", "checkout", "profile", "project", "refs"];
 
 #[derive(Default)]
 pub struct Logged {
@@ -22,17 +24,10 @@ pub struct Logged {
     /// The tops of the checkouts that its agents worked in.
     checkouts: BTreeSet<PathBuf>,
     /// Each file's changes, as steps.
-    files: BTreeMap<PathBuf, Vec<Step>>,
+    files: HashMap<PathBuf, Vec<Step>>,
     pub tasks: HashMap<AgentId, String>,
     /// The id of the last commit that each agent made.
     pub last_commits: HashMap<AgentId, String>,
-    calls: HashMap<AgentId, Vec<Call>>,
-}
-
-struct Call {
-    id: Option<CallId>,
-    start: Moment,
-    end: Option<Moment>,
 }
 
 /// The top of the checkout of a session that started in the folder `project`.
@@ -41,10 +36,14 @@ pub fn top_of_session(project: &Path) -> PathBuf {
     if project.exists() { Workspace::new(project).root().into() } else { project.into() }
 }
 
+pub(super) fn moment_of(ts: &str) -> Moment {
+    clock::parse(ts).map(Moment::from).unwrap_or_default()
+}
+
 impl Logged {
     pub fn read(session: &Session) -> Result<Self> {
         let mut logged = Self::default();
-        session.log().read_from(0, |record| {
+        session.log().read_having(FIELDS, |record| {
             if let Some(project) = record.project() {
                 logged.checkouts.insert(top_of_session(&project));
                 logged.project = project;
@@ -69,33 +68,26 @@ impl Logged {
         for step in self.files.get(real).into_iter().flatten().filter(|step| !is_in_history(step)) {
             // Comparing the tree can find a script's change after a later one by a tool was logged.
             let follows_on = steps.last().is_none_or(|last| last.after == step.before);
-            let successor = steps.iter().rposition(|later| later.before == step.after);
-            match successor {
-                Some(at) if !follows_on && step.source == Source::Observed => steps.insert(at, step.clone()),
-                _ => steps.push(step.clone()),
+            if !follows_on
+                && step.source == Source::Observed
+                && let Some(successor) = steps.iter().rposition(|later| later.before == step.after)
+            {
+                steps.insert(successor, step.clone());
+            } else {
+                steps.push(step.clone());
             }
         }
         steps
     }
 
-    /// When each of an agent's calls ran.
-    pub fn times_of(&self, agent: &AgentId) -> Vec<RangeInclusive<Moment>> {
-        let calls = self.calls.get(agent).into_iter().flatten();
-        calls.map(|call| call.start..=call.end.unwrap_or_else(Moment::now)).collect()
-    }
-
     fn take(&mut self, session: &Session, Dated { ts, entry }: Dated) {
-        let at = clock::parse(&ts).map(Moment::from).unwrap_or_default();
+        let at = moment_of(&ts);
         if let Some(profile) = entry.fact.profile() {
             self.tasks.insert(entry.agent.clone(), profile.task.clone());
         }
-        let calls = self.calls.entry(entry.agent.clone()).or_default();
         let (source, call) = match &entry.fact {
             Fact::Judged(judged) => {
                 self.checkouts.extend(judged.checkout.iter().map(|top| top.real(&self.project)));
-                if judged.ruling.lets_through() {
-                    calls.push(Call { id: judged.call.id.clone(), start: at, end: None });
-                }
                 return;
             }
             Fact::RefsMoved { moves, .. } => {
@@ -104,20 +96,7 @@ impl Logged {
                 }
                 return;
             }
-            Fact::Stopped { .. } => {
-                for call in calls {
-                    call.end.get_or_insert(at);
-                }
-                return;
-            }
-            Fact::Finished(finished) => {
-                if let Some(call) = calls.iter_mut().rfind(|call| call.id == finished.call.id)
-                    && finished.outcome != Outcome::Background
-                {
-                    call.end = Some(at);
-                }
-                (Source::Tool, finished.call.id.clone())
-            }
+            Fact::Finished(finished) => (Source::Tool, finished.call.id.clone()),
             Fact::Observed(observed) => (Source::Observed, observed.call.clone()),
             Fact::KernelSaw { call, .. } => (Source::Kernel, call.id.clone()),
             Fact::Reverted { .. } => (Source::Revert, None),

@@ -1,5 +1,6 @@
 //! One agent's work: its steps in each file's history, which can be shown, committed or reverted alone.
 
+mod calls;
 mod checkout;
 mod commit;
 mod committing;

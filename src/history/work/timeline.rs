@@ -54,7 +54,13 @@ impl<'a> Timelines<'a> {
         with_text: bool,
     ) -> Result<Option<Diff>> {
         let Some(timeline) = self.of(real, agent)? else { return Ok(None) };
-        let alone = timeline.as_made(&timeline.own, self.history.kept(), &Ok)?;
+        let kept = self.history.kept();
+        if let Some(step) = timeline.repeated_step() {
+            let before = timeline.version(step.before.as_ref(), kept);
+            let after = timeline.version(step.after.as_ref(), kept);
+            return Ok(Some(Diff::of_versions(name, &before, &after, with_text)));
+        }
+        let alone = timeline.as_made(&timeline.own, kept, &Ok)?;
         Ok(alone.ok().map(|alone| Diff::of_versions(name, &alone.without, &alone.with, with_text)))
     }
 
@@ -142,6 +148,17 @@ impl Timeline {
 
     pub fn own_steps(&self) -> impl Iterator<Item = &Step> {
         self.own.iter().map(|at| &self.steps[*at])
+    }
+
+    /// The agent's first step, if each of its others only makes that again after someone has undone
+    /// it, as a code generator does that runs on every save. There are then no lines to tell apart.
+    fn repeated_step(&self) -> Option<&Step> {
+        let span = self.steps.get(*self.own.first()?..=*self.own.last()?)?;
+        let [first, _, ..] = span else { return None };
+        let only_goes_back_and_forth =
+            span.iter().all(|step| step.after == first.after || step.after == first.before);
+        let is_the_same = |step: &Step| step.before == first.before && step.after == first.after;
+        (only_goes_back_and_forth && self.own_steps().all(is_the_same)).then_some(first)
     }
 
     /// Whether the content before and after each of the agent's steps was kept.

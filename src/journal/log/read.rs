@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
 
 use anyhow::{Context, Result, ensure};
+use memchr::memmem::Finder;
 
 use super::integrity::Check;
 use super::{Integrity, Log, Record};
@@ -34,15 +35,37 @@ impl Log {
 
     /// Hands over the records from byte `offset` on, unchecked. Returns where the whole lines end.
     pub fn read_from(&self, offset: u64, mut take: impl FnMut(Record)) -> Result<u64> {
+        self.each_whole_line(offset, &mut |line| {
+            if let Ok(record) = serde_json::from_slice(line) {
+                take(record);
+            }
+        })
+    }
+
+    /// Hands over, unchecked, every record that has one of `fields`, and perhaps a few more. The rest
+    /// are not parsed, which is most of the cost of reading.
+    pub fn read_having(&self, fields: &[&str], mut take: impl FnMut(Record)) -> Result<()> {
+        let keys: Vec<String> = fields.iter().map(|field| format!("\"{field}\"")).collect();
+        let finders: Vec<Finder> = keys.iter().map(Finder::new).collect();
+        self.each_whole_line(0, &mut |line| {
+            if finders.iter().any(|finder| finder.find(line).is_some())
+                && let Ok(record) = serde_json::from_slice(line)
+            {
+                take(record);
+            }
+        })?;
+        Ok(())
+    }
+
+    /// Returns where the whole lines end.
+    fn each_whole_line(&self, offset: u64, take: &mut dyn FnMut(&[u8])) -> Result<u64> {
         if !self.path.exists() {
             return Ok(offset);
         }
         let mut lines = self.lines_from(offset)?;
         let mut end = offset;
         while lines.advance().with_context(|| self.unreadable())? && lines.line.ends_with(b"\n") {
-            if let Ok(record) = serde_json::from_slice(&lines.line) {
-                take(record);
-            }
+            take(&lines.line);
             end = offset + lines.consumed;
         }
         Ok(end)

@@ -82,7 +82,7 @@ fn ending_of(line: &str) -> Option<Ending> {
 }
 
 fn is_check(command: &str) -> bool {
-    let among = |list: &str, word: &str| list.split_whitespace().any(|listed| listed == word);
+    let among = |list: &str, word: &str| list.split_ascii_whitespace().any(|listed| listed == word);
     let says_check =
         |word: &str| word.split(|c: char| !c.is_alphanumeric()).any(|part| among(CHECKING, part));
     let is_preamble = |word: &&str| {
