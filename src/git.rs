@@ -5,6 +5,7 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
@@ -74,6 +75,24 @@ impl Git {
     /// Runs git and returns what it printed. If it fails, the error holds its message.
     pub fn output(self) -> Result<Vec<u8>> {
         self.start()?.output()
+    }
+
+    /// Runs git for its status alone. It is an error if git is not done after `patience`.
+    pub fn succeeds_within(mut self, patience: Duration) -> Result<bool> {
+        const POLL: Duration = Duration::from_millis(2);
+        watchdog::arm();
+        self.command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut child = self.command.spawn().context("cannot run git")?;
+        let waiting = Instant::now();
+        while waiting.elapsed() < patience {
+            if let Some(status) = child.try_wait()? {
+                return Ok(status.success());
+            }
+            std::thread::sleep(POLL);
+        }
+        child.kill()?;
+        child.wait()?;
+        bail!("git did not finish within {patience:.0?}")
     }
 
     /// Like [`Self::output`], for an answer that is a line of text.

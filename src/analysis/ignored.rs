@@ -50,6 +50,9 @@ pub fn is_build_folder(name: &str) -> bool {
     BUILD_FOLDERS.contains(&name) || CACHES.contains(&name) || name.ends_with(".egg-info")
 }
 
+/// Gives the content of a file of rules, which is empty if there is none.
+type Reader<'a> = &'a dyn Fn(&Path) -> Vec<u8>;
+
 /// Each ignore file and each index is read once, when first needed.
 #[derive(Debug, Default)]
 pub struct Ignores {
@@ -109,11 +112,16 @@ impl Ignores {
 
     /// Whether the rules exclude `below` or a folder above it.
     fn is_excluded(&self, top: &Path, below: &Path, common_dir: Option<&Path>) -> bool {
-        let shared = self.shared.get_or_init(|| Shared::read(top, common_dir));
+        self.is_excluded_by(top, below, common_dir, &|file| fs::read(file).unwrap_or_default())
+    }
+
+    /// Whether the rules that `read` gives do. They are remembered, so it must be the same at each call.
+    pub fn is_excluded_by(&self, top: &Path, below: &Path, common_dir: Option<&Path>, read: Reader) -> bool {
+        let shared = self.shared.get_or_init(|| Shared::read(top, common_dir, read));
         let mut inherited = Vec::new();
         let mut path = PathBuf::new();
         for name in below {
-            inherited.extend(self.rules_in(top.join(&path), shared.case));
+            inherited.extend(self.rules_in(top.join(&path), shared.case, read));
             path.push(name);
             let full = top.join(&path);
             let is_folder = path != below || full.symlink_metadata().is_ok_and(|found| found.is_dir());
@@ -127,12 +135,12 @@ impl Ignores {
     }
 
     /// A missing file is looked for again each time, since a running command may be about to write it.
-    fn rules_in(&self, folder: PathBuf, case: Case) -> Option<Arc<Gitignore>> {
+    fn rules_in(&self, folder: PathBuf, case: Case, read: Reader) -> Option<Arc<Gitignore>> {
         let mut known = self.by_folder.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(rules) = known.get(&folder) {
             return Some(Arc::clone(rules));
         }
-        let rules = Arc::new(rules(&folder, &folder.join(".gitignore"), case)?);
+        let rules = Arc::new(rules(&folder, &read(&folder.join(".gitignore")), case)?);
         known.insert(folder, Arc::clone(&rules));
         Some(rules)
     }
@@ -154,23 +162,25 @@ impl Ignores {
 }
 
 impl Shared {
-    fn read(top: &Path, common_dir: Option<&Path>) -> Self {
+    fn read(top: &Path, common_dir: Option<&Path>, read: Reader) -> Self {
         let config = Config::of(common_dir);
         let case = if config.is_on("core", "ignorecase") { Case::Ignored } else { Case::Matters };
         let exclude = common_dir.map(|dir| dir.join("info/exclude"));
         let users = config.user_file("excludesfile", "ignore").map(|file| top.join(file));
         let files = exclude.into_iter().chain(users);
-        Self { case, rules: files.filter_map(|file| rules(Path::new(""), &file, case)).collect() }
+        Self { case, rules: files.filter_map(|file| rules(Path::new(""), &read(&file), case)).collect() }
     }
 }
 
-/// The rules in `file`, if it has any. As in git, a line that cannot be read ignores nothing.
-fn rules(folder: &Path, file: &Path, case: Case) -> Option<Gitignore> {
-    let bytes = fs::read(file).ok().filter(|bytes| !bytes.is_empty())?;
+/// The rules in a file's `bytes`, if it has any. As in git, a line that cannot be read ignores nothing.
+fn rules(folder: &Path, bytes: &[u8], case: Case) -> Option<Gitignore> {
+    if bytes.is_empty() {
+        return None;
+    }
     let mut builder = GitignoreBuilder::new(folder);
     builder.case_insensitive(case == Case::Ignored).ok()?;
     builder.allow_unclosed_class(false);
-    for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}').lines() {
+    for line in String::from_utf8_lossy(bytes).trim_start_matches('\u{FEFF}').lines() {
         let _ = builder.add_line(None, &with_literal_braces(line));
     }
     builder.build().ok()

@@ -1,10 +1,13 @@
 //! Looks at who started this process.
 
 use std::ffi::OsStr;
-use std::fs;
+use std::io::IsTerminal;
+use std::{env, fs, io};
 
-use crate::engine::starter::Starter;
-use crate::hosts::claude::prefix::command_in;
+use crate::engine::starter::{CALL_VAR, Starter};
+use crate::hosts::claude::prefix::{PREFIX_VAR, command_in};
+use crate::ids::CallId;
+use crate::kernel::is_own_prefix;
 
 /// Variables that coding agents set for the commands that they run.
 const AGENT_VARS: [&str; 3] = ["CLAUDECODE", "CODEX_THREAD_ID", "OPENCODE"];
@@ -14,10 +17,16 @@ const GENERATIONS: usize = 1000;
 pub fn starter() -> Starter {
     let mut lines = arguments_above();
     let commands: Vec<_> = lines.iter().filter_map(|line| command_in(OsStr::new(line))).collect();
-    let is_in_agents_shell = AGENT_VARS.iter().any(|name| std::env::var_os(name).is_some());
+    let is_in_agents_shell = AGENT_VARS.iter().any(|name| env::var_os(name).is_some());
     let is_unknown_call = is_in_agents_shell && commands.is_empty();
     lines.extend(commands);
-    Starter { lines, is_unknown_call }
+    Starter {
+        lines,
+        is_unknown_call,
+        call: env::var(CALL_VAR).ok().map(CallId::new),
+        has_prefix: env::var_os(PREFIX_VAR).is_some_and(is_own_prefix),
+        is_at_terminal: io::stdin().is_terminal(),
+    }
 }
 
 /// The arguments of every process above this one. Without Linux's /proc there are none.

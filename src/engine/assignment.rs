@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Duty, Engine, Knowledge, NoHost, Setting};
 use crate::analysis::Workspace;
-use crate::contract::Chain;
+use crate::contract::{Chain, Source};
 use crate::effect::{Action, Guard, Target};
 use crate::history::{Author, History, Running, Watching};
 use crate::ids::RepoPath;
@@ -96,6 +96,19 @@ impl Assignment {
         self.engine.publish()
     }
 
+    /// Whether the command does more than its text shows.
+    pub fn is_script(&self) -> bool {
+        self.foreseen.is_unknown
+    }
+
+    /// Whether a write by a process that the command leaves behind could be a breach.
+    pub fn can_leave_strays(&self) -> bool {
+        let mut links = self.chain.links.iter();
+        // The policy's `[main]` is a guide rail for calls. Only a contract for the session holds scripts.
+        let holds_scripts = !self.author.agent.is_main() || links.any(|link| link.source == Source::Session);
+        self.is_script() && holds_scripts && self.chain.limits_writes()
+    }
+
     /// Records that the command starts now, with nothing watching it. None if that is of no use, or
     /// cannot be done.
     pub fn start_unwatched(&self) -> Option<Running> {
@@ -119,7 +132,7 @@ impl Assignment {
             history.lock(&path.real(self.workspace().project()))?;
         }
         if self.foreseen.is_unknown {
-            history.compare()?;
+            history.compare(None)?;
         }
         Ok(())
     }

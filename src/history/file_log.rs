@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::FileState;
-use super::step::{Author, Moment, Step, StepId, bridged};
+use super::step::{Author, Moment, Source, Step, StepId, bridged};
 use crate::files;
 use crate::limits::LOCK_WAIT;
 
@@ -80,6 +80,9 @@ pub struct Evidence {
     /// Whether it is what a move of HEAD in that time would have done.
     #[serde(default)]
     pub follows_head: bool,
+    /// Whether git ignores the file only by a rule that a restricted agent may have added.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_hidden_stray: bool,
     /// The finished calls that named the file and cannot say what they did to it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub named_by: Vec<Naming>,
@@ -97,11 +100,25 @@ pub enum Written {
 pub struct Naming {
     pub author: Author,
     pub breach: Option<String>,
-    /// Whether the call succeeded, and left nobody time to save the file as well.
+    /// Whether the call succeeded at once, and its text accounts for all of the change.
     pub undisturbed: bool,
 }
 
+impl Claim {
+    /// Whether a step counts as witnessed because of this claim.
+    pub fn has_led_to(&self, step: &Step, evidence: &Evidence) -> bool {
+        matches!(self.by, Claimant::Process { .. })
+            && step.source == Source::Kernel
+            && step.author.as_ref().is_some_and(|author| author.is_same_call(&self.author))
+            && self.at < evidence.found
+    }
+}
+
 impl Evidence {
+    pub fn new(since: Moment, found: Moment, written: Written) -> Self {
+        Self { since, found, written, follows_head: false, is_hidden_stray: false, named_by: Vec::new() }
+    }
+
     /// Whether something that ran from `start` to `end` can have made the change.
     pub fn fits(&self, start: Moment, end: Moment) -> bool {
         let overlaps = start <= self.found && end >= self.since;

@@ -37,7 +37,7 @@ pub(super) fn running<'s>(step: &Step, evidence: &Evidence, spans: &'s [Span]) -
     if !real.starts_with(step.file.top()) || is_an_editors(&real) {
         return Vec::new();
     }
-    spans.iter().filter(|span| span.checkout == step.file.checkout && span.can_have_made(evidence)).collect()
+    spans.iter().filter(|span| span.checkout == step.file.checkout && span.ran_during(evidence)).collect()
 }
 
 /// Whether a file is one that Finder, Vim, Emacs or a JetBrains editor keeps beside a person's work.
@@ -50,9 +50,8 @@ fn is_an_editors(path: &Path) -> bool {
 }
 
 impl Span {
-    pub(super) fn can_have_made(&self, evidence: &Evidence) -> bool {
+    pub(super) fn ran_during(&self, evidence: &Evidence) -> bool {
         evidence.fits(self.start, self.end.unwrap_or(Moment(u64::MAX)))
-            && (self.moves_head || !evidence.follows_head)
     }
 }
 
@@ -96,6 +95,7 @@ impl Candidate<'_> {
         let is_young = evidence.time() <= self.span.start.plus(LONG_LIVED);
         match self.span.standing {
             Standing::Foreground | Standing::Unconfirmed | Standing::Lost => Rank::AtWork,
+            Standing::LeftBehind => Rank::Bystander,
             Standing::Lasting if is_mains_own => Rank::Bystander,
             Standing::Job if is_mains_own && evidence.time() > self.span.start.plus(LONGEST_JOB) => {
                 Rank::Bystander
@@ -147,6 +147,7 @@ pub(super) fn credit_named(step: &mut Step, evidence: &Evidence, spans: &[Span])
             && span.start <= evidence.found
             && span.end.is_none_or(|end| end >= evidence.since)
             && !is_server
+            && span.standing != Standing::LeftBehind
             && !authors.iter().any(|author| author.is_same_agent(&span.author))
     };
     let is_proven = authors.len() == 1

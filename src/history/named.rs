@@ -12,6 +12,7 @@ use super::FileState;
 use super::asked::{self, Asked};
 use super::file_log::{Claim, Claimant, Evidence, FileLog, Naming, Progress, Recent, Written};
 use super::kept::REGULAR;
+use super::spelt::Spelling;
 use super::step::{Author, Moment, Source, Step};
 use super::store::{History, Keeping};
 use crate::files;
@@ -36,8 +37,8 @@ pub enum Deed<'a> {
     Nothing,
     /// Exactly this. `original` is the text that the tool says it started from.
     Exactly { asked: &'a Asked, original: Option<&'a str> },
-    /// Something, which the call does not spell out.
-    Unstated,
+    /// Something, which is proven only as far as the call's text accounts for it.
+    Unstated(Spelling<'a>),
     /// Perhaps something, before it failed.
     Attempted,
 }
@@ -67,7 +68,11 @@ impl History<'_> {
     /// Says that a call may be about to change a file, and returns the file's version, which is kept.
     pub fn announce_write(&self, real: &Path, author: &Author, writer: Writer) -> Result<Option<FileState>> {
         let mut log = self.open(real)?;
-        self.catch_up(&mut log, real, Keeping::UnlessSecret)?;
+        let keeping = match writer {
+            Writer::FileTool => Keeping::UnlessForbidden,
+            Writer::ShellLine => Keeping::UnlessSecret,
+        };
+        self.catch_up(&mut log, real, keeping)?;
         let now = log.tip.seen;
         log.tip.claims.retain(|claim| !claim.is_superseded_by(author, now));
         if writer == Writer::ShellLine {
@@ -97,7 +102,7 @@ impl History<'_> {
         log.tip.claims.retain(|claim| !claim.is_announced_by(call.author));
         let proof = match call.deed {
             Deed::Exactly { asked, original } => self.prove(&log, announced, asked, original),
-            Deed::Nothing | Deed::Unstated | Deed::Attempted => None,
+            Deed::Nothing | Deed::Unstated(_) | Deed::Attempted => None,
         };
         let own = match (proof, call.deed) {
             (Some(proof), _) => self.carve(&mut log, proof, call)?.into_iter().collect(),
@@ -207,13 +212,18 @@ impl History<'_> {
         let mut own = Vec::new();
         for recent in &mut log.tip.recent {
             let is_unexplained = recent.step.source == Source::Outside;
-            let Some(evidence) = recent.evidence() else { continue };
+            let Progress::Open(evidence) = &mut recent.progress else { continue };
             if !is_unexplained || evidence.found <= announced || !evidence.fits(began, now) {
                 continue;
             }
             let was_prompt = evidence.found <= evidence.since.plus(longest);
             let was_alone = !log.tip.claims.iter().any(|claim| self.may_have_written(claim, evidence));
-            let undisturbed = was_prompt && was_alone && !matches!(call.deed, Deed::Attempted);
+            let is_spelt_out = match call.deed {
+                Deed::Unstated(spelling) => spelling.accounts_for(&recent.step, self.kept()),
+                // An exact change that could not be found has been mixed with another.
+                Deed::Exactly { .. } | Deed::Attempted | Deed::Nothing => false,
+            };
+            let undisturbed = was_prompt && was_alone && is_spelt_out;
             evidence.named_by.push(Naming {
                 author: call.author.clone(),
                 breach: call.breach.clone(),

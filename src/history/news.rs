@@ -10,8 +10,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::commands::{Span, Standing};
+use super::doubt::{self, Cause, Doubt};
 use super::file_log::{Claim, Claimant, Evidence, FileLog, Progress, Recent};
 use super::inference::{self, Candidate, Finding};
+use super::named::PROMPTLY;
 use super::scope::{Permission, Scopes};
 use super::step::{Author, Moment, Source, Step};
 use super::store::History;
@@ -52,7 +54,7 @@ struct Round<'r> {
     is_urgent: Urgent<'r>,
     now: Moment,
     /// For each command that may have run, the files that it would have changed against its terms.
-    doubts: Vec<(Author, Vec<String>)>,
+    doubts: Vec<Doubt>,
     /// The start of the earliest change that stays open.
     open_since: Moment,
 }
@@ -121,11 +123,15 @@ impl History<'_> {
         }
         // Logs are named by digests. A stable sort leaves each file's steps in order.
         news.steps.sort_by(|one, other| one.file.cmp(&other.file));
-        news.unseen.extend(round.doubts.drain(..).map(doubt));
+        news.unseen.extend(round.doubts.iter().map(Doubt::as_unseen));
         if !news.steps.is_empty() || !news.unseen.is_empty() {
             publish(&news)?;
         }
 
+        // Once is enough to say so. A build server must not cast doubt on all that a person saves.
+        for doubt in round.doubts.drain(..).filter(|doubt| doubt.cause == Cause::Children) {
+            self.stop_following(&doubt.author)?;
+        }
         for name in names.iter().filter(|name| name.starts_with(UNSEEN)) {
             files::remove(&self.news().join(name))?;
         }
@@ -146,7 +152,9 @@ impl History<'_> {
         let earlier = log.tip.clone();
         for recent in &mut log.tip.recent {
             let Progress::Open(evidence) = recent.progress.clone() else { continue };
-            if !self.awaits_a_call(&log.tip.claims, recent) && round.settle(&mut recent.step, &evidence) {
+            let is_due = !self.awaits_a_call(&log.tip.claims, recent)
+                && round.settle_witnessed(&log.tip.claims, &mut recent.step, &evidence);
+            if is_due && round.settle(&mut recent.step, &evidence) {
                 recent.progress = Progress::Decided;
             } else {
                 round.open_since = round.open_since.min(evidence.since);
@@ -184,6 +192,17 @@ impl History<'_> {
 }
 
 impl Round<'_> {
+    /// Only the witness knows whether somebody else wrote to a file that it has claimed, and it says so when
+    /// it lets go. A step that cannot wait for that is not proven. Returns false if it waits.
+    fn settle_witnessed(&self, claims: &[Claim], step: &mut Step, evidence: &Evidence) -> bool {
+        let Some(claim) = claims.iter().find(|claim| claim.has_led_to(step, evidence)) else { return true };
+        if self.now <= evidence.found.plus(PROMPTLY) && !(self.is_urgent)(&claim.author) {
+            return false;
+        }
+        step.source = Source::Observed;
+        true
+    }
+
     /// Gives an open step its author, and says so, unless that depends on a call that is still open.
     fn settle(&mut self, step: &mut Step, evidence: &Evidence) -> bool {
         if step.source != Source::Outside {
@@ -201,13 +220,29 @@ impl Round<'_> {
         let is_overdue = self.now > evidence.time().plus(LONGEST_COMMAND);
         let mut ran = Vec::new();
         let mut unconfirmed = Vec::new();
-        let mut lost = Vec::new();
+        let mut doubted = Vec::new();
         for span in inference::running(step, evidence, &self.spans) {
-            let candidate = Candidate { span, permission: self.scopes.permission(span, &real) };
+            let permission = if evidence.is_hidden_stray {
+                self.scopes.permission_if_not_ignored(span, &real)
+            } else {
+                self.scopes.permission(span, &real)
+            };
+            let candidate = Candidate { span, permission };
+            if let Some(cause) = span.benefit_of_doubt(evidence) {
+                if candidate.breach().is_some() {
+                    doubted.push((span, cause));
+                }
+                continue;
+            }
+            // The main agent's own commands can break no term, and would cast doubt on all that a person saves.
+            let is_mains_own = span.author.agent.is_main() && candidate.permission == Permission::Unlimited;
             match span.standing {
                 Standing::Unconfirmed if !is_overdue => unconfirmed.push(candidate),
-                Standing::Unconfirmed | Standing::Lost => lost.push(candidate),
-                Standing::Foreground | Standing::Job | Standing::Lasting => ran.push(candidate),
+                Standing::Unconfirmed | Standing::Lost if is_mains_own => {}
+                Standing::Unconfirmed | Standing::Lost => doubted.push((span, Cause::NoEnd)),
+                Standing::Foreground | Standing::Job | Standing::Lasting | Standing::LeftBehind => {
+                    ran.push(candidate);
+                }
             }
         }
         let if_none_ran = inference::weigh(&ran, evidence);
@@ -222,32 +257,15 @@ impl Round<'_> {
             return false;
         }
         if matches!(finding, Finding::Outside(_)) {
-            // The main agent's own commands can break no term, and would cast doubt on all that a person saves.
-            lost.retain(|candidate| {
-                !candidate.span.author.agent.is_main() || candidate.permission != Permission::Unlimited
-            });
-            for Candidate { span, .. } in lost {
-                match self.doubts.iter_mut().find(|(author, _)| *author == span.author) {
-                    Some((_, paths)) => paths.push(step.file.path.to_string()),
-                    None => self.doubts.push((span.author.clone(), vec![step.file.path.to_string()])),
-                }
+            let may_be_refused = doubted.iter().any(|(span, _)| span.standing == Standing::Unconfirmed);
+            if may_be_refused && !is_overdue {
+                return false;
+            }
+            for (span, cause) in doubted {
+                doubt::note(&mut self.doubts, &span.author, cause, step.file.path.to_string());
             }
         }
         finding.apply_to(step);
         true
     }
-}
-
-fn doubt((author, mut paths): (Author, Vec<String>)) -> Unseen {
-    const NAMED: usize = 5;
-    paths.sort();
-    paths.dedup();
-    let more = paths.len().saturating_sub(NAMED);
-    paths.truncate(NAMED);
-    let mut files = paths.join(", ");
-    if more > 0 {
-        files += &format!(" and {more} more");
-    }
-    let reason = format!("the command's end was not reported, so sdc cannot tell whether it changed {files}");
-    Unseen { author, reason }
 }

@@ -47,6 +47,9 @@ impl History<'_> {
                 sweep.remove(&self.all_marks().join(name))?;
             }
         }
+        if pruning.kept_sessions.is_empty() {
+            sweep.remove(&self.list_of_withheld())?;
+        }
         if !pruning.dry_run {
             self.forget_commands(|session| !pruning.kept_sessions.contains(session))?;
         }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::commands::Span;
 use crate::analysis::Workspace;
 use crate::contract::{Holder, Link};
+use crate::effect::Target;
 use crate::journal::store::Store;
 use crate::judge::judge_write;
 
@@ -44,6 +45,15 @@ impl<'a> Scopes<'a> {
     }
 
     pub fn permission(&self, span: &Span, real: &Path) -> Permission {
+        self.judge(span, |workspace| workspace.side_effect(real))
+    }
+
+    /// The same, with no regard to whether git ignores the file.
+    pub fn permission_if_not_ignored(&self, span: &Span, real: &Path) -> Permission {
+        self.judge(span, |workspace| workspace.link_target(real))
+    }
+
+    fn judge(&self, span: &Span, target_in: impl Fn(&Workspace) -> Target) -> Permission {
         let Some(scope) = &span.scope else { return Permission::Unlimited };
         let checkout = span.checkout.real(Path::new(""));
         let mut others = self.others.borrow_mut();
@@ -58,7 +68,7 @@ impl<'a> Scopes<'a> {
         };
         let holder = if span.author.agent.is_main() { Holder::Main } else { Holder::Subagent };
         let chain = workspace.chain(holder, scope.links.clone());
-        let target = workspace.side_effect(real);
+        let target = target_in(workspace);
         let mut ruling = judge_write(&target, "", &chain);
         if ruling.is_err() {
             let store = Store { root: workspace.places().state.clone() };

@@ -11,6 +11,7 @@ use super::kept::{self, Kept};
 use super::named::PROMPTLY;
 use super::snapshot::Cache;
 use super::step::{Author, FileId, Moment, Source, Step};
+use super::withheld::Withheld;
 use crate::analysis::Workspace;
 use crate::effect::Target;
 use crate::files;
@@ -35,7 +36,11 @@ pub(super) struct Sighting {
 /// Whether a file's content may be copied.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Keeping {
+    /// Unless it is forbidden, or has come from a file that is.
     UnlessSecret,
+    /// The same, but it is asked where the content came from only if the last version was withheld. That
+    /// spares the hook a look at the disk before each edit.
+    UnlessForbidden,
     Nothing,
 }
 
@@ -130,13 +135,23 @@ impl<'a> History<'a> {
                 return Ok(sighting(known.clone()));
             }
         }
-        if keeping == Keeping::UnlessSecret
-            && !self.is_secret(real)
-            && let Some(bytes) = content.or_else(|| kept::content(real, &found))
-        {
-            return Ok(sighting(self.kept.put_after(known, &bytes, mode)?));
+        let stamped = || Ok(sighting(FileState::stamped(&found)));
+        if self.is_secret(real) {
+            if keeping != Keeping::UnlessForbidden {
+                self.remember_secret(Withheld::found(real, &found))?;
+            }
+            return stamped();
         }
-        Ok(sighting(FileState::stamped(&found)))
+        if keeping == Keeping::Nothing {
+            return stamped();
+        }
+        let Some(bytes) = content.or_else(|| kept::content(real, &found)) else { return stamped() };
+        let was_withheld = known.is_some_and(|known| known.sha256.is_none());
+        let is_in_question = was_withheld || keeping == Keeping::UnlessSecret;
+        if is_in_question && self.comes_from_a_secret(real, &found, &bytes, was_withheld)? {
+            return stamped();
+        }
+        Ok(sighting(self.kept.put_after(known, &bytes, mode)?))
     }
 
     /// Records whatever has happened to a file since its history last saw it.
@@ -198,13 +213,7 @@ impl<'a> History<'a> {
         if before == sighting.version || (is_stamped && FileState::holds(before.as_ref(), real)) {
             return Ok(None);
         }
-        let evidence = Evidence {
-            since,
-            found: log.tip.seen,
-            written: sighting.written,
-            follows_head: false,
-            named_by: Vec::new(),
-        };
+        let evidence = Evidence::new(since, log.tip.seen, sighting.written);
         let mut step = Step {
             id,
             file: self.file_at(real),

@@ -11,6 +11,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use rustix::fs::{AtFlags, statat};
 
+use super::ignoring::Distrust;
 use super::snapshot::{Content, Entry, Snapshot, Stamp, path_of};
 use super::step::Moment;
 use super::store::History;
@@ -53,6 +54,7 @@ enum Age {
 
 struct Surveyor<'s> {
     history: &'s History<'s>,
+    distrust: Option<&'s Distrust<'s>>,
     top: &'s Path,
     folder: File,
     index: OnceCell<GitIndex>,
@@ -61,10 +63,17 @@ struct Surveyor<'s> {
 
 /// Surveys the workspace's checkout against `old`, which was taken at `taken`. `newcomers` are files
 /// that are known to have been made since.
-pub fn survey(history: &History, old: Snapshot, taken: Moment, newcomers: Vec<Vec<u8>>) -> Result<Survey> {
+pub fn survey<'s>(
+    history: &'s History<'s>,
+    distrust: Option<&'s Distrust<'s>>,
+    old: Snapshot,
+    taken: Moment,
+    newcomers: Vec<Vec<u8>>,
+) -> Result<Survey> {
     let top = history.workspace.checkout();
     let folder = File::open(top).with_context(|| format!("cannot read {}", top.display()))?;
-    let mut surveyor = Surveyor { history, top, folder, index: OnceCell::new(), survey: Survey::default() };
+    let mut surveyor =
+        Surveyor { history, distrust, top, folder, index: OnceCell::new(), survey: Survey::default() };
     let age = if old.entries.is_empty() { Age::Old } else { Age::New };
     for name in surveyor.git_settings() {
         if old.position(&name).is_none()
@@ -186,7 +195,11 @@ impl Surveyor<'_> {
     fn is_skipped(&self, name: &[u8]) -> bool {
         // Most files are tracked, and this spares them the rules.
         let index = self.index.get_or_init(|| GitIndex::of(self.top));
-        !name.is_empty() && index.get(name).is_none() && self.history.skips(&self.top.join(path_of(name)))
+        if name.is_empty() || index.get(name).is_some() {
+            return false;
+        }
+        let real = self.top.join(path_of(name));
+        self.history.skips(&real) && !self.distrust.is_some_and(|distrust| distrust.is_hidden_stray(&real))
     }
 
     /// Git's hooks and config are protected, and lie in a folder that is otherwise skipped.

@@ -11,6 +11,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::Signals;
 
 use super::{BEAT, Job};
+use crate::engine::starter::CALL_VAR;
 use crate::history::Running;
 
 /// The signals that would end this process, and are meant for the command.
@@ -20,8 +21,21 @@ const PASSED_ON: [i32; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2]
 pub fn run(job: &Job) -> Option<ExitCode> {
     let (program, arguments) = job.command.split_first()?;
     let running = job.assignment.start_unwatched()?;
+    let mut command = Command::new(program);
+    command.args(arguments);
+    if let Some(call) = &job.assignment.author.call
+        && job.assignment.is_script()
+    {
+        command.env(CALL_VAR, call.as_str());
+    }
+    // If this fails, the command runs all the same, and its children are known only by their group.
+    let tether = if job.assignment.can_leave_strays() { running.follow_children().ok() } else { None };
     // Started before any handler is set, the command inherits the signals that this process ignores.
-    let waited = Command::new(program).args(arguments).spawn().map(|child| wait(child, &running));
+    let child = command.spawn();
+    drop(tether);
+    let waited = child.map(|child| wait(child, &running));
+    // If this fails, the hook still finds a child that lives on.
+    let _ = running.note_children();
     // If this fails, the command counts as killed after its last beat.
     let _ = running.ended();
     // It has run, even if its status was lost, as it is to a process that ignores SIGCHLD.

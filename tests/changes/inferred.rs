@@ -217,6 +217,80 @@ fn a_persons_checkout_and_their_editors_files_are_not_the_commands() {
 }
 
 #[test]
+fn files_that_follow_a_move_of_head_are_no_breach_and_not_clean_either() {
+    // A mass of changes is taken in without steps.
+    for (folder, count, doubts) in [("docs", 1, 1), ("docs", 450, 1), ("src/auth", 1, 0)] {
+        for moving in ["git switch -q other", "git reset -q --hard other", "git merge -q other"] {
+            let sandbox = Sandbox::with_fixture();
+            sandbox.sh(&format!(
+                "git commit -qam work; git switch -qc other; for n in $(seq {count}); do echo $n > {folder}/$n; done
+                 git add {folder}/[0-9]*; git commit -qm other; git switch -q main"
+            ));
+            let session = Session::new(&sandbox).with_agent("a", FIXTURE_TERMS);
+            let call = script(&session, "a");
+            sandbox.sh(moving);
+            call.finish(json!({}));
+            session.stop("a", "done");
+            assert!(changes(&session).iter().all(|change| change.ends_with(" outside")));
+            let said = not_seen(&session);
+            assert_eq!(said.len(), doubts, "{moving}: {said:?}");
+            assert!(said.iter().all(|reason| reason.contains("HEAD moved") && reason.contains("docs/")));
+            sandbox.sdc(&["audit", "--strict"]).exits(doubts as i32);
+        }
+    }
+}
+
+#[test]
+fn a_checkout_casts_no_doubt_on_a_refused_call_nor_if_another_command_shows_it() {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.sh(
+        "git switch -qc other; echo other > README.md; git commit -qm other README.md; git switch -q main",
+    );
+    let session = with_two(&sandbox);
+    let _refused = script(&session, "a");
+    sandbox.sh("git switch -q other");
+    session.run("main", "make; true");
+    session.file("a", "Read", "README.md");
+
+    let call = script(&session, "a");
+    session.run("main", "git switch -q main");
+    call.finish(json!({}));
+    session.stop("a", "done");
+    assert_eq!(not_seen(&session), NONE);
+}
+
+#[test]
+fn a_script_that_deletes_objects_which_git_needs_is_not_reported_clean() {
+    let remove = |object: &str| format!("rm -f .git/objects/$(git rev-parse {object} | sed 's|..|&/|')");
+    let submodule = "git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib lib";
+    let cases = [
+        ("true", remove("HEAD:README.md"), 1),
+        ("echo staged > s; git add s", remove(":s"), 1),
+        ("for n in 1 2; do echo $n >> README.md; git stash -q; done", remove("stash@{1}"), 1),
+        ("git gc -q", "rm -f .git/objects/pack/*.pack".into(), 1),
+        (submodule, "find .git/modules/lib/objects -type f -delete".into(), 1),
+        // git's own housekeeping removes objects too.
+        ("echo unused | git hash-object -w --stdin", "git gc -q --prune=now".into(), 0),
+        (submodule, "git -C lib gc -q".into(), 0),
+    ];
+    for (setup, work, code) in cases {
+        let sandbox = Sandbox::with_fixture();
+        sandbox.sh(setup);
+        let session = Session::new(&sandbox).with_agent("a", FIXTURE_TERMS);
+        let call = script(&session, "a");
+        sandbox.sh(&work);
+        call.finish(json!({}));
+        let said = not_seen(&session);
+        assert_eq!(
+            said.iter().any(|reason| reason.contains("objects were removed")),
+            code == 1,
+            "{work}: {said:?}"
+        );
+        sandbox.sdc(&["audit", "--strict"]).exits(code);
+    }
+}
+
+#[test]
 fn uncommitted_work_that_a_scripts_reset_overwrites_is_recorded_and_comes_back() {
     let sandbox = Sandbox::with_fixture();
     sandbox.sh(r"echo 'crlf.txt eol=crlf' > .gitattributes; printf 'old\r\n' > crlf.txt; git add -A

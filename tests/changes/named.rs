@@ -135,6 +135,32 @@ fn a_shell_line_is_only_inferred_to_have_made_a_change_that_others_can_have_had_
 }
 
 #[test]
+fn a_quick_shell_line_is_proven_only_if_its_text_accounts_for_all_of_the_change() {
+    let cases = [
+        ("echo more >> f", "true", "a f tool"),
+        ("cat > f <<END\nall\nnew\nEND", "true", "a f tool"),
+        ("rm f", "true", "a f tool"),
+        ("mv README.md f", "true", "a f tool"),
+        ("echo more >> f", "echo saved >> f", "a f observed"),
+        ("cat > f <<END\nall\nnew\nEND", "echo saved >> f", "a f observed"),
+        ("mv README.md f", "echo saved >> f", "a f observed"),
+        ("sort -o f f", "true", "a f observed"),
+    ];
+    for (line, save, expected) in cases {
+        let sandbox = with_lines();
+        let session = Session::new(&sandbox).with_agent("a", "");
+        let began = std::time::Instant::now();
+        let call = session.start("a", "Bash", json!({"command": line}));
+        sandbox.sh(&format!("{line}\n{save}"));
+        call.finish(json!({}));
+        // A line that took longer may have waited at a prompt.
+        if expected.ends_with("observed") || began.elapsed().as_secs() < 5 {
+            assert!(changes(&session).contains(&expected.into()), "{line}, then {save}");
+        }
+    }
+}
+
+#[test]
 fn a_known_line_in_the_background_is_followed_until_it_ends() {
     let sandbox = with_lines();
     let session = Session::new(&sandbox).with_agent("a", "");

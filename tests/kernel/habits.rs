@@ -3,6 +3,7 @@
 use crate::run::{confined, under};
 use crate::support::Sandbox;
 use crate::support::hook::FIXTURE_TERMS;
+use crate::support::supervisor::needs_a_supervisor;
 
 /// The script must succeed without a word from sdc.
 #[track_caller]
@@ -13,6 +14,7 @@ fn passes(sandbox: &Sandbox, script: &str) {
 
 #[test]
 fn a_process_may_change_its_own_settings() {
+    needs_a_supervisor!();
     let sandbox = under(FIXTURE_TERMS);
     passes(
         &sandbox,
@@ -24,6 +26,7 @@ fn a_process_may_change_its_own_settings() {
 
 #[test]
 fn a_draft_may_have_any_of_the_usual_names() {
+    needs_a_supervisor!();
     let sandbox = under("write = 'README.md'");
     for name in [".tmpA1b2C3", "tmpx8k2_q1z", "README.md.2871934", ".README.md.swp", "README.md.lock"] {
         passes(&sandbox, &format!("echo {name} > {name}; mv {name} README.md"));
@@ -33,6 +36,7 @@ fn a_draft_may_have_any_of_the_usual_names() {
 
 #[test]
 fn a_forbidden_name_is_free_in_a_commands_own_temporary_files() {
+    needs_a_supervisor!();
     let sandbox = under("write = 'src/auth'\nforbid = ['.env', '*.pem', 'target/keys/**']");
     passes(
         &sandbox,
@@ -81,6 +85,7 @@ fn a_writable_database_may_have_its_journal() {
 
 #[test]
 fn git_may_rename_and_track_branches_but_change_no_other_setting() {
+    needs_a_supervisor!();
     let sandbox = under(FIXTURE_TERMS);
     passes(
         &sandbox,
@@ -94,6 +99,7 @@ fn git_may_rename_and_track_branches_but_change_no_other_setting() {
 
 #[test]
 fn only_git_may_remove_the_repositorys_history() {
+    needs_a_supervisor!();
     for terms in [FIXTURE_TERMS, "write = '**'", ""] {
         let sandbox = under(terms);
         for script in [
@@ -112,6 +118,7 @@ fn only_git_may_remove_the_repositorys_history() {
 
 #[test]
 fn the_only_copy_of_a_file_is_never_deleted() {
+    needs_a_supervisor!();
     let sandbox = under("write = 'data/*.csv'");
     sandbox.write("data/big.csv", "rows\n");
     confined(&sandbox, "gzip data/big.csv").says("would change data/big.csv.gz");

@@ -5,10 +5,12 @@
 mod support;
 
 mod client;
+mod excuses;
 mod habits;
 mod run;
 mod shell;
 mod tags;
+mod timed;
 mod unchanged;
 mod witness;
 mod workflows;

@@ -1,6 +1,7 @@
 use std::process::Command;
 
 use crate::support::hook::{FIXTURE_TERMS, each, shell_cases};
+use crate::support::supervisor::needs_a_supervisor;
 use crate::support::{Ran, SDC, Sandbox, run};
 
 pub fn under(terms: &str) -> Sandbox {
@@ -133,6 +134,7 @@ fn no_call_gets_round_the_contract() {
 
 #[test]
 fn globs_are_exact_and_temporary_files_may_be_renamed_into_them() {
+    needs_a_supervisor!();
     let sandbox = under("write = ['src/**/*.py', 'README.md']\nread = ['src', 'Makefile']");
     let before = sandbox.files();
     confined(&sandbox, "sed -i s/R/r/ README.md && echo 2 > src/auth/util.py.tmp && mv src/auth/util.py{.tmp,} && mkdir src/n && echo > src/n/a.py && git status -s").ok();
@@ -161,6 +163,7 @@ fn perl_edits_the_one_writable_file_in_place() {
 
 #[test]
 fn git_commits_in_a_worktree() {
+    needs_a_supervisor!();
     let sandbox = under(FIXTURE_TERMS);
     sandbox.sh("git worktree add -q ../tree");
     let script = "echo 1 > src/auth/a && git add src/auth && git commit -qm a && git log --oneline | wc -l; echo > ../project/src/auth/a";
@@ -172,6 +175,7 @@ fn git_commits_in_a_worktree() {
 
 #[test]
 fn status_signals_and_background_children_behave_and_nothing_is_left() {
+    needs_a_supervisor!();
     use std::os::unix::process::ExitStatusExt;
     let sandbox = under(FIXTURE_TERMS);
     assert_eq!(run(&mut command(&sandbox, "cat; exit 7"), "input").exits(7).stdout, "input");
@@ -234,6 +238,7 @@ fn real_builds_succeed_with_one_writable_folder() {
 
 #[test]
 fn runs_under_one_contract_may_overlap() {
+    needs_a_supervisor!();
     let sandbox = under(FIXTURE_TERMS);
     let mut first =
         command(&sandbox, &format!("echo 1 > src/auth/first; {}", crate::shell::PAUSE)).spawn().unwrap();

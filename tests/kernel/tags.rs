@@ -2,6 +2,7 @@
 
 use crate::shell::{CONFINE, Shell, TIMES_ONLY, WITNESS, listed};
 use crate::support::hook::{FIXTURE_TERMS, Session};
+use crate::support::supervisor::needs_a_supervisor;
 use crate::support::{Sandbox, run};
 
 fn is_tagged(session: &Session, agent: &str, command: &str) -> bool {
@@ -39,6 +40,7 @@ fn two_waiting_commands_with_one_text_are_told_apart() {
 
 #[test]
 fn a_confined_commands_tag_is_single_use_and_bound_to_it() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = Shell::new(&sandbox, CONFINE).with_agent("a", FIXTURE_TERMS);
     let prefix = |line: &str| run(sandbox.command(&shell.prefix).arg(line), "");

@@ -6,6 +6,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::shell::{PAUSE, Shell, TIMES_ONLY, WITNESS, listed, run_unprivileged};
 use crate::support::hook::{FIXTURE_TERMS, shell_cases};
+use crate::support::supervisor::needs_a_supervisor;
 use crate::support::{SDC, Sandbox, run};
 
 fn with_one_agent(sandbox: &Sandbox) -> Shell<'_> {
@@ -29,6 +30,7 @@ fn behaves_the_same(prepare: impl Fn(&Sandbox), script: &str) -> Sandbox {
 
 #[test]
 fn streams_status_signals_and_environment() {
+    needs_a_supervisor!();
     for settings in [WITNESS, TIMES_ONLY] {
         let sandbox = Sandbox::with_fixture();
         let shell = Shell::new(&sandbox, settings).with_agent("a", FIXTURE_TERMS);
@@ -38,7 +40,11 @@ fn streams_status_signals_and_environment() {
         let call = shell.script("a", report);
         let expected = run(sandbox.command("bash").args(["-c", report]), "input").exits(7);
         let ran = run(&mut call.command(), "input").exits(7);
-        assert_eq!((ran.stdout, ran.stderr), (expected.stdout, expected.stderr));
+        // A script that is only timed is given one variable and one descriptor, and nothing else.
+        let (added, same): (Vec<_>, Vec<_>) =
+            ran.stdout.lines().partition(|line| line.starts_with("SDC_CALL=") || *line == "231");
+        assert_eq!(added.len(), if settings == WITNESS { 0 } else { 2 });
+        assert_eq!((same, ran.stderr), (expected.stdout.lines().collect(), expected.stderr));
 
         let status = shell.call("a", "./scripts/gen.sh; kill -USR1 $$").command().status().unwrap();
         assert_eq!(status.signal(), Some(libc::SIGUSR1));
@@ -175,6 +181,25 @@ fn a_line_or_its_script_that_names_a_setuid_program_runs_unwatched() {
 }
 
 #[test]
+#[ignore = "needs a setuid su, and python3"]
+fn a_program_in_another_language_that_calls_sudo_runs_unwatched() {
+    let sandbox = Sandbox::with_fixture();
+    let shell = with_one_agent(&sandbox);
+    // It stands for `sudo`, and is only looked at.
+    let setuid = sandbox.root.join("bin");
+    sandbox.sh("mkdir ../bin; ln -s $(command -v su) ../bin/sudo");
+    sandbox.write("deploy.py", "command = ['sudo', 'true']\n");
+    sandbox.write("draw.py", "screen = su = 1\n");
+    sandbox.write("setup", "python3 deploy.py\n");
+    for (line, code) in [("python3 -B deploy.py", 0), ("bash setup", 0), ("python3 draw.py", 1)] {
+        let call = shell.call("a", &format!("{line}; {MAY_GAIN_PRIVILEGES}"));
+        let path = format!("PATH={}:/usr/bin:/bin", setuid.display());
+        run_unprivileged(&sandbox, &mut call.under(&["env", &path])).exits(code);
+        call.finish();
+    }
+}
+
+#[test]
 #[ignore = "needs a setuid su"]
 fn a_command_that_hides_a_setuid_program_is_told_and_runs_unwatched_the_next_time() {
     let sandbox = Sandbox::with_fixture();
@@ -188,6 +213,7 @@ fn a_command_that_hides_a_setuid_program_is_told_and_runs_unwatched_the_next_tim
 
 #[test]
 fn a_command_that_needs_a_supervisor_of_its_own_runs_unwatched() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = Shell::new(&sandbox, WITNESS).with_agent("a", "");
     sandbox.sdc(&["encode", "--task", "t", "--output", "../c.json"]).ok();
@@ -206,6 +232,7 @@ fn a_command_that_needs_a_supervisor_of_its_own_runs_unwatched() {
 
 #[test]
 fn under_a_listener_that_is_already_there_the_command_runs_and_is_inferred() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = with_one_agent(&sandbox);
     let call = shell.call("a", "./scripts/gen.sh");

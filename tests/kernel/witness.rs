@@ -4,6 +4,7 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use crate::shell::{PAUSE, Shell, TIMES_ONLY, WITNESS, listed, wait_for, wait_until};
 use crate::support::hook::FIXTURE_TERMS;
+use crate::support::supervisor::needs_a_supervisor;
 use crate::support::{SDC, Sandbox};
 
 fn with_one_agent(sandbox: &Sandbox) -> Shell<'_> {
@@ -12,6 +13,7 @@ fn with_one_agent(sandbox: &Sandbox) -> Shell<'_> {
 
 #[test]
 fn a_scripts_changes_are_proven_and_none_is_refused() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = with_one_agent(&sandbox);
     let before = sandbox.files();
@@ -39,6 +41,7 @@ fn a_scripts_changes_are_proven_and_none_is_refused() {
 
 #[test]
 fn an_agent_with_no_terms_is_watched_too() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = Shell::new(&sandbox, WITNESS).with_agent("free", "");
     assert!(shell.call("free", "./scripts/gen.sh").quietly().0.is_null());
@@ -47,6 +50,7 @@ fn an_agent_with_no_terms_is_watched_too() {
 
 #[test]
 fn a_known_program_that_does_more_than_its_row_says_is_a_breach() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = with_one_agent(&sandbox);
     sandbox.sh("mkdir ../bin; printf '#!/bin/sh\\necho x >> README.md\\n' > ../bin/wc; chmod +x ../bin/wc");
@@ -59,6 +63,7 @@ fn a_known_program_that_does_more_than_its_row_says_is_a_breach() {
 
 #[test]
 fn what_a_person_saves_while_a_command_runs_is_theirs() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = with_one_agent(&sandbox);
     sandbox.write("src/auth/long.py", "1\n2\n3\n4\n5\n6\n7\n8\n");
@@ -78,7 +83,41 @@ fn what_a_person_saves_while_a_command_runs_is_theirs() {
 }
 
 #[test]
+fn a_save_that_the_witness_had_no_time_to_tell_from_the_commands_write_is_not_proven() {
+    needs_a_supervisor!();
+    let saves = [
+        "echo person >> docs/guide.md",
+        "(cat docs/guide.md; echo person) > ../new; mv ../new docs/guide.md",
+    ];
+    for write in ["echo agent >> docs/guide.md", "sed -i s/Guide/agent/ docs/guide.md"] {
+        for save in saves {
+            let sandbox = Sandbox::with_fixture();
+            let shell = with_one_agent(&sandbox);
+            // While the command has the file open, the witness does not let go of it.
+            let call = shell.script("a", &format!("{write}; exec 3>> docs/guide.md; echo more >&3; {PAUSE}"));
+            let child = call.until_paused();
+            sandbox.sh(save);
+            call.resume(child).told("docs/guide.md changed while your command ran");
+            let reply = shell.session.bash("main", "sdc revert a");
+            assert_eq!(reply.specific("permissionDecision"), "ask", "{write}, then {save}");
+        }
+    }
+}
+
+#[test]
+fn a_file_that_is_renamed_while_it_is_open_or_written_by_many_at_once_is_still_proven() {
+    needs_a_supervisor!();
+    let sandbox = Sandbox::with_fixture();
+    let shell = with_one_agent(&sandbox);
+    let script = "cd src/auth; exec 3> draft; mv draft moved; echo late >&3; exec 3>&-
+        for n in $(seq 20); do echo $n >> util.py & done; wait; touch -m util.py";
+    shell.script("a", script).quietly();
+    assert_eq!(listed(&sandbox, "a"), ["src/auth/moved kernel", "src/auth/util.py kernel"]);
+}
+
+#[test]
 fn a_file_that_stays_open_is_the_commands_until_it_is_closed() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = with_one_agent(&sandbox);
     // The shell that opened it hands it down and lets go of it.
@@ -93,6 +132,7 @@ fn a_file_that_stays_open_is_the_commands_until_it_is_closed() {
 
 #[test]
 fn a_save_to_a_file_that_a_command_has_long_had_open_is_not_reverted_unasked() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = with_one_agent(&sandbox);
     let call = shell.script("a", &format!("exec 3<> docs/guide.md 4> docs/new.log; {PAUSE}; echo log >&4"));
@@ -107,6 +147,7 @@ fn a_save_to_a_file_that_a_command_has_long_had_open_is_not_reverted_unasked() {
 
 #[test]
 fn two_agents_that_take_turns_at_one_file_each_get_their_own_lines() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = with_one_agent(&sandbox).with_agent("b", "write = 'docs'");
     sandbox.write("docs/shared.md", "1\n2\n3\n4\n5\n6\n7\n8\n");
@@ -122,6 +163,7 @@ fn two_agents_that_take_turns_at_one_file_each_get_their_own_lines() {
 
 #[test]
 fn an_ignored_file_that_is_not_build_output_is_kept_and_listed() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     sandbox.sh("echo '*.db' >> .gitignore; echo rows > local.db");
     let shell = with_one_agent(&sandbox);
@@ -135,6 +177,7 @@ fn an_ignored_file_that_is_not_build_output_is_kept_and_listed() {
 
 #[test]
 fn a_write_to_another_checkout_or_the_home_is_a_breach() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     sandbox.sh("git worktree add -q ../tree; echo mine > ~/.bashrc");
     let shell = with_one_agent(&sandbox);
@@ -148,6 +191,7 @@ fn a_write_to_another_checkout_or_the_home_is_a_breach() {
 
 #[test]
 fn drafts_and_caches_that_ignore_themselves_are_no_breach() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = Shell::new(&sandbox, WITNESS).with_agent("a", "write = 'README.md'");
     let script =
@@ -162,6 +206,7 @@ fn drafts_and_caches_that_ignore_themselves_are_no_breach() {
 
 #[test]
 fn history_that_a_script_removes_from_the_repository_can_be_put_back() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = with_one_agent(&sandbox);
     shell.script("a", "find .git/objects .git/refs -type f -delete").quietly().told("BREACH");
@@ -171,6 +216,7 @@ fn history_that_a_script_removes_from_the_repository_can_be_put_back() {
 
 #[test]
 fn a_child_that_outlives_the_command_is_still_watched() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = with_one_agent(&sandbox);
     let script = format!("({PAUSE}; echo late >> README.md; : > $TMPDIR/done) > /dev/null 2>&1 &");
@@ -183,6 +229,7 @@ fn a_child_that_outlives_the_command_is_still_watched() {
 
 #[test]
 fn a_killed_supervisor_leaves_the_command_working_and_says_what_was_not_seen() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = with_one_agent(&sandbox);
     let script =
@@ -199,6 +246,7 @@ fn a_killed_supervisor_leaves_the_command_working_and_says_what_was_not_seen() {
 
 #[test]
 fn a_daemon_can_still_write_when_its_commands_group_is_killed() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = with_one_agent(&sandbox);
     let call =
@@ -212,6 +260,7 @@ fn a_daemon_can_still_write_when_its_commands_group_is_killed() {
 
 #[test]
 fn a_command_that_is_killed_with_all_of_sdc_is_not_reported_clean() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = with_one_agent(&sandbox);
     let script = format!(
@@ -234,6 +283,7 @@ fn a_command_that_is_killed_with_all_of_sdc_is_not_reported_clean() {
 
 #[test]
 fn work_that_is_handed_to_a_daemon_is_inferred() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = with_one_agent(&sandbox);
     sandbox.write(sandbox.tmp.join("docker"), format!("#!/bin/sh\n{PAUSE}\n"));
@@ -246,6 +296,7 @@ fn work_that_is_handed_to_a_daemon_is_inferred() {
 
 #[test]
 fn with_the_witness_off_the_prefix_says_when_the_command_really_ran() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let shell = Shell::new(&sandbox, TIMES_ONLY).with_agent("a", FIXTURE_TERMS);
     let call =
@@ -261,6 +312,7 @@ fn with_the_witness_off_the_prefix_says_when_the_command_really_ran() {
 
 #[test]
 fn what_is_saved_while_a_command_waits_for_approval_survives_its_revert() {
+    needs_a_supervisor!();
     for settings in [WITNESS, TIMES_ONLY] {
         for command in ["sh edit.sh", "sed -i s/1/agent/ src/auth/long.py"] {
             let sandbox = Sandbox::with_fixture();
@@ -278,6 +330,7 @@ fn what_is_saved_while_a_command_waits_for_approval_survives_its_revert() {
 
 #[test]
 fn an_agent_that_reverts_its_breach_as_it_is_told_to_is_not_blamed_for_that() {
+    needs_a_supervisor!();
     let revert = "sdc revert a --out-of-scope";
     for is_in_script in [false, true] {
         let sandbox = Sandbox::with_fixture();

@@ -3,6 +3,7 @@
 
 use crate::shell::{CONFINE, Shell, TIMES_ONLY, WITNESS, listed};
 use crate::support::Sandbox;
+use crate::support::supervisor::needs_a_supervisor;
 
 const TERMS: &str = "write = ['src/**', 'tests/**', 'Cargo.*', 'pyproject.toml', 'uv.lock', 'package*.json']
 forbid = ['.env', '*.pem']";
@@ -106,6 +107,7 @@ fn npm() {
 
 #[test]
 fn git() {
+    needs_a_supervisor!();
     let steps = [
         "git status; git switch -c work; echo 2 > src/auth/util.py; git commit -am two",
         "git branch -m better; git push -u origin better",

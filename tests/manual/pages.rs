@@ -12,6 +12,7 @@ use std::os::unix::fs::symlink;
 use serde_json::json;
 
 use crate::support::hook::{Session, block};
+use crate::support::supervisor::needs_a_supervisor;
 use crate::support::{Ran, SDC, Sandbox, run};
 use crate::{manual, read, source};
 
@@ -83,6 +84,7 @@ fn play(path: &str) -> usize {
 
 #[test]
 fn what_the_pages_show_is_what_happens() {
+    needs_a_supervisor!();
     let played: usize = std::thread::scope(|scope| {
         let pages: Vec<_> = manual().into_iter().map(|path| scope.spawn(move || play(&path))).collect();
         pages.into_iter().map(|page| page.join().unwrap()).sum()

@@ -6,6 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::{Value, json};
 
+use crate::support::supervisor::needs_a_supervisor;
 use crate::support::{SDC, Sandbox, run};
 use crate::{installed, tree, user_settings};
 
@@ -19,6 +20,7 @@ fn env(sandbox: &Sandbox) -> Value {
 
 #[test]
 fn settings_come_back_byte_for_byte() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::new();
     let real = sandbox.home.join("dotfiles/claude.json");
     sandbox.write(&real, HAND_WRITTEN);
@@ -46,6 +48,7 @@ fn settings_come_back_byte_for_byte() {
 
 #[test]
 fn a_settings_file_made_for_it_goes_again() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::new();
     assert_eq!(sandbox.sdc(&["install", "--confine", "--json"]).ok().json()["confine"], true);
     assert_eq!(sandbox.sdc(&["install", "--no-confine", "--json"]).ok().json()["confine"], false);
@@ -56,6 +59,7 @@ fn a_settings_file_made_for_it_goes_again() {
 
 #[test]
 fn a_prefix_from_the_environment_is_chained_but_not_left_in_the_settings() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::new();
     sandbox.write(user_settings(&sandbox), "{}");
     let mut install = sandbox.command(SDC);
@@ -67,6 +71,7 @@ fn a_prefix_from_the_environment_is_chained_but_not_left_in_the_settings() {
 
 #[test]
 fn later_edits_survive_uninstalling() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::new();
     sandbox.sdc(&["install", "--confine"]).ok();
     sandbox.write(
@@ -79,6 +84,7 @@ fn later_edits_survive_uninstalling() {
 
 #[test]
 fn settings_are_mended_after_the_plugin_was_deleted_by_hand() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::new();
     sandbox.write(user_settings(&sandbox), HAND_WRITTEN);
     sandbox.sdc(&["install", "--confine"]).ok();
@@ -89,6 +95,7 @@ fn settings_are_mended_after_the_plugin_was_deleted_by_hand() {
 
 #[test]
 fn a_second_name_of_the_settings_file_sees_the_change() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::new();
     sandbox.write(user_settings(&sandbox), "{}");
     fs::hard_link(user_settings(&sandbox), sandbox.path("twin.json")).unwrap();
@@ -98,6 +105,7 @@ fn a_second_name_of_the_settings_file_sees_the_change() {
 
 #[test]
 fn a_refusal_changes_nothing() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::new();
     for (text, cause) in
         [("{\n\"a\": 1,\n}", "line 3"), (r#"{"env": 1}"#, "`env` is not"), ("[]", "top level")]
@@ -114,6 +122,7 @@ fn a_refusal_changes_nothing() {
 
 #[test]
 fn the_wrapper_stays_while_broken_settings_may_name_it() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::new();
     sandbox.sdc(&["install", "--confine"]).ok();
     sandbox.write(user_settings(&sandbox), sandbox.read(user_settings(&sandbox)) + "}");

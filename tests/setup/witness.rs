@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::support::Sandbox;
+#[cfg(target_os = "linux")]
+use crate::support::supervisor::needs_a_supervisor;
 use crate::{installed, user_settings};
 
 fn env(sandbox: &Sandbox) -> Value {
@@ -24,6 +26,7 @@ fn it_sets_the_shell_prefix_says_so_once_and_takes_it_out_again() {
 #[test]
 #[cfg(target_os = "linux")]
 fn the_witness_is_on_until_it_is_turned_off_and_an_update_keeps_the_choice() {
+    needs_a_supervisor!();
     let sandbox = Sandbox::new();
     sandbox.sdc(&["install"]).ok().says("set SDC_WITNESS=1").says("The witness is on");
     sandbox.sdc(&["doctor"]).says("the witness: the kernel shows");

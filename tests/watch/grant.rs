@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::session;
 use crate::support::hook::{FIXTURE_TERMS, Reply, Session};
+use crate::support::supervisor::needs_a_supervisor;
 use crate::support::{SDC, Sandbox};
 
 const OUTSIDE: &str = "OUT_OF_SCOPE_WRITE";
@@ -207,6 +208,8 @@ fn nor_can_its_script() {
 
 #[test]
 fn where_its_starter_is_unknown_it_waits_for_subagents_scripts_to_end() {
+    // Another supervisor would adopt the orphan below, and show a call above it.
+    needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let session = bound(&sandbox, FIXTURE_TERMS);
     // It starts once its parent has gone, so no process above it is a call of a client that runs this test.

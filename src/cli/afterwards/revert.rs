@@ -3,14 +3,13 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::json;
 
 use super::subject::Named;
 use crate::cli::{Outcome, ancestry, complain, print_json, status, stdout};
-use crate::engine::starter::agent_behind;
-use crate::engine::story::Found;
-use crate::history::{self, Action, Choice, FileOutcome, History, Reverted, Work};
+use crate::engine::starter::refuse_hidden_revert;
+use crate::history::{self, Action, Choice, FileOutcome, Reverted, Work};
 use crate::ids::AgentId;
 use crate::text::plain;
 
@@ -52,7 +51,7 @@ impl Args {
         let reverted = if self.dry_run {
             Work::of(&history, &agent.session, &agent.id)?.try_revert(&choice)?
         } else {
-            refuse_if_hidden(agent, &history, &choice)?;
+            refuse_hidden_revert(&ancestry::starter(), agent, &history, &choice)?;
             history::revert(&history, &agent.session, &agent.id, &choice)?
         };
         for warning in &reverted.warnings {
@@ -96,22 +95,6 @@ impl Args {
         }
         Ok(())
     }
-}
-
-/// The hook does not see a revert inside an agent's script. So from there, it may undo only what the hook
-/// would let through without asking.
-fn refuse_if_hidden(target: &Found, history: &History, choice: &Choice) -> Result<()> {
-    let Some(starter) = agent_behind(&target.session.project, &ancestry::starter())? else { return Ok(()) };
-    ensure!(
-        starter.is_main() || starter == target.id,
-        "nothing was reverted: a command of agent {starter} started this, and a subagent may not revert another"
-    );
-    ensure!(
-        Work::of(history, &target.session, &target.id)?.inferred_in_revert(choice)?.is_empty(),
-        "nothing was reverted: an agent's script started this, and it would undo a change that may be the \
-         user's. Run `sdc revert` as a command of its own, so that they are asked"
-    );
-    Ok(())
 }
 
 fn line(file: &FileOutcome) -> String {

@@ -51,17 +51,19 @@ impl Engine<'_> {
         }
 
         let history = self.history();
+        let mask = Mask::of(&held.chain).with_arguments(&action.texts);
+        author.command = judged.command.as_deref().map(|command| mask.command(command));
+        let moves_head = action.effects.iter().any(|effect| matches!(effect, Effect::Repository(_)));
+        let mut command = self.announcement(&author, held, moves_head, Moment::now());
         let mut warning = None;
         // A witnessed command needs a comparison only to fall back on, and the session's first serves.
         if !self.will_witness(call, action, held)
             || history.last_compared()? < Some(began(self.journal.session()))
         {
-            warning = self.compare()?;
+            warning = self.compare_before(Some(&command))?;
+            command.at = Moment::now();
         }
-        let mask = Mask::of(&held.chain).with_arguments(&action.texts);
-        author.command = judged.command.as_deref().map(|command| mask.command(command));
-        let moves_head = action.effects.iter().any(|effect| matches!(effect, Effect::Repository(_)));
-        history.announce_command(self.announcement(&author, held, moves_head, Moment::now()))?;
+        history.announce_command(command)?;
         if is_inline {
             history.command_returned(&author, Lifetime::Inline, None)?;
         }

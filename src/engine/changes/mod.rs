@@ -17,7 +17,7 @@ use super::{Engine, Knowledge, NoHost, Setting};
 use crate::analysis::Workspace;
 use crate::contract::Chain;
 use crate::effect::Guard;
-use crate::history::{Author, History};
+use crate::history::{Announced, Author, History};
 use crate::ids::{AgentId, CallId};
 use crate::journal::Journal;
 use crate::journal::store::Session;
@@ -70,10 +70,15 @@ impl Engine<'_> {
     /// Compares the caller's checkout. A failure refuses nothing: it is recorded for the commands that
     /// it leaves unseen, and returned as a warning.
     pub(super) fn compare(&self) -> Result<Option<String>> {
+        self.compare_before(None)
+    }
+
+    /// The same, for the sake of the command that is `next`.
+    fn compare_before(&self, next: Option<&Announced>) -> Result<Option<String>> {
         let secrets = LazyCell::new(|| self.everyones_secrets());
         let is_secret = |target: &_| secrets.forbids(target);
         let history = self.history().withholding(&is_secret);
-        let Err(error) = history.compare() else { return Ok(None) };
+        let Err(error) = history.compare(next) else { return Ok(None) };
         history.comparison_failed(self.workspace.checkout(), &format!("{error:#}"))?;
         Ok(Some(format!("changes were not observed: {error:#}")))
     }

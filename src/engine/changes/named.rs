@@ -4,15 +4,17 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use serde_json::Value;
 
 use super::notes::tell_of_breaches;
+use crate::analysis::call::Call;
 use crate::contract::Chain;
-use crate::effect::{Action, Guard, Target};
+use crate::effect::{Action, Effect, Guard, Target};
 use crate::engine::after::Review;
 use crate::engine::binding::Held;
 use crate::engine::notices;
 use crate::engine::{Engine, Original, ToolCall};
-use crate::history::{Asked, Author, Deed, Finished, History, Returned, Writer};
+use crate::history::{Asked, Author, Deed, Finished, History, Returned, Spelling, Writer};
 use crate::ids::RepoPath;
 use crate::journal::entry::{Change, Ending, FileState, Outcome};
 use crate::judge::{counted_files, judge_write};
@@ -39,6 +41,13 @@ impl Engine<'_> {
             let before =
                 if self.is_on_disk() { history.announce_write(&target.real, author, writer)? } else { None };
             kept.push(Change::new(RepoPath::of(&target.real, self.workspace.project()), before, None));
+        }
+        if writer == Writer::ShellLine && !kept.is_empty() && self.is_on_disk() {
+            for effect in &action.effects {
+                if let Effect::Read(source) = effect {
+                    history.note_if_secret(&source.real)?;
+                }
+            }
         }
         Ok(kept)
     }
@@ -69,7 +78,9 @@ impl Engine<'_> {
 
         let original = review.result.output.map_or(Original::Unknown, |output| self.host.original(output));
         let asked = self.host.asked(&review.call.call, review.result.output);
-        let deed = deed(review, returned, asked.as_ref(), &original);
+        let text = if asked.is_some() { String::new() } else { text_of(&review.call.call) };
+        let named: Vec<_> = judged.iter().filter_map(|file| file.before.clone()).collect();
+        let deed = deed(review, returned, asked.as_ref(), &original, Spelling { text: &text, named: &named });
         // A tool that was sent to another file has not touched the one that it was judged for.
         let was_diverted = !unjudged.is_empty() && review.call.call.shell_line().is_none();
         let mut files = Vec::new();
@@ -109,6 +120,7 @@ fn deed<'a>(
     returned: Returned,
     asked: Option<&'a Asked>,
     original: &'a Original,
+    spelling: Spelling<'a>,
 ) -> Deed<'a> {
     let is_command = review.call.call.shell_line().is_some();
     if returned.was_witnessed || (!is_command && review.result.ending == Ending::Error) {
@@ -121,8 +133,26 @@ fn deed<'a>(
     match asked {
         Some(asked) => Deed::Exactly { asked, original },
         None if review.result.outcome == Outcome::Failed => Deed::Attempted,
-        None => Deed::Unstated,
+        None => Deed::Unstated(spelling),
     }
+}
+
+/// A call's shell line, or else every string in its arguments.
+fn text_of(call: &Call) -> String {
+    if let Some(line) = call.shell_line() {
+        return line.command.clone();
+    }
+    let mut text = String::new();
+    let mut open = Vec::from_iter(serde_json::from_str::<Value>(call.arguments).ok());
+    while let Some(value) = open.pop() {
+        match value {
+            Value::String(string) => text.extend([&string, "\n"]),
+            Value::Array(items) => open.extend(items),
+            Value::Object(members) => open.extend(members.into_values()),
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+    text
 }
 
 /// What a file held before a call that sdc did not see naming it, as far as the host says.

@@ -1,15 +1,17 @@
 //! Which shell commands were really running, and when.
 //!
 //! A command has up to two files: the hook's (`call`) and the shell prefix's (`run`). Together with
-//! the times at which its agent went on to other things (`marks`), they give its `span`.
+//! the times at which its agent went on to other things (`marks`), they give its `span`. What it
+//! leaves running (`children`) has a span of its own.
 
 mod call;
+mod children;
 mod marks;
 mod run;
 mod span;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -109,7 +111,7 @@ impl History<'_> {
                 call.write(&name)?;
             }
         } else if run.as_ref().is_some_and(|run| run.ended.is_some() && !run.is_inferred(false)) {
-            files::remove(&name.with_extension("run"))?;
+            remove_command(&name)?;
         }
         let was_witnessed = run.as_ref().is_some_and(Run::is_witnessed);
         let needs_comparing = run.map_or(was_announced, |run| run.is_inferred(was_announced));
@@ -180,8 +182,7 @@ impl History<'_> {
         for Command { name, call, run } in self.commands()? {
             let author = call.map(|call| call.author).or(run.map(|run| run.author));
             if author.is_some_and(|author| is_gone(&author.session)) {
-                files::remove(&name.with_extension("call"))?;
-                files::remove(&name.with_extension("run"))?;
+                remove_command(&name)?;
             }
         }
         Ok(())
@@ -239,4 +240,11 @@ impl History<'_> {
             _ => (now, Closing::Lost),
         }))
     }
+}
+
+fn remove_command(name: &Path) -> Result<()> {
+    for kind in ["tether", "call", "run"] {
+        files::remove(&name.with_extension(kind))?;
+    }
+    Ok(())
 }

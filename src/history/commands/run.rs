@@ -3,6 +3,7 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -10,6 +11,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Closing;
+use super::children::{self, Children};
 use crate::files;
 use crate::history::store::absolute;
 use crate::history::{Author, History, Moment};
@@ -38,9 +40,16 @@ enum Report {
         watching: Watching,
     },
     InferToo,
+    /// The processes that it leaves behind are to be looked for.
+    Followed {
+        group: Option<i32>,
+    },
     Ended(Moment),
     /// Written by whoever first finds the prefix gone.
     Died(Moment),
+    /// Written by whoever first finds a child alive after the end, and whoever then finds none.
+    ChildrenFound,
+    ChildrenGone(Moment),
 }
 
 /// All its lines together.
@@ -52,6 +61,8 @@ pub struct Run {
     watching: Watching,
     infer_too: bool,
     pub ended: Option<(Moment, Closing)>,
+    /// None if they are not followed.
+    pub children: Option<Children>,
 }
 
 /// A command under the shell prefix. If this is dropped before [`Self::ended`], the command was killed.
@@ -79,8 +90,27 @@ impl History<'_> {
         })
     }
 
-    /// Reads a command's run, and records the death of its prefix if nobody has yet.
+    /// Says that what a command has left running casts no doubt on any later change.
+    pub(in crate::history) fn stop_following(&self, author: &Author) -> Result<()> {
+        add_report(&self.command_name(author), &Report::ChildrenGone(Moment::now()))
+    }
+
+    /// Reads a command's run, and records what has become of its prefix and its children if nobody has yet.
     pub(super) fn run(&self, name: &Path) -> Result<Option<Run>> {
+        let Some(mut run) = self.run_of_prefix(name)? else { return Ok(None) };
+        if let (Some((ended, _)), Some(known @ Children { gone: None, .. })) = (run.ended, run.children) {
+            let children = self.look_for_children(name, &run, ended, known);
+            match children.gone {
+                Some(at) => add_report(name, &Report::ChildrenGone(at))?,
+                None if !known.were_found => add_report(name, &Report::ChildrenFound)?,
+                None => {}
+            }
+            run.children = Some(children);
+        }
+        Ok(Some(run))
+    }
+
+    fn run_of_prefix(&self, name: &Path) -> Result<Option<Run>> {
         let path = name.with_extension("run");
         let Some(run) = Run::read(&path)? else { return Ok(None) };
         if run.ended.is_some() {
@@ -118,8 +148,32 @@ impl Running {
         report(&self.file, &self.path, &Report::InferToo)
     }
 
+    /// Has the processes that the command leaves behind looked for. The command must inherit the descriptor
+    /// that this returns, and the caller close it once the command has started.
+    pub fn follow_children(&self) -> Result<OwnedFd> {
+        report(&self.file, &self.path, &Report::Followed { group: children::own_group() })?;
+        children::tether(&self.path)
+    }
+
+    /// Notes whether a child is alive as the command ends. It may be gone before anybody else looks.
+    pub fn note_children(&self) -> Result<()> {
+        if children::is_tether_held(&self.path) {
+            report(&self.file, &self.path, &Report::ChildrenFound)?;
+        }
+        Ok(())
+    }
+
     pub fn ended(self) -> Result<()> {
         report(&self.file, &self.path, &Report::Ended(Moment::now()))
+    }
+}
+
+/// Adds a line to the file of a prefix that has ended, unless the command has been forgotten.
+fn add_report(name: &Path, news: &Report) -> Result<()> {
+    let path = name.with_extension("run");
+    match File::options().append(true).open(&path) {
+        Ok(file) => report(&file, &path, news),
+        Err(_) => Ok(()),
     }
 }
 
@@ -135,12 +189,28 @@ impl Run {
         for line in files::read(path)?.unwrap_or_default().split(|byte| *byte == b'\n') {
             match (serde_json::from_slice(line), &mut run) {
                 (Ok(Report::Started { author, checkout, at, watching }), _) => {
-                    run =
-                        Some(Self { author, checkout, started: at, watching, infer_too: false, ended: None });
+                    run = Some(Self {
+                        author,
+                        checkout,
+                        started: at,
+                        watching,
+                        infer_too: false,
+                        ended: None,
+                        children: None,
+                    });
                 }
                 (Ok(Report::InferToo), Some(run)) => run.infer_too = true,
                 (Ok(Report::Ended(at)), Some(run)) => run.ended = Some((at, Closing::Finished)),
                 (Ok(Report::Died(at)), Some(run)) => run.ended = Some((at, Closing::Killed)),
+                (Ok(Report::Followed { group }), Some(run)) => {
+                    run.children = Some(Children { group, ..Children::default() });
+                }
+                (Ok(Report::ChildrenFound), Some(Self { children: Some(children), .. })) => {
+                    children.were_found = true;
+                }
+                (Ok(Report::ChildrenGone(at)), Some(Self { children: Some(children), .. })) => {
+                    children.gone = children.gone.or(Some(at));
+                }
                 _ => {}
             }
         }

@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Call, Closing, Command, Lifetime};
-use crate::files;
+use super::{Announced, Call, Closing, Command, Lifetime, remove_command};
 use crate::history::store::absolute;
 use crate::history::{Author, History, Moment, Scope};
 use crate::ids::{RepoPath, SessionId};
@@ -43,19 +42,40 @@ pub enum Standing {
     Unconfirmed,
     /// It will never have another event, so whether it ran at any given time is not known.
     Lost,
+    /// The time after its end in which processes that it had started were alive, or may have been.
+    LeftBehind,
 }
 
 impl Span {
     /// Whether it ended before a comparison that began at `compared`.
-    fn is_over_by(&self, compared: Option<Moment>) -> bool {
+    pub(in crate::history) fn is_over_by(&self, compared: Option<Moment>) -> bool {
         self.end.is_some_and(|end| Some(end) < compared)
+    }
+
+    /// Whether its agent is under any term.
+    pub(in crate::history) fn is_restricted(&self) -> bool {
+        self.scope.as_ref().is_some_and(|scope| scope.links.iter().any(|link| link.terms.restrict()))
+    }
+
+    /// The span of a command that is about to be announced.
+    pub(in crate::history) fn ahead_of(command: &Announced, checkout: &RepoPath) -> Self {
+        Self {
+            author: command.author.clone(),
+            checkout: checkout.clone(),
+            scope: Some(command.scope.clone()),
+            // It has not run at any time so far.
+            start: Moment(u64::MAX),
+            end: None,
+            standing: Standing::Unconfirmed,
+            moves_head: command.moves_head,
+        }
     }
 }
 
 impl History<'_> {
     /// The unwatched commands that can have made a change which no log has yet.
     pub(in crate::history) fn spans(&self) -> Result<Vec<Span>> {
-        Ok(self.commands()?.iter().filter_map(|command| self.span(command)).collect())
+        Ok(self.commands()?.iter().flat_map(|command| self.spans_of(command)).collect())
     }
 
     /// The commands that may have changed the workspace's checkout since it was last compared.
@@ -83,10 +103,11 @@ impl History<'_> {
         let checkout = absolute(checkout);
         let last = self.last_comparisons()?.remove(&checkout);
         for command in self.commands()? {
-            let Some(span) = self.span(&command) else { continue };
-            let is_unseen =
-                span.checkout == checkout && span.standing != Standing::Unconfirmed && !span.is_over_by(last);
-            if !is_unseen || command.is_reported() {
+            let is_unseen = |span: &Span| {
+                span.checkout == checkout && span.standing != Standing::Unconfirmed && !span.is_over_by(last)
+            };
+            let Some(span) = self.spans_of(&command).into_iter().find(is_unseen) else { continue };
+            if command.is_reported() {
                 continue;
             }
             self.not_seen(&span.author, &format!("the checkout could not be compared: {cause}"))?;
@@ -107,7 +128,8 @@ impl History<'_> {
             if command.run.as_ref().is_some_and(|run| run.ended.is_none()) {
                 continue;
             }
-            let is_done = match self.span(&command) {
+            let last = self.spans_of(&command).into_iter().max_by_key(|span| (span.end.is_none(), span.end));
+            let is_done = match last {
                 Some(Span { end: None, .. }) => false,
                 Some(Span { end: Some(end), checkout, .. }) => {
                     let patience = if command.is_reported() { KEPT_UNCOMPARED_FOR } else { KEPT_FOR };
@@ -117,8 +139,7 @@ impl History<'_> {
                 None => !self.may_return(&command) || command.is_older_than(now.minus(KEPT_FOR)),
             };
             if is_done {
-                files::remove(&command.name.with_extension("call"))?;
-                files::remove(&command.name.with_extension("run"))?;
+                remove_command(&command.name)?;
             }
         }
         Ok(())
@@ -136,6 +157,15 @@ impl History<'_> {
             // The prefix has made its file, and not written to it yet.
             (None, None) => true,
         }
+    }
+
+    /// The command's own span, and then that of what it has left running.
+    fn spans_of(&self, command: &Command) -> Vec<Span> {
+        let Some(own) = self.span(command) else { return Vec::new() };
+        let Some(run) = &command.run else { return vec![own] };
+        let (Some((ended, _)), Some(children)) = (run.ended, run.children) else { return vec![own] };
+        let left = Span { start: ended, end: children.gone, standing: Standing::LeftBehind, ..own.clone() };
+        vec![own, left]
     }
 
     /// None if the command never ran, or none of its changes has to be inferred.

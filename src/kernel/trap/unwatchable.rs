@@ -62,6 +62,10 @@ const RECIPES: [(&str, &str); 6] = [
     ("yarn", "package.json"),
 ];
 
+/// Programs that run the file which follows them, in a language other than the shell's.
+const INTERPRETERS: [&str; 9] = ["python", "python3", "node", "ruby", "perl", "php", "tsx", "bun", "expect"];
+const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "source"];
+
 /// How much of a script is read, how many scripts are, and how many programs are looked up.
 const SCRIPT_BYTES: u64 = 256 << 10;
 const SCRIPTS: usize = 16;
@@ -145,18 +149,35 @@ fn names_a_privileged_program(command: &str) -> bool {
     let mut seen = HashSet::new();
     let mut scripts_read = 0;
     while let Some(text) = texts.pop() {
+        let mut previous = "";
         for word in words(&text) {
+            let runner = name_of(Path::new(previous));
+            if !word.starts_with('-') {
+                previous = word;
+            }
+            if INTERPRETERS.contains(&runner)
+                && scripts_read < SCRIPTS
+                && seen.insert(format!("{runner} {word}"))
+            {
+                let program = read_start(word);
+                scripts_read += usize::from(program.is_some());
+                if program.as_deref().is_some_and(calls_sudo) {
+                    return true;
+                }
+            }
             let is_known = ELEVATING.contains(&word) || SANDBOXING.contains(&word);
             let recipes = RECIPES.iter().filter(|(program, _)| *program == word).map(|(_, file)| *file);
+            let is_run_by_a_shell = SHELLS.contains(&runner);
             let is_path = word.starts_with("./") || word.starts_with('/') || word.ends_with(".sh");
             let mut scripts: Vec<&str> = recipes.collect();
-            if !(is_known || is_path || !scripts.is_empty()) || !seen.insert(word.to_owned()) {
+            let is_a_lead = is_known || is_path || is_run_by_a_shell || !scripts.is_empty();
+            if !is_a_lead || !seen.insert(word.to_owned()) {
                 continue;
             }
             if (is_known || is_path) && needs_privileges(word) {
                 return true;
             }
-            if is_path && is_script(word) {
+            if is_run_by_a_shell || (is_path && is_script(word)) {
                 scripts.push(word);
             }
             for script in scripts.into_iter().filter_map(read_start).take(SCRIPTS - scripts_read) {
@@ -166,6 +187,11 @@ fn names_a_privileged_program(command: &str) -> bool {
         }
     }
     false
+}
+
+/// In other languages, short words such as `su` and `screen` are far more often names of variables.
+fn calls_sudo(program: &str) -> bool {
+    words(program).any(|word| ["sudo", "doas", "pkexec"].contains(&word) && needs_privileges(word))
 }
 
 fn is_script(word: &str) -> bool {

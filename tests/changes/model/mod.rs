@@ -13,6 +13,8 @@ use sha2::{Digest, Sha256};
 
 use crate::record::{text, who};
 use crate::support::Sandbox;
+#[cfg(target_os = "linux")]
+use crate::support::supervisor::needs_a_supervisor;
 use world::{FILES, Prefix, World, may_write};
 
 const STEPS: usize = 70;
@@ -36,6 +38,7 @@ fn with_a_prefix_that_only_times() {
 #[test]
 #[cfg(target_os = "linux")]
 fn with_the_witness() {
+    needs_a_supervisor!();
     seeds().for_each(|seed| play(seed + 2000, Prefix::Witnesses));
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -58,8 +58,8 @@ enum Doing {
         response: Value,
         began: Instant,
     },
-    /// Holds the lines that the script has added so far.
-    Running(Call, Worker, Vec<String>),
+    /// Holds the lines that the script has added so far and that the witness must prove, each after its file.
+    Running(Call, Worker, Vec<(&'static str, String)>),
 }
 
 struct Call {
@@ -67,6 +67,8 @@ struct Call {
     /// The shell line as the hook left it.
     command: String,
     work: Work,
+    /// Whether it wrote to a file that the witness still held for a script.
+    is_contested: bool,
 }
 
 enum Work {
@@ -149,7 +151,7 @@ impl<'a> World<'a> {
                 Doing::Nothing
             }
             (Doing::Running(call, mut worker, mut lines), 1..=6) => {
-                lines.push(self.write_by_script(&agent, &mut worker));
+                lines.extend(self.write_by_script(&agent, &mut worker));
                 Doing::Running(call, worker, lines)
             }
             (doing, _) => {
@@ -200,11 +202,14 @@ impl<'a> World<'a> {
         let started = self.sessions[agent.session].start(&agent.name, tool, input.clone());
         let tagged = started.reply.passed().specific("updatedInput")["command"].as_str();
         let command = tagged.or(input["command"].as_str()).unwrap_or_default().into();
-        Call { event: started.event.clone(), command, work }
+        Call { event: started.event.clone(), command, work, is_contested: false }
     }
 
-    fn begin(&mut self, agent: &Agent, call: Call) -> Doing {
+    fn begin(&mut self, agent: &Agent, mut call: Call) -> Doing {
         println!("{} begins", agent.name);
+        if let Work::Edit { path, .. } | Work::Append { path, .. } = call.work {
+            call.is_contested = self.expect_no_proof_if_claimed(path);
+        }
         let began = Instant::now();
         match &call.work {
             Work::Edit { path, anchor, line } => {
@@ -233,7 +238,9 @@ impl<'a> World<'a> {
             Doing::Done { call, response, began } => {
                 match call.work {
                     Work::Edit { line, .. } => self.provable.push(line),
-                    Work::Append { line, path } if is_witnessed && !path.starts_with("shared/") => {
+                    Work::Append { line, path }
+                        if is_witnessed && !call.is_contested && !path.starts_with("shared/") =>
+                    {
                         self.provable.push(line);
                     }
                     Work::Append { .. } | Work::Script => {}
@@ -244,7 +251,7 @@ impl<'a> World<'a> {
                 let began = worker.started;
                 worker.finish();
                 if is_witnessed {
-                    self.provable.extend(lines);
+                    self.provable.extend(lines.into_iter().map(|(_, line)| line));
                 }
                 (call.event, json!({}), began)
             }
@@ -263,58 +270,53 @@ impl<'a> World<'a> {
         self.launch(agent.name.chars().next().unwrap(), agent.session)
     }
 
-    fn write_by_script(&mut self, agent: &Agent, worker: &mut Worker) -> String {
+    fn write_by_script(&mut self, agent: &Agent, worker: &mut Worker) -> Option<(&'static str, String)> {
         let path = FILES[self.random.usize(..FILES.len())];
         let line = self.new_line(&agent.name);
         let how = if self.random.bool() { "in-place" } else { "renaming" };
         println!("{} adds `{line}` to {path}, {how}", agent.name);
         let content = self.sandbox.tmp.join("content");
         self.sandbox.write(&content, self.with_line(path, &line));
+        let is_contested = self.expect_no_proof_if_claimed(path);
         worker.copy(how, &content, path);
         self.note_version(path);
         if path.starts_with("docs/") {
             self.unallowed.push(line.clone());
         }
-        line
+        if is_contested { None } else { Some((path, line)) }
     }
 
     fn save(&mut self) {
         let path = FILES[self.random.usize(..FILES.len())];
-        // Without the witness, a shell line that names a file and is over at once is taken at its word.
-        // No person is that quick, and this test is.
-        let is_named = self.agents.iter().any(|agent| match &agent.doing {
-            Doing::Waiting(call) | Doing::Done { call, .. } => {
-                matches!(call.work, Work::Append { path: named, .. } if named == path)
-            }
-            Doing::Nothing | Doing::Running(..) => false,
-        });
-        if is_named && self.prefix != Prefix::Witnesses {
-            return;
-        }
-        self.wait_for_the_witness(path);
+        self.expect_no_proof_if_claimed(path);
         let line = self.new_line("person");
         println!("the person adds `{line}` to {path}");
         self.sandbox.write(path, self.with_line(path, &line));
         self.note_version(path);
     }
 
-    /// The witness takes a moment to notice that a script has closed a file, and no person is that quick either.
-    fn wait_for_the_witness(&self, path: &str) {
+    /// The witness takes a moment to notice that a script has closed a file. If somebody else writes before
+    /// then, it cannot tell their changes apart. Returns whether that may be about to happen.
+    fn expect_no_proof_if_claimed(&mut self, path: &str) -> bool {
         let name = hex::encode(Sha256::digest(self.sandbox.path(path).to_str().unwrap()));
         let history = self.sessions[0].folder().join("../../history/files").join(&name[..32]);
-        let is_claimed = || {
-            let lines = std::fs::read_to_string(&history).unwrap_or_default();
-            let last: Option<Value> = lines.lines().rev().find_map(|line| serde_json::from_str(line).ok());
-            let claims = last.and_then(|line| line["tip"]["claims"].as_array().cloned()).unwrap_or_default();
-            let is_at_work =
-                |claim: &Value| self.agents.iter().any(|agent| claim["author"]["agent"] == agent.name);
-            claims.iter().any(|claim| claim["by"].get("process").is_some() && is_at_work(claim))
-        };
-        let deadline = Instant::now() + Duration::from_secs(60);
-        while is_claimed() {
-            assert!(Instant::now() < deadline, "the witness does not let go of {path}");
-            std::thread::sleep(Duration::from_millis(2));
+        let lines = std::fs::read_to_string(&history).unwrap_or_default();
+        let last: Option<Value> = lines.lines().rev().find_map(|line| serde_json::from_str(line).ok());
+        let claims = last.and_then(|line| line["tip"]["claims"].as_array().cloned()).unwrap_or_default();
+        let mut is_claimed = false;
+        // The agent that is about to write is not among these.
+        for agent in &mut self.agents {
+            let is_its = |claim: &Value| {
+                claim["by"].get("process").is_some() && claim["author"]["agent"] == agent.name
+            };
+            if let Doing::Running(_, _, lines) = &mut agent.doing
+                && claims.iter().any(is_its)
+            {
+                lines.retain(|(written, _)| *written != path);
+                is_claimed = true;
+            }
         }
+        is_claimed
     }
 
     fn shell(&self, command: &str) -> Command {

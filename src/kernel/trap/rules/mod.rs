@@ -5,6 +5,7 @@
 //! What they refuse a confined command is a breach in a watched one.
 
 mod caches;
+mod ignoring;
 pub mod names;
 mod repository;
 
@@ -12,6 +13,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 pub use caches::Caches;
+use ignoring::Ignoring;
 
 use super::linux::{Caller, Opening, Place, Request};
 use crate::analysis::{Workspace, beneath};
@@ -70,6 +72,7 @@ pub struct Rules {
     is_stale: bool,
     /// Whose command it is, since its scope may be widened while it runs.
     owner: Option<(Session, AgentId)>,
+    ignoring: Ignoring,
 }
 
 impl Rules {
@@ -95,6 +98,7 @@ impl Rules {
             lenient,
             own: HashSet::new(),
             is_stale: false,
+            ignoring: Ignoring::default(),
             owner: assignment
                 .journal()
                 .map(|journal| (journal.session().clone(), assignment.author.agent.clone())),
@@ -113,6 +117,9 @@ impl Rules {
         let real = &change.place.real;
         // Installed packages bring thousands of ignore files, which decide nothing.
         let is_ignore_file = real.ends_with(".gitignore") && !self.is_disposable(&self.target(&change.place));
+        if is_ignore_file {
+            self.note_ignore_file(&change.place);
+        }
         if is_ignore_file || real.ends_with("info/exclude") || real.ends_with("gitdir") {
             self.is_stale = true;
         }
@@ -255,7 +262,7 @@ impl Rules {
     }
 
     fn judge(&self, target: Target, change: &Change, chain: &Chain) -> Ruling {
-        let target = self.workspace.as_side_effect(target);
+        let target = self.as_side_effect(target);
         let judge = if change.is_folder { judge_make_dir } else { judge_write };
         match self.with_second_look(chain, |chain| judge(&target, "", chain)) {
             Ok(()) => Ruling::Allowed,
@@ -289,6 +296,10 @@ impl Rules {
     }
 
     fn change_in_repository(&self, below: &Path, target: Target, change: &Change, caller: &Caller) -> Ruling {
+        // A rule in there would excuse strays, and no diff would show it.
+        if below == Path::new("info/exclude") {
+            return self.judge(target, change, &self.chain);
+        }
         let destroys = match &change.how {
             How::Remove | How::Leave | How::Alter => true,
             How::Open(opening) => change.place.exists && (opening.empties || !repository::is_reflog(below)),

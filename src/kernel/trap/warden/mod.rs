@@ -79,7 +79,7 @@ impl Warden<'_> {
             return None;
         }
         let rules = &self.witness.rules;
-        let target = rules.workspace.as_side_effect(rules.target(&change.place));
+        let target = rules.as_side_effect(rules.target(&change.place));
         judge_write(&target, "", self.whole_chain).err().map(|denial| denial.code)
     }
 

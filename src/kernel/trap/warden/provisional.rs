@@ -66,8 +66,11 @@ impl Provisional {
             if path.symlink_metadata().is_err() {
                 continue;
             }
-            let Err(denial) = judge_write(&rules.workspace.side_effect(&path), "the command", &rules.chain)
-            else {
+            let Err(denial) = judge_write(
+                &rules.as_side_effect(rules.workspace.link_target(&path)),
+                "the command",
+                &rules.chain,
+            ) else {
                 continue;
             };
             let shelved = if may_be_only_copy { None } else { self.shelve(&path).ok() };

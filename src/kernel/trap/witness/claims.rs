@@ -1,7 +1,7 @@
 //! The files that a command is in the middle of changing.
 //!
 //! A claim starts before the call that changes a file, and must end as soon as the command is done
-//! with the file: whatever anybody writes to it until then is taken for the command's.
+//! with the file: if anybody else writes to it until then, the command's change is only inferred.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

@@ -2,6 +2,7 @@
 
 mod claims;
 mod reporter;
+mod strangers;
 
 use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
@@ -16,6 +17,7 @@ use crate::judge::Code;
 use crate::kernel::BEAT;
 use claims::{Claims, Release};
 pub use reporter::Reporter;
+use strangers::Strangers;
 
 pub struct Witness<'a> {
     pub rules: Rules,
@@ -24,6 +26,7 @@ pub struct Witness<'a> {
     /// Whether changes are being recorded. The reporter is still told when the command ends.
     is_watching: bool,
     claims: Claims,
+    strangers: Strangers,
     /// New files that are probably about to be renamed or removed. They stay claimed, so that they
     /// leave no step if that happens.
     drafts: HashSet<PathBuf>,
@@ -44,6 +47,7 @@ impl<'a> Witness<'a> {
             is_watching: reporter.is_some(),
             reporter,
             claims: Claims::new(),
+            strangers: Strangers::default(),
             drafts: HashSet::new(),
             last_beat: Instant::now(),
         }
@@ -103,17 +107,28 @@ impl<'a> Witness<'a> {
             reporter.infer_too();
         }
         if matches!(change.how, How::Touch | How::Share) {
+            self.strangers.take_events();
+            self.strangers.expect(change);
             return;
         }
-        let is_claimed = self.claims.contains(real) || self.drafts.contains(real);
+        let mut is_claimed = self.claims.contains(real) || self.drafts.contains(real);
+        if is_claimed && !self.strangers.have_kept_off(real) {
+            // What has happened so far is a step of its own, so that this change can still be proven.
+            reporter.settle(real, || false);
+            self.strangers.forget(real);
+            is_claimed = false;
+        }
         if !is_claimed {
             let is_file_or_link = |found: std::fs::Metadata| found.is_file() || found.is_symlink();
             if change.place.exists && !real.symlink_metadata().is_ok_and(is_file_or_link) {
                 return;
             }
             let is_open_elsewhere = || FileId::of(real).is_some_and(Writers::exist_anywhere);
+            self.strangers.follow(real);
             reporter.about_to_change(real, breach, is_open_elsewhere);
         }
+        self.strangers.take_events();
+        self.strangers.expect(change);
         let is_new_draft = !is_claimed && !change.place.exists && lasting == Lasting::Unlikely;
         let is_still_draft = self.drafts.contains(real) && !matches!(change.how, How::Remove | How::Leave);
         if is_new_draft || is_still_draft {
@@ -146,10 +161,14 @@ impl<'a> Witness<'a> {
     fn release(&mut self, released: Vec<Release>) {
         let Some(reporter) = &mut self.reporter else { return };
         for release in released {
+            let (Release::Done(real) | Release::Replaced(real)) = &release;
             match release {
-                Release::Done(real) => reporter.settle(&real),
-                Release::Replaced(real) => reporter.disown(&real),
+                Release::Done(_) => reporter.settle(real, || self.strangers.have_kept_off(real)),
+                // Whoever saved over the file may have kept what the command wrote.
+                Release::Replaced(_) if self.strangers.was_written(real) => reporter.settle(real, || false),
+                Release::Replaced(_) => reporter.disown(real),
             }
+            self.strangers.forget(real);
         }
     }
 
@@ -160,6 +179,7 @@ impl<'a> Witness<'a> {
         for real in self.drafts.drain() {
             if self.rules.is_disposable(&self.rules.workspace.link_target(&real)) {
                 reporter.disown(&real);
+                self.strangers.forget(&real);
             } else {
                 self.claims.resume(real);
             }
@@ -241,6 +261,8 @@ impl Gate for Witness<'_> {
     }
 
     fn wake(&mut self) {
+        // The kernel holds only so many events.
+        self.strangers.take_events();
         let released = self.claims.look(&[]);
         self.release(released);
         self.beat();
@@ -260,6 +282,7 @@ impl Gate for Witness<'_> {
         self.conclude_drafts();
         let released = self.claims.release_all();
         self.release(released);
+        self.strangers.leave_idle_folders();
         if let Some(reporter) = self.reporter.take() {
             reporter.ended();
         }

@@ -54,16 +54,16 @@ impl<'a> Reporter<'a> {
         }
     }
 
-    pub fn about_to_change(&mut self, real: &Path, breach: Option<Code>, is_open: impl FnOnce() -> bool) {
+    pub fn about_to_change(&mut self, real: &Path, breach: Option<Code>, is_open: impl Fn() -> bool) {
         self.has_news = true;
         let breach = breach.map(|code| code.to_string());
         let recorded = self.history.about_to_change(real, &self.assignment.author, breach, is_open);
         self.check(recorded);
     }
 
-    pub fn settle(&mut self, real: &Path) {
+    pub fn settle(&mut self, real: &Path, was_alone: impl FnOnce() -> bool) {
         self.has_news = true;
-        let recorded = self.history.settle(real, &self.assignment.author);
+        let recorded = self.history.settle(real, &self.assignment.author, was_alone);
         self.check(recorded);
     }
 

@@ -1,5 +1,7 @@
 //! Compares a checkout with how it was the last time, and adds what changed to its files' histories.
 
+mod outside;
+
 use std::collections::HashSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -7,18 +9,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use super::commands::{Span, Standing};
-use super::file_log::{Evidence, Written};
+use super::commands::{Announced, Span, Standing};
+use super::ignoring::Distrust;
 use super::snapshot::{Content, Entry, Snapshot, path_of};
 use super::step::Moment;
 use super::store::{History, Keeping, absolute};
 use super::survey::{self, Survey, Suspect, TooManyFiles};
 use super::tree::Comparison;
+use super::withheld::Withheld;
 use super::{FileState, blobs, head};
 use crate::limits::TREE_PATIENCE;
 
-/// More changes than this that no command can have made, as after a pull, are taken in without steps.
-const MOST_OUTSIDE: usize = 200;
 /// Files whose earlier content is fetched from git at once.
 const BATCH: usize = 256;
 const BATCH_BYTES: u64 = 64 << 20;
@@ -33,13 +34,15 @@ struct Pass<'p> {
     /// When the caller began to wait.
     clock: Instant,
     head_files: HashSet<PathBuf>,
+    distrust: Option<&'p Distrust<'p>>,
     /// The next snapshot.
     entries: Vec<Entry>,
 }
 
 impl History<'_> {
-    /// Compares the workspace's checkout. What it finds waits for [`Self::conclude`].
-    pub fn compare(&self) -> Result<()> {
+    /// Compares the workspace's checkout. What it finds waits for [`Self::conclude`]. `next` is the
+    /// command that is about to be announced, if that is the reason.
+    pub fn compare(&self, next: Option<&Announced>) -> Result<()> {
         crate::watchdog::arm();
         let clock = Instant::now();
         let top = self.workspace.checkout();
@@ -59,7 +62,10 @@ impl History<'_> {
             }
         }
         let (last, old) = earlier.unwrap_or_else(|| (this.clone(), Snapshot::default()));
-        let survey = survey::survey(self, old, last.began, tree.take_newcomers()?);
+        let next = next.map(|command| Span::ahead_of(command, &this.checkout));
+        let restricted: Vec<_> = spans.iter().chain(&next).filter(|span| span.is_restricted()).collect();
+        let distrust = Distrust::of(self, &restricted, &tree, &old)?;
+        let survey = survey::survey(self, distrust.as_ref(), old, last.began, tree.take_newcomers()?);
         if survey.as_ref().is_err_and(|error| error.is::<TooManyFiles>()) {
             tree.note_too_large()?;
         }
@@ -72,12 +78,14 @@ impl History<'_> {
                 last: last.began,
                 clock,
                 head_files: HashSet::new(),
+                distrust: distrust.as_ref(),
                 entries: settled,
             };
             if !suspects.is_empty() && !spans.is_empty() && head::log_length(top) > last.head_log {
                 // Without git's answer, the commands that ran are candidates as usual.
                 pass.head_files = pass.files_following_head(&suspects, last.head_log).unwrap_or_default();
             }
+            pass.remember_secrets_that_left(&suspects)?;
             let suspects = pass.spare_mass_change(suspects, &spans, &mut uncovered);
             let left = pass.record(suspects)?;
             self.cover(top, &mut uncovered, &pass.entries)?;
@@ -85,6 +93,7 @@ impl History<'_> {
             Snapshot::write(pass.entries, &tree.snapshot())?;
             ensure!(left == 0, "there was no time to look at {left} of the changed files");
         }
+        self.check_objects(&tree, last.began, &spans)?;
         tree.note(&this)
     }
 
@@ -122,66 +131,17 @@ impl History<'_> {
 }
 
 impl Pass<'_> {
-    /// The files whose change a move of HEAD accounts for. It does not account for the loss of work that
-    /// was in no commit, so that is recorded like any other change, and can be reverted.
-    fn files_following_head(&self, suspects: &[Suspect], head_log: u64) -> Result<HashSet<PathBuf>> {
-        let head::Moved { mut files, reset_from } = head::moved_since(self.top, head_log)?;
-        let Some(commit) = reset_from else { return Ok(files) };
-        let committed = head::blobs_in(self.top, &commit)?;
+    /// A forbidden file that is gone may be among the new ones, under another name.
+    fn remember_secrets_that_left(&self, suspects: &[Suspect]) -> Result<()> {
         for suspect in suspects {
-            let path = path_of(&suspect.name);
-            if !files.contains(path) {
-                continue;
-            }
-            let Some(content) = self.last_copy_of(suspect)? else { continue };
-            let was_committed = match committed.get(path) {
-                Some(id) => head::is_stored_as(self.top, path, &content, id)?,
-                None => false,
-            };
-            if !was_committed {
-                files.remove(path);
+            let Some(old) = &suspect.old else { continue };
+            let has_left = suspect.now.is_none_or(|now| now.inode != old.stamp.inode);
+            let real = self.top.join(old.path());
+            if has_left && self.history.is_secret(&real) {
+                self.history.remember_secret(Withheld::gone(&real, &old.stamp))?;
             }
         }
-        Ok(files)
-    }
-
-    /// What a file last held, if sdc has made a copy of that.
-    fn last_copy_of(&self, suspect: &Suspect) -> Result<Option<Vec<u8>>> {
-        let real = self.top.join(path_of(&suspect.name));
-        let mut version = suspect.old.as_ref().map(Entry::version_without_git);
-        if self.history.log_path(&real).exists() {
-            let log = self.history.open(&real)?;
-            if log.tip.seen >= self.last {
-                version.clone_from(&log.tip.version);
-            }
-        }
-        Ok(version.and_then(|version| self.history.kept().get(&version).ok()))
-    }
-
-    /// Moves the changes that no command can have made to `uncovered`, if there are many.
-    fn spare_mass_change(
-        &self,
-        suspects: Vec<Suspect>,
-        spans: &[Span],
-        uncovered: &mut Vec<Entry>,
-    ) -> Vec<Suspect> {
-        let now = Moment::now();
-        let may_be_a_commands = |suspect: &Suspect| {
-            let written = suspect.now.map_or(Written::NoLaterThan(now), |stamp| Written::At(stamp.changed));
-            let follows_head = self.head_files.contains(path_of(&suspect.name));
-            let evidence =
-                Evidence { since: self.last, found: now, written, follows_head, named_by: Vec::new() };
-            spans.iter().any(|span| span.can_have_made(&evidence))
-        };
-        let (mut suspects, outside): (Vec<_>, Vec<_>) = suspects.into_iter().partition(may_be_a_commands);
-        if outside.len() <= MOST_OUTSIDE {
-            suspects.extend(outside);
-            return suspects;
-        }
-        for Suspect { name, now, .. } in outside {
-            uncovered.extend(now.map(|stamp| Entry { name, stamp, content: Content::Owed }));
-        }
-        suspects
+        Ok(())
     }
 
     /// Brings each suspect's history up to date. Returns how many there was no time for.
@@ -232,7 +192,7 @@ impl Pass<'_> {
             if self.clock.elapsed() < KEEPING_TIME { Keeping::UnlessSecret } else { Keeping::Nothing };
         let old: Vec<&Entry> = batch.iter().filter_map(|suspect| suspect.old.as_ref()).collect();
         let versions = match keeping {
-            Keeping::UnlessSecret => self.history.versions(self.top, &old)?,
+            Keeping::UnlessSecret | Keeping::UnlessForbidden => self.history.versions(self.top, &old)?,
             Keeping::Nothing => old.iter().map(|entry| entry.version_without_git()).collect(),
         };
         let mut versions = versions.into_iter();
@@ -280,6 +240,7 @@ impl Pass<'_> {
         }
         if let Some(evidence) = history.advance(&mut log, &real, sighting)? {
             evidence.follows_head = self.head_files.contains(path);
+            evidence.is_hidden_stray = self.distrust.is_some_and(|distrust| distrust.is_hidden_stray(&real));
         }
         history.save(&mut log)?;
         Ok(log.tip.version)

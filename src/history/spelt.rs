@@ -1,0 +1,80 @@
+//! Whether a call's own text accounts for all of a change: `echo`, a here-document, a patch, `mv` or `rm`.
+//!
+//! That a call named a file and was over quickly proves nothing, since a person can save in any moment.
+
+use std::collections::HashMap;
+
+use memchr::memmem;
+
+use super::FileState;
+use super::kept::Kept;
+use super::step::Step;
+
+/// What a call that is no exact edit says of its changes.
+#[derive(Clone, Copy, Debug)]
+pub struct Spelling<'a> {
+    /// Its shell line, or all the text in its arguments.
+    pub text: &'a str,
+    /// The files that it named, as they were before it. It may have moved one.
+    pub named: &'a [FileState],
+}
+
+impl Spelling<'_> {
+    pub(super) fn accounts_for(&self, step: &Step, kept: &Kept) -> bool {
+        let Some(after) = &step.after else { return true };
+        let has_its_content = |other: &FileState| other.sha256 == after.sha256 && other.stamp == after.stamp;
+        if step.before.iter().chain(self.named).any(has_its_content) {
+            return true;
+        }
+        let before = step.before.as_ref().map_or(Ok(Vec::new()), |before| kept.get(before));
+        match (before, kept.get(after)) {
+            (Ok(before), Ok(after)) => self.spells_out(&before, &after),
+            _ => false,
+        }
+    }
+
+    /// Whether the text has every line of `after`, or every line that came or went.
+    fn spells_out(&self, before: &[u8], after: &[u8]) -> bool {
+        let has = |line: &[u8], times: usize| {
+            let line = line.trim_ascii();
+            line.is_empty() || memmem::find_iter(self.text.as_bytes(), line).nth(times - 1).is_some()
+        };
+        let mut gained: HashMap<&[u8], isize> = HashMap::new();
+        for line in lines(after) {
+            *gained.entry(line).or_default() += 1;
+        }
+        if gained.iter().all(|(line, times)| has(line, times.unsigned_abs())) {
+            return true;
+        }
+        for line in lines(before) {
+            *gained.entry(line).or_default() -= 1;
+        }
+        gained.retain(|_, times| *times != 0);
+        // With no line gained or lost, they were put in another order.
+        !gained.is_empty() && gained.iter().all(|(line, times)| has(line, times.unsigned_abs()))
+    }
+}
+
+fn lines(content: &[u8]) -> impl Iterator<Item = &[u8]> {
+    content.split(|byte| *byte == b'\n')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_that_the_text_lacks_is_somebody_elses() {
+        let spells = |text, before: &str, after: &str| {
+            Spelling { text, named: &[] }.spells_out(before.as_bytes(), after.as_bytes())
+        };
+        assert!(spells("echo new >> f", "old\n", "old\nnew\n"));
+        assert!(spells("printf 'one\\ntwo' > f", "old\n", "one\ntwo"));
+        assert!(spells("@@\n-old\n+new\n", "kept\r\nold\r\n", "kept\r\nnew\r\n"));
+        assert!(!spells("echo new >> f", "old\n", "old\nnew\nsaved\n"));
+        assert!(!spells("echo new >> f", "old\n", "old\nnew\nnew\n"));
+        assert!(!spells("echo new >> f", "old\ncut\n", "old\nnew\n"));
+        assert!(!spells("sed -i s/1/2/ f", "x = 1\n", "x = 2\n"));
+        assert!(!spells("sort -o f f", "beta\nalpha\n", "alpha\nbeta\n"));
+    }
+}

@@ -1,0 +1,124 @@
+//! Knows a forbidden file under another name, so that `mv .env src/x` or `cp` does not get it kept.
+//!
+//! The list holds where such files are and what the file system says of them. It holds nothing of
+//! their content, not even a digest, from which a short secret could be guessed.
+
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::kept;
+use super::snapshot::Stamp;
+use super::step::Moment;
+use super::store::History;
+use crate::files;
+
+/// Files on the list. Beyond that the smallest stay, since keys are small and folders of data are not.
+const MOST: usize = 64;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Withheld {
+    #[serde(with = "crate::text::path")]
+    path: PathBuf,
+    /// Whether it is not forbidden itself, and got its content from a file that is.
+    is_derived: bool,
+    inode: u64,
+    /// When it was made, if the file system says.
+    born: Option<Moment>,
+    size: u64,
+    modified: (i64, i64),
+}
+
+impl Withheld {
+    pub fn found(real: &Path, found: &Metadata) -> Self {
+        Self {
+            path: real.into(),
+            is_derived: false,
+            inode: found.ino(),
+            born: found.created().ok().map(Moment::from),
+            size: found.len(),
+            modified: (found.mtime(), found.mtime_nsec()),
+        }
+    }
+
+    /// One that is no longer at `real`, as a snapshot has it.
+    pub fn gone(real: &Path, stamp: &Stamp) -> Self {
+        let Stamp { inode, size, modified, .. } = *stamp;
+        Self { path: real.into(), is_derived: false, inode, born: None, size, modified }
+    }
+
+    /// The inode alone does not say, since a new file is often given that of one just removed.
+    fn is_same_file(&self, other: &Self) -> bool {
+        let is_as_old = self.born.is_some() && self.born == other.born;
+        let is_untouched = self.size == other.size && self.modified == other.modified;
+        self.inode == other.inode && (is_as_old || is_untouched)
+    }
+
+    fn holds(&self, content: &[u8]) -> bool {
+        let Some(found) = kept::look(&self.path) else { return false };
+        found.len() == content.len() as u64 && kept::content(&self.path, &found).as_deref() == Some(content)
+    }
+}
+
+impl History<'_> {
+    /// Says that a call is about to read a file, and may copy it to one that it writes.
+    pub fn note_if_secret(&self, real: &Path) -> Result<()> {
+        match kept::look(real) {
+            Some(found) if self.is_secret(real) => self.remember_secret(Withheld::found(real, &found)),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn remember_secret(&self, secret: Withheld) -> Result<()> {
+        let mut list = self.withheld()?;
+        let is_known = |known: &Withheld| {
+            known.path == secret.path && known.is_same_file(&secret) && known.modified == secret.modified
+        };
+        let is_crowded_out = list.len() >= MOST && list.iter().all(|known| known.size <= secret.size);
+        if secret.size == 0 || is_crowded_out || list.iter().any(is_known) {
+            return Ok(());
+        }
+        list.retain(|known| known.path != secret.path);
+        list.push(secret);
+        list.sort_by_key(|known| known.size);
+        list.truncate(MOST);
+        files::replace(&self.list_of_withheld(), &serde_json::to_vec(&list)?)
+    }
+
+    /// Whether a file is a forbidden one that was moved or linked, or a copy of one. It stays so through
+    /// later edits, for as long as the version before `was_withheld`.
+    pub(super) fn comes_from_a_secret(
+        &self,
+        real: &Path,
+        found: &Metadata,
+        content: &[u8],
+        was_withheld: bool,
+    ) -> Result<bool> {
+        let this = Withheld { is_derived: true, ..Withheld::found(real, found) };
+        let is_its_source = |known: &Withheld| {
+            if known.path == real {
+                known.is_derived && (was_withheld || known.is_same_file(&this))
+            } else {
+                known.is_same_file(&this) || (!known.is_derived && known.holds(content))
+            }
+        };
+        if content.is_empty() || !self.withheld()?.iter().any(is_its_source) {
+            return Ok(false);
+        }
+        self.remember_secret(this)?;
+        Ok(true)
+    }
+
+    pub(super) fn list_of_withheld(&self) -> PathBuf {
+        self.folder.join("withheld")
+    }
+
+    /// A list that is damaged is made anew.
+    fn withheld(&self) -> Result<Vec<Withheld>> {
+        let Some(stored) = files::read(&self.list_of_withheld())? else { return Ok(Vec::new()) };
+        Ok(serde_json::from_slice(&stored).unwrap_or_default())
+    }
+}
