@@ -4,8 +4,10 @@ Most of the hook's time goes to mapping its pages, and code that lies together n
 """
 
 import hashlib
+import itertools
 import re
 import subprocess
+from collections import defaultdict
 from pathlib import Path
 
 from events import Session
@@ -15,20 +17,30 @@ from project import Refusal
 
 # A function's name in callgrind's output, without the suffixes for recursion and inlined copies.
 FUNCTION = re.compile(r"^c?fn=\(\d+\) (\w[\w$.]*?)(?:\.llvm\.\d+|\.\d+)?(?:'\d+)?$", re.MULTILINE)
-# valgrind hides the processor's SHA instructions, and does not name what runs before `main`.
-UNTRACED = "*(.text.*sha2*sha256* .text.main) *crt1.o(.text) *crtbegin*.o(.text) *unwind-dw2-fde*.o(.text)"
+# valgrind hides the processor's SHA instructions and the kernel's vDSO, and names nothing before `main`.
+UNTRACED = [
+    "*(.text.*sha2*sha256* .text.main)",
+    "KEEP(*(SORT_NONE(.init))) KEEP(*(SORT_NONE(.fini)))",
+    *(f"*{file}(.text)" for file in ("crt1.o", "crtbegin*.o", "unwind-dw2-fde*.o")),
+    *(
+        f"*libc.a:{member}.o(.text)"
+        for member in ("dl-object", "dl-lookup*", "dl-setup_hash", "pthread_mutex_*lock")
+    ),
+]
 # Enough calls that the hook reads the end of a log, as it usually does, and not a new one.
 EARLIER_CALLS = 50
 
 
 def write_script(hook: Path, folder: Path) -> Path:
     """Profiles `hook`, which must have its symbols, and writes a linker script in `folder`."""
-    functions = _profile(hook)
-    lines = [UNTRACED]
+    functions = _with_aliases(_profile(hook), hook)
+    lines = [*UNTRACED]
     lines += [f"*libc.a:{member}(.text .text.*)" for member in _libc_members(functions)]
     lines += [
         f"*(.text.{name}* .text.unlikely.{name}*)" for name in functions if name.startswith(("_ZN", "_R"))
     ]
+    # The commonest call's come last, next to the linker's own stubs, which every run needs too.
+    lines.reverse()
     script = "SECTIONS { .text.startup : {\n" + "\n".join(lines) + "\n} } INSERT AFTER .text;\n"
     # Cargo links again when the script's name changes, and does not look at its content.
     path = folder / f"order-{hashlib.sha256(script.encode()).hexdigest()[:16]}.ld"
@@ -49,10 +61,22 @@ def _profile(hook: Path) -> list[str]:
         for name in ("PreToolUse", "PostToolUse"):
             for tool, given in [("Write", file), ("Read", file), ("Bash", {"command": LINE})]:
                 for by_main in (False, True):
-                    functions += _trace(
-                        session, session.event(name, tool, given, f"{tool}{by_main}", by_main)
-                    )
+                    # An id of the real length, since a longer text is searched for in another way.
+                    call = f"toolu_{tool}{by_main}".ljust(30, "0")
+                    functions += _trace(session, session.event(name, tool, given, call, by_main))
     return list(dict.fromkeys(functions))
+
+
+def _with_aliases(functions: list[str], hook: Path) -> list[str]:
+    """Functions that are alike share one copy, whose section may bear any of their names."""
+    addresses = {}
+    names_at = defaultdict(list)
+    symbols = subprocess.check_output(["nm", "--defined-only", hook], text=True)
+    for address, name in re.findall(r"^(\w+) [TtWi] ([\w$.]+?)(?:\.\d+)?$", symbols, re.MULTILINE):
+        addresses[name] = address
+        names_at[address].append(name)
+    aliases = [names_at[addresses[name]] if name in addresses else [name] for name in functions]
+    return list(dict.fromkeys(itertools.chain.from_iterable(aliases)))
 
 
 def _trace(session: Session, event: str) -> list[str]:

@@ -71,6 +71,10 @@ pub fn mended(bytes: Vec<u8>) -> String {
         Ok(text) => text,
         Err(error) => String::from_utf8_lossy(error.as_bytes()).into_owned(),
     };
+    // A file's content has an escape on every line, and seldom one of these.
+    if memchr::memmem::find(text.as_bytes(), br"\u").is_none() {
+        return text;
+    }
     let mut at = 0;
     while let Some(next) = text.as_bytes().get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
         at += next;

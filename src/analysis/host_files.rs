@@ -131,12 +131,10 @@ fn passes_a_link<'a>(base: &Path, entry: &'a str, looked_at: &mut Vec<(&'a str, 
     for end in entry.match_indices('/').map(|(at, _)| at).chain([entry.len()]) {
         let start = &entry[..end];
         let earlier = looked_at.iter().find(|(path, _)| *path == start).map(|(_, found)| *found);
-        let found = earlier.unwrap_or_else(|| match base.join(start).symlink_metadata() {
-            Ok(found) if found.is_symlink() => Found::Link,
-            Ok(_) => Found::Other,
-            Err(_) => Found::Nothing,
-        });
-        looked_at.push((start, found));
+        let found = earlier.unwrap_or_else(|| look_at(base, start));
+        if earlier.is_none() {
+            looked_at.push((start, found));
+        }
         match found {
             Found::Nothing => return false,
             Found::Link => return true,
@@ -144,6 +142,16 @@ fn passes_a_link<'a>(base: &Path, entry: &'a str, looked_at: &mut Vec<(&'a str, 
         }
     }
     false
+}
+
+fn look_at(base: &Path, entry: &str) -> Found {
+    let path = [base.as_os_str().as_encoded_bytes(), entry.as_bytes()].join(&b'/');
+    // This costs less than asking for all that there is to know of the file.
+    match rustix::fs::readlinkat_raw(rustix::fs::CWD, path.as_slice(), &mut [0; 1]) {
+        Ok(_) => Found::Link,
+        Err(rustix::io::Errno::INVAL) => Found::Other,
+        Err(_) => Found::Nothing,
+    }
 }
 
 /// How many names of `path` the entry takes up, if it covers the path. File systems on macOS ignore letter case.

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::resolve::resolve_from;
+use super::resolve::{inside, resolve_from};
 
 #[derive(Debug)]
 pub struct Repository {
@@ -41,7 +41,7 @@ impl Repository {
 
     /// The innermost checkout that holds `path`.
     pub fn checkout_of(&self, path: &Path) -> Option<&Path> {
-        let holding = self.checkouts.iter().filter(|checkout| path.starts_with(checkout));
+        let holding = self.checkouts.iter().filter(|checkout| inside(path, checkout).is_some());
         holding.max_by_key(|checkout| checkout.as_os_str().len()).map(PathBuf::as_path)
     }
 

@@ -239,13 +239,15 @@ impl Workspace {
     }
 
     fn resolve(&self, path: &Path) -> PathBuf {
-        path.strip_prefix(&self.project)
-            .map_or_else(|_| resolve(path), |below| resolve_from(&self.project, below))
+        match inside(path, &self.project) {
+            Some(below) => resolve_from(&self.project, below),
+            None => resolve(path),
+        }
     }
 
     fn in_checkout<'a>(&'a self, real: &'a Path) -> Option<(&'a Path, &'a Path)> {
         let top = self.repository.checkout_of(real)?;
-        Some((top, real.strip_prefix(top).ok()?))
+        Some((top, inside(real, top)?))
     }
 
     fn class(&self, real: &Path, host_file: Option<&HostFile>) -> Class {
@@ -296,7 +298,7 @@ impl Workspace {
     fn is_git_setting(&self, real: &Path) -> bool {
         let is_pointer =
             self.in_checkout(real).is_some_and(|(_, below)| same_name(below.as_os_str(), ".git"));
-        let below = self.git_dir().and_then(|dir| real.strip_prefix(dir).ok()).map(names);
+        let below = self.git_dir().and_then(|dir| inside(real, dir)).map(names);
         match below.as_deref() {
             Some(["hooks", ..] | ["config" | "config.worktree"] | ["worktrees", _, "config.worktree"]) => {
                 true

@@ -29,14 +29,19 @@ pub fn object(members: &Members) -> String {
 }
 
 pub fn string(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
+    // Only a map with keys that are no strings can fail to be written.
+    serde_json::to_string(text).unwrap_or_default()
 }
 
 fn members_within(json: &str, depth: usize) -> Result<Members> {
     let mut reader = serde_json::Deserializer::from_str(json);
     let raw = reader.deserialize_map(DistinctKeys)?;
     reader.end()?;
-    raw.into_iter().map(|(key, raw)| Ok((key, value(raw.get(), depth)?))).collect()
+    let mut members = Members::new();
+    for (key, raw) in raw {
+        members.insert(key, value(raw.get(), depth)?);
+    }
+    Ok(members)
 }
 
 fn value(json: &str, depth: usize) -> Result<String> {

@@ -25,6 +25,12 @@ pub fn alternatives(pattern: &str) -> Option<Vec<Cow<'_, str>>> {
     Some(done)
 }
 
+/// False for most patterns that stand only for themselves, and much quicker than [`alternatives`].
+pub fn may_have_alternatives(pattern: &str) -> bool {
+    let shares_stars = |part: &[u8]| part.len() > 2 && part.windows(2).any(|pair| pair == b"**");
+    pattern.contains('{') || pattern.as_bytes().split(|byte| *byte == b'/').any(shares_stars)
+}
+
 /// A pattern, cut where it can go more than one way.
 struct Choice<'a> {
     head: &'a str,

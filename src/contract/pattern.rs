@@ -164,7 +164,7 @@ fn paths_like(pattern: &str, other: &str) -> Vec<String> {
 fn any_alternative(pattern: &str, test: impl Fn(&str) -> bool) -> bool {
     // The pattern itself is tried too, so that a folder really named `{{name}}` can be matched.
     test(pattern)
-        || ((pattern.contains('{') || pattern.contains("**"))
+        || (glob::may_have_alternatives(pattern)
             && glob::alternatives(pattern)
                 .is_some_and(|all| all.iter().any(|plain| plain != pattern && test(plain))))
 }
@@ -231,7 +231,16 @@ impl<'a> Plain<'a> {
 }
 
 fn names(path: &str) -> Vec<&str> {
-    path.split('/').filter(|name| !matches!(*name, "" | ".")).collect()
+    // Every pattern and path of a call comes here, and this is several times quicker than `split`.
+    let mut names = Vec::with_capacity(8);
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'/', path.as_bytes()).chain([path.len()]) {
+        if !matches!(path.as_bytes()[start..end], [] | [b'.']) {
+            names.push(&path[start..end]);
+        }
+        start = end + 1;
+    }
+    names
 }
 
 fn folded(path: &Path, reach: Reach) -> Cow<'_, str> {

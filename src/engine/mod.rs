@@ -68,7 +68,7 @@ pub struct Engine<'a> {
     host: &'a dyn Host,
     setting: Setting,
     /// The policy, which a bound subagent's calls do without.
-    standing: OnceCell<Standing>,
+    standing: OnceCell<Box<Standing>>,
 }
 
 /// Answers one event of a live session. If sdc itself fails, the response says so and errs on the safe side.
@@ -94,7 +94,7 @@ impl<'a> Engine<'a> {
     pub fn in_memory(workspace: Workspace, standing: Standing, host: &'a dyn Host, setting: Setting) -> Self {
         let store = Store { root: workspace.places().state.clone() };
         let journal = Journal::in_memory(&store, &workspace);
-        Self { journal, workspace, host, setting, standing: standing.into() }
+        Self { journal, workspace, host, setting, standing: Box::new(standing).into() }
     }
 
     /// Handles an event of a live session, and carries notices and receipts to where they are seen.
@@ -143,7 +143,7 @@ impl<'a> Engine<'a> {
     }
 
     fn standing(&self) -> &Standing {
-        self.standing
-            .get_or_init(|| self.journal.session().project.standing(&self.workspace, self.journal.key()))
+        let project = &self.journal.session().project;
+        self.standing.get_or_init(|| project.standing(&self.workspace, self.journal.key()).into())
     }
 }

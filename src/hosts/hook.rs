@@ -90,9 +90,13 @@ pub fn main<A: Adapter>() -> ExitCode {
         Ok(length) if length > EVENT_BYTES => {
             unreadable::<A>(&bytes, &format!("the event is larger than the limit of {EVENT_BYTES} bytes"))
         }
-        Ok(_) => serve::<A>(EVENT.get_or_init(|| json::mended(bytes))),
+        Ok(_) => serve::<A>(keep(bytes)),
     };
     ExitCode::from(status)
+}
+
+fn keep(event: Vec<u8>) -> &'static str {
+    EVENT.get_or_init(|| json::mended(event))
 }
 
 fn serve<A: Adapter>(text: &str) -> u8 {

@@ -24,9 +24,9 @@ pub use turn::Turn;
 
 use crate::analysis::Workspace;
 use crate::contract::{Contract, Link, Secret, UnverifiedContract};
+use crate::files;
 use crate::ids::{AgentId, CallId};
 use crate::judge::Code;
-use crate::{files, text};
 use entry::Dated;
 use medium::Medium;
 use store::{Binding, Fault, Launch, Sealed, Session, Store, Tally};
@@ -132,7 +132,7 @@ impl Journal {
             Fault::error(Code::BadSignature, format!("{}: {cause}", path.display()))
         };
         let bytes = self.medium.read(&path)?.ok_or_else(|| fault(&"the contract is gone"))?;
-        let json = text::decode(bytes).map_err(|error| fault(&error))?;
+        let json = String::from_utf8(bytes).map_err(|error| fault(&error))?;
         let unverified = UnverifiedContract::parse(&json).map_err(|error| fault(&error))?;
         let contract = unverified.verify(&self.key).map_err(|error| fault(&error))?;
         if contract.fields().filed_for != Some(self.session.filing_mark(call)) {

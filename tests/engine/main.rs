@@ -5,6 +5,7 @@ mod support;
 
 mod agreement;
 mod layers;
+mod layout;
 mod live;
 mod offline;
 mod released;

@@ -22,20 +22,28 @@ impl Shell<'_> {
         if !self.lookups.spend(&absolute) {
             return None;
         }
-        let workspace = self.context.workspace;
         let follow = follow || path.ends_with('/') || path.ends_with("/.");
         let target = if !state.made.is_empty() {
             let mut walk = Walk { state, real: "/".into(), links_left: LINKS_FOLLOWED };
             walk.along(&absolute, follow);
-            workspace.resolved(&absolute, walk.real)
-        } else if follow {
-            workspace.target(&absolute)
+            self.context.workspace.resolved(&absolute, walk.real)
         } else {
-            workspace.link_target(&absolute)
+            self.on_disk(absolute, follow)
         };
         // In scratch, a name that is not known makes no difference.
         let is_vague = target.real.to_string_lossy().contains(NAME);
         if is_vague && target.class != Class::Scratch { None } else { Some(target) }
+    }
+
+    /// Where a path leads before the line has changed anything. A line asks for one path many times.
+    fn on_disk(&self, absolute: PathBuf, follow: bool) -> Target {
+        let workspace = self.context.workspace;
+        let mut located = self.located.borrow_mut();
+        // As a path, `a/.` would be the same key as `a`.
+        let known = located.entry((absolute.into_os_string(), follow)).or_insert_with_key(|(path, _)| {
+            if follow { workspace.target(path.as_ref()) } else { workspace.link_target(path.as_ref()) }
+        });
+        known.clone()
     }
 
     /// Makes `folder` the working folder, as a program's `-C` does.

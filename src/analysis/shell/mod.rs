@@ -29,7 +29,9 @@ mod syntax;
 mod wrappers;
 mod zsh;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -40,7 +42,7 @@ pub use programs::patched_files;
 use state::State;
 
 use super::Context;
-use crate::effect::Effect;
+use crate::effect::{Effect, Target};
 use crate::text::clip;
 
 /// Stands for text that cannot be known.
@@ -96,6 +98,8 @@ struct Shell<'a> {
     /// How many of the [`STEPS`] are spent.
     steps: usize,
     lookups: Lookups,
+    /// Where each path leads on the disk, and whether a link at its end was followed for that.
+    located: RefCell<HashMap<(OsString, bool), Target>>,
     /// The level of nested calls, up to [`CALL_DEPTH`].
     depth: usize,
     /// Bytes handed to the parser.
@@ -118,6 +122,7 @@ pub fn effects(command: &str, context: &Context) -> Vec<Effect> {
         by: String::new(),
         steps: 0,
         lookups: Lookups::new(),
+        located: RefCell::default(),
         depth: 0,
         parsed: 0,
         any_unknown: false,

@@ -16,6 +16,8 @@ pub struct Teammate {
 impl Teammate {
     /// The teammate that the client which runs this hook is, if it is one.
     pub fn of_client() -> Option<Self> {
+        // The client sets this for every teammate. Other sessions are spared the look at their process.
+        std::env::var_os("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS")?;
         let named = std::env::var("CLAUDE_PID").ok().and_then(|pid| pid.parse().ok());
         Self::of(&arguments(named.unwrap_or_else(std::os::unix::process::parent_id))?)
     }
@@ -44,8 +46,6 @@ fn arguments(process: u32) -> Option<Vec<String>> {
 
 #[cfg(not(target_os = "linux"))]
 fn arguments(process: u32) -> Option<Vec<String>> {
-    // Starting `ps` takes longer than the rest of the hook. The client sets this for every teammate.
-    std::env::var_os("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS")?;
     let mut ps = std::process::Command::new("/bin/ps");
     let line = ps.args(["-ww", "-o", "args=", "-p", &process.to_string()]).output().ok()?.stdout;
     Some(String::from_utf8_lossy(&line).split_whitespace().map(String::from).collect())

@@ -17,7 +17,10 @@ use crate::journal::summary::Summary;
 use crate::limits::LOCK_WAIT;
 use crate::{clock, files, text};
 
-const FIRST_READ: u64 = 16 << 10;
+/// Usually enough bytes for the last record, which is all that adding one needs.
+const FIRST_READ: u64 = 2 << 10;
+/// Usually enough for the recent ones.
+const SECOND_READ: u64 = 16 << 10;
 /// Bytes that the deepest search reads.
 const FARTHEST: usize = 64 << 20;
 
@@ -41,7 +44,7 @@ impl Log {
         files::lock(&file, &self.path, LOCK_WAIT)?;
         let length = file.metadata().with_context(|| self.unwritable())?.len();
         let mut appender = Appender { log: self, key, project, file, length, tail: Vec::new() };
-        while memchr_iter(b'\n', &appender.tail).count() < Depth::Recent.records() && appender.read_more()? {}
+        appender.read_lines(1)?;
         Ok(appender)
     }
 
@@ -60,9 +63,18 @@ impl Appender<'_> {
         memrchr(b'\n', &self.tail).map_or(0, |at| at + 1)
     }
 
+    /// Reads back until it has `count` whole lines, or all of the log.
+    fn read_lines(&mut self, count: usize) -> Result<()> {
+        // The first newline ends a line whose start is not there.
+        while memchr_iter(b'\n', &self.tail).count() <= count && self.read_more()? {}
+        Ok(())
+    }
+
     /// Reads further back. Returns whether there was more.
     fn read_more(&mut self) -> Result<bool> {
-        let wanted = (self.tail.len() as u64 * 4).max(FIRST_READ).min(self.length);
+        let step =
+            if self.tail.is_empty() { FIRST_READ } else { SECOND_READ.max(self.tail.len() as u64 * 4) };
+        let wanted = step.min(self.length);
         if wanted == self.tail.len() as u64 {
             return Ok(false);
         }
@@ -156,9 +168,14 @@ impl Appender<'_> {
         wanted: impl Fn(&Entry) -> bool,
     ) -> Result<Option<Entry>> {
         let needle = clue.needle();
+        self.read_lines(Depth::Recent.records())?;
         loop {
             let lines = self.lines();
-            let found = memmem::rfind_iter(lines, needle.as_bytes())
+            // Only the search from the front uses vector instructions.
+            let places: Vec<usize> = memmem::find_iter(lines, needle.as_bytes()).collect();
+            let found = places
+                .into_iter()
+                .rev()
                 .filter_map(|at| serde_json::from_slice::<Record>(line_around(lines, at)).ok())
                 .map(|record| Dated::from(record).entry)
                 .find(&wanted);

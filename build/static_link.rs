@@ -1,16 +1,15 @@
-//! Gives both binaries a digest of their sources, by which `sdc` knows its own `sdc-hook`.
-//!
-//! Also links a release build for a quick start on Linux with glibc, since that is the hook's cost.
+//! Links a release build for a quick start on Linux with glibc, since that is the hook's cost.
 //!
 //! `cargo install` reads no configuration from a git URL or a package, and a build script cannot ask
 //! for `crt-static`. So this puts linker scripts that name the static libraries ahead of the shared
 //! ones. It does so only if a trial program links and runs that way: some systems have no `libc.a`.
 //! `SDC_LINK=dynamic` turns it off.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
+
+use crate::layout;
 
 /// Each library that Rust's standard library links, and the archives to take in its place.
 const ARCHIVES: &[(&str, &str)] = &[
@@ -31,31 +30,14 @@ SECTIONS { /DISCARD/ : { *(.eh_frame) *(.eh_frame_hdr) } } INSERT AFTER .text;
 _Unwind_Backtrace = getpid;
 ";
 
+/// Before `main`, the standard library reads `/proc/self/maps` and maps a second stack, only to put
+/// words to a crash by stack overflow. It does without both if these two calls do nothing.
+const WITHOUT_OVERFLOW_MESSAGE: &str = "-Wl,--defsym=pthread_getattr_np=getpid,--defsym=sigaltstack=getpid";
+
 const TRIAL: &str =
     "fn main() { std::thread::spawn(std::backtrace::Backtrace::force_capture).join().unwrap(); }";
 
-fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed=src");
-    let mut sources = DefaultHasher::new();
-    hash_tree(Path::new("src"), &mut sources)?;
-    println!("cargo::rustc-env=SDC_SOURCES={:016x}", sources.finish());
-    link_statically()
-}
-
-fn hash_tree(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
-    if path.is_file() {
-        fs::read(path)?.hash(hasher);
-    } else if path.is_dir() {
-        let mut entries = fs::read_dir(path)?.collect::<io::Result<Vec<_>>>()?;
-        entries.sort_by_key(fs::DirEntry::file_name);
-        for entry in entries {
-            hash_tree(&entry.path(), hasher)?;
-        }
-    }
-    Ok(())
-}
-
-fn link_statically() -> io::Result<()> {
+pub fn arrange() -> io::Result<()> {
     println!("cargo::rerun-if-env-changed=SDC_LINK");
     let wanted = var("PROFILE") == "release"
         && var("TARGET").ends_with("-linux-gnu")
@@ -69,7 +51,7 @@ fn link_statically() -> io::Result<()> {
     for (name, archives) in ARCHIVES {
         fs::write(folder.join(format!("lib{name}.so")), format!("GROUP({archives})\n"))?;
     }
-    let mut link_args = vec![format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()];
+    let link_args = vec![format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()];
     if !trial_runs(&folder, &link_args).unwrap_or(false) {
         println!(
             "cargo::warning=cannot link statically (is libc.a installed?), so sdc will start more slowly"
@@ -77,19 +59,37 @@ fn link_statically() -> io::Result<()> {
         return Ok(());
     }
 
-    // These only make the binary smaller, and not every linker has them.
-    let script = folder.join("without-unwinding.ld");
-    fs::write(&script, WITHOUT_UNWINDING)?;
-    for trimming in ["-Wl,--icf=all".to_owned(), format!("-T{}", script.display())] {
-        link_args.push(trimming);
-        if !trial_runs(&folder, &link_args).unwrap_or(false) {
+    for arg in &link_args {
+        println!("cargo::rustc-link-arg-bins={arg}");
+    }
+
+    let script = |name: &str, text: &str| -> io::Result<String> {
+        fs::write(folder.join(name), text)?;
+        Ok(format!("-T{}", folder.join(name).display()))
+    };
+    let without_unwinding = script("without-unwinding.ld", WITHOUT_UNWINDING)?;
+    let smaller = [without_unwinding.clone(), "-Wl,--icf=all".into()];
+    // Folding functions that are alike would undo the layout.
+    let quicker =
+        [without_unwinding, script("layout.ld", &layout::script())?, WITHOUT_OVERFLOW_MESSAGE.into()];
+    for (binary, wishes) in [("sdc", &smaller[..]), ("sdc-hook", &quicker[..])] {
+        for arg in those_that_work(&folder, &link_args, wishes) {
+            println!("cargo::rustc-link-arg-bin={binary}={arg}");
+        }
+    }
+    Ok(())
+}
+
+/// The `wishes` with which a program still links and runs. Not every linker has them all.
+fn those_that_work(folder: &Path, needed: &[String], wishes: &[String]) -> Vec<String> {
+    let mut link_args = needed.to_vec();
+    for wish in wishes {
+        link_args.push(wish.clone());
+        if !trial_runs(folder, &link_args).unwrap_or(false) {
             link_args.pop();
         }
     }
-    for arg in link_args {
-        println!("cargo::rustc-link-arg-bins={arg}");
-    }
-    Ok(())
+    link_args.split_off(needed.len())
 }
 
 fn trial_runs(folder: &Path, link_args: &[String]) -> io::Result<bool> {
