@@ -1,5 +1,7 @@
 //! A command line as the log keeps it: without the text that it puts into files.
 
+use std::collections::BTreeMap;
+
 use super::options::among;
 use super::syntax::tokens::{Kind, Token, tokens};
 use super::syntax::{Word, closing};
@@ -10,7 +12,39 @@ const LEFT_OUT: &str = "…";
 
 /// The line with `…` for heredoc bodies, here-strings, and what `echo` and `printf` send to a file.
 pub fn loggable(line: &str) -> String {
-    rewritten(line, Output::Shown, 0)
+    let kept = rewritten(line, Output::Shown, 0);
+    if kept == line { kept } else { without_stored_values(&kept, line) }
+}
+
+/// Leaves out the value of each variable that `line` uses in a part which `kept` has left out.
+fn without_stored_values(kept: &str, line: &str) -> String {
+    let still_used = variables_in(kept);
+    let mut stored = variables_in(line);
+    stored.retain(|name, uses| still_used.get(name).is_none_or(|left| left < uses));
+    let mut result = String::new();
+    for token in tokens(kept) {
+        match token.text.split_once('=') {
+            Some((name, _))
+                if token.kind == Kind::Word && stored.contains_key(name.trim_end_matches('+')) =>
+            {
+                result.extend([name, "=", LEFT_OUT]);
+            }
+            _ => result.push_str(token.text),
+        }
+    }
+    result
+}
+
+/// How often each variable is used, as `$NAME` or `${NAME…}`.
+fn variables_in(text: &str) -> BTreeMap<&str, usize> {
+    let mut uses = BTreeMap::new();
+    for after_dollar in text.split('$').skip(1) {
+        let start = after_dollar.trim_start_matches('{');
+        let name = start.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').next();
+        *uses.entry(name.unwrap_or_default()).or_default() += 1;
+    }
+    uses.remove("");
+    uses
 }
 
 /// Where a command's output goes.
@@ -137,6 +171,8 @@ mod tests {
         for (line, expected) in [
             ("printf '%s\\n' 'a > b' c > f && echo done", "printf … > f && echo done"),
             ("echo a b 2>&1 | sudo tee -a f", "echo … 2>&1 | sudo tee -a f"),
+            ("X='a b'; D=src; echo \"$X\" > $D/f", "X=…; D=src; echo … > $D/f"),
+            ("export X=a XY=b; X+=c; cat > f <<E\n${X}\nE", "export X=… XY=b; X+=…; cat > f <<E\n…\nE"),
             (">f echo a", ">f echo …"),
             ("cat > f <<< 'a b'; ls", "cat > f <<< …; ls"),
             ("cat > f <<'E' && ls\na\n'b\nE\nrm f", "cat > f <<'E' && ls\n…\nE\nrm f"),
