@@ -51,8 +51,7 @@ impl Patterns {
         let [root, home, real, placed_names] = texts.each_ref().map(|text| names(text));
         let found = self.0.iter().rev().find(|pattern| {
             let body = pattern.strip_prefix('!').unwrap_or(pattern);
-            let body = if reach == Reach::Forbid { lower(body.into()) } else { body.into() };
-            any_alternative(&body, |plain| {
+            any_alternative(&spelt_for(reach, body.into()), |plain| {
                 let plain = Plain::new(plain, &root, &home, reach);
                 (placed.is_some() && plain.covers(&placed_names)) || (plain.absolute && plain.covers(&real))
             })
@@ -62,12 +61,12 @@ impl Patterns {
 
     /// Whether a path in this scope could lie beneath `folder`.
     pub fn lead_through(&self, folder: &Path, anchor: Anchor) -> bool {
-        let texts = [anchor.root, anchor.home, folder].map(Path::to_string_lossy);
+        let texts = [anchor.root, anchor.home, folder].map(|path| folded(path, Reach::Scope));
         let [root, home, below] = texts.each_ref().map(|text| names(text));
         let taken_back = self.deciding(Some(folder), folder, anchor, Reach::Scope);
         let after = self.0.iter().rev().take_while(|pattern| Some(pattern.as_str()) != taken_back);
         after.filter(|pattern| !pattern.starts_with('!')).any(|pattern| {
-            any_alternative(pattern, |plain| {
+            any_alternative(&spelt_for(Reach::Scope, pattern.into()), |plain| {
                 Plain::new(plain, &root, &home, Reach::Scope).leads_through(&below)
             })
         })
@@ -244,19 +243,17 @@ fn names(path: &str) -> Vec<&str> {
 }
 
 fn folded(path: &Path, reach: Reach) -> Cow<'_, str> {
-    if reach == Reach::Forbid { lower(path.to_string_lossy()) } else { path.to_string_lossy() }
+    spelt_for(reach, path.to_string_lossy())
 }
 
-/// One spelling for all that a Mac's disk takes for the same name: any letter case, and accents as part of
-/// their letter or after it.
-fn lower(text: Cow<str>) -> Cow<str> {
-    if !text.is_ascii() {
-        ComposingNormalizerBorrowed::new_nfc().normalize(&text.to_lowercase()).into_owned().into()
-    } else if text.contains(|c: char| c.is_ascii_uppercase()) {
-        text.to_ascii_lowercase().into()
-    } else {
-        text
+/// One spelling for what a Mac's disk takes for the same name: accents as part of their letter or after
+/// it, and for `forbid` any letter case.
+fn spelt_for(reach: Reach, mut text: Cow<str>) -> Cow<str> {
+    let is_ascii = text.is_ascii();
+    if reach == Reach::Forbid && (!is_ascii || text.bytes().any(|byte| byte.is_ascii_uppercase())) {
+        text = text.to_lowercase().into();
     }
+    if is_ascii { text } else { ComposingNormalizerBorrowed::new_nfc().normalize(&text).into_owned().into() }
 }
 
 #[cfg(test)]
@@ -279,6 +276,9 @@ mod tests {
             (Scope, "src/*", "src/a/b.py", false),
             (Forbid, "donn\u{e9}es/**", "donne\u{301}es/a", true),
             (Forbid, "DONNE\u{301}ES/**", "donn\u{e9}es/a", true),
+            (Scope, "donn\u{e9}es/**", "donne\u{301}es/a", true),
+            (Scope, "donne\u{301}es/**", "donn\u{e9}es/a", true),
+            (Scope, "donn\u{e9}es/**", "DONN\u{c9}ES/a", false),
             (Scope, "*.py", "src/a.py", false),
             (Scope, "**/*.py", ".hidden/.a.py", true),
             (Scope, "**/*.py", "/elsewhere/a.py", false),
@@ -326,6 +326,7 @@ mod tests {
             ("docs/**/*.md", "docs/a/b", true),
             ("src/**/*.py !src/gen", "src/gen", false),
             ("a/b", "/w", true),
+            ("\u{e9}/b", "e\u{301}", true),
             ("!**", "a", false),
         ] {
             let found = list(patterns).lead_through(&anchor().root.join(folder), anchor());
