@@ -56,10 +56,8 @@ impl Engine<'_> {
         let earlier = earlier_ruling(&turn, &judged, &mask)?;
         // A call that was let through before has been paid for, and what it delegates has been filed.
         let is_settled = earlier.as_ref().is_some_and(Ruling::lets_through);
-        let mut spent = if is_settled { self.nothing_spent(&held)? } else { self.spent(&held, caller.time)? };
-        spent.shared = self.shared_git_state(&action, &held)?;
-        let ruled = self.ask_before_reverting(&action, judge(&action, &held.chain, &spent));
-        let mut decision = self.as_the_host_can(ruled);
+        let spent = if is_settled { self.nothing_spent(&held)? } else { self.spent(&held, caller.time)? };
+        let mut decision = self.decide(&action, &held, spent)?;
 
         if earlier.is_none() {
             self.note_new_call(&held)?;
@@ -122,6 +120,13 @@ impl Engine<'_> {
             action.role = Role::Report;
         }
         Ok(action)
+    }
+
+    /// The judge's decision, in a form that the host can carry out.
+    fn decide(&self, action: &Action, held: &Held, mut spent: Spent) -> Result<Decision> {
+        spent.shared = self.shared_git_state(action, held)?;
+        let ruled = self.ask_before_reverting(action, judge(action, &held.chain, &spent));
+        Ok(self.as_the_host_can(ruled))
     }
 
     /// The call's entry, so far without a ruling.

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::Result;
@@ -76,7 +77,7 @@ impl Locked<'_> {
         &mut self,
         clue: Clue,
         depth: Depth,
-        wanted: impl Fn(&Entry) -> bool,
+        wanted: impl FnMut(&Entry) -> bool,
     ) -> Result<Option<Entry>> {
         match &mut self.end {
             End::File(appender) => appender.find(clue, depth, wanted),
@@ -100,28 +101,36 @@ impl Locked<'_> {
 
     /// The calls that an agent has been let make since it last started or stopped, and that have not ended.
     pub fn open_calls(&mut self, agent: &AgentId) -> Result<Vec<Judged>> {
-        // The search goes backwards, so a call is open if its start is met before any end.
-        let met = RefCell::new(BTreeSet::new());
-        let open = RefCell::new(Vec::new());
-        let is_far_enough = |entry: &Entry| match &entry.fact {
-            _ if entry.agent != *agent => false,
-            Fact::SessionStarted { .. } | Fact::AgentStarted { .. } | Fact::Stopped { .. } => true,
-            Fact::Finished(finished) => {
-                met.borrow_mut().insert(finished.call.id.clone());
-                false
-            }
-            Fact::Judged(judged) => {
-                let is_unmet = met.borrow_mut().insert(judged.call.id.clone());
-                let has_an_end = judged.call.id.is_some() && judged.maker == Maker::Model;
-                if is_unmet && has_an_end && judged.ruling.lets_through() {
-                    open.borrow_mut().push((**judged).clone());
+        // The walk goes backwards, so a call is open if its start is met before any end.
+        let mut met = BTreeSet::new();
+        let mut open = Vec::new();
+        self.walk_back(agent, |fact| {
+            match fact {
+                Fact::SessionStarted { .. } | Fact::AgentStarted { .. } | Fact::Stopped { .. } => {
+                    return ControlFlow::Break(());
                 }
-                false
+                Fact::Finished(finished) => {
+                    met.insert(finished.call.id.clone());
+                }
+                Fact::Judged(judged) => {
+                    let is_unmet = met.insert(judged.call.id.clone());
+                    let has_an_end = judged.call.id.is_some() && judged.maker == Maker::Model;
+                    if is_unmet && has_an_end && judged.ruling.lets_through() {
+                        open.push((**judged).clone());
+                    }
+                }
+                _ => {}
             }
-            _ => false,
-        };
-        self.find(Clue::Agent(agent), Depth::Far, is_far_enough)?;
-        Ok(open.into_inner())
+            ControlFlow::Continue(())
+        })?;
+        Ok(open)
+    }
+
+    /// Shows `visit` an agent's facts, from the latest, until it breaks off. In a long log it is shown
+    /// the latest ones again each time that the search goes further back.
+    fn walk_back(&mut self, agent: &AgentId, mut visit: impl FnMut(&Fact) -> ControlFlow<()>) -> Result<()> {
+        let is_far_enough = |entry: &Entry| entry.agent == *agent && visit(&entry.fact).is_break();
+        self.find(Clue::Agent(agent), Depth::Far, is_far_enough).map(drop)
     }
 
     /// Flushes the log to disk and notes its last record, so that a log cut short is found.

@@ -61,7 +61,8 @@ impl ToolRule {
     /// The argument's name and the pattern for its value, if the specifier reads `name:value`.
     pub fn parameter(&self) -> Option<(&str, &str)> {
         let (name, value) = self.specifier()?.split_once(':')?;
-        let (name, value) = (name.trim(), value.trim());
+        let name = name.trim();
+        let value = value.trim();
         let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
         (is_name && !value.is_empty() && !value.starts_with("//")).then_some((name, value))
     }

@@ -165,7 +165,7 @@ impl Appender<'_> {
         &mut self,
         clue: Clue,
         depth: Depth,
-        wanted: impl Fn(&Entry) -> bool,
+        mut wanted: impl FnMut(&Entry) -> bool,
     ) -> Result<Option<Entry>> {
         let needle = clue.needle();
         self.read_lines(Depth::Recent.records())?;
@@ -178,7 +178,7 @@ impl Appender<'_> {
                 .rev()
                 .filter_map(|at| serde_json::from_slice::<Record>(line_around(lines, at)).ok())
                 .map(|record| Dated::from(record).entry)
-                .find(&wanted);
+                .find(&mut wanted);
             let may_go_on = depth == Depth::Far && self.tail.len() < FARTHEST;
             if found.is_some() || !may_go_on || !self.read_more()? {
                 return Ok(found);

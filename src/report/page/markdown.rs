@@ -8,7 +8,8 @@ pub fn escape(value: &str) -> String {
     let line = text::plain(&line);
     let mut escaped = String::with_capacity(line.len());
     for (at, c) in line.char_indices() {
-        let (before, after) = (&line[..at], &line[at + c.len_utf8()..]);
+        let before = &line[..at];
+        let after = &line[at + c.len_utf8()..];
         let in_word = before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
         let numbers_item = || {
             at > 0

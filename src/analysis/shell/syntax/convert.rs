@@ -105,7 +105,8 @@ fn joint(operator: Option<ListOperator>) -> Joint {
 
 /// The words of a `[[ ]]`.
 fn terms(parsed: rable::Node) -> Vec<Word> {
-    let (mut open, mut words) = (vec![parsed], Vec::new());
+    let mut open = vec![parsed];
+    let mut words = Vec::new();
     while let Some(next) = open.pop() {
         match next.kind {
             Kind::UnaryTest { operand, .. }

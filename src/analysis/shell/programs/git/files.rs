@@ -164,7 +164,7 @@ impl Git<'_> {
     /// `git checkout` and `git switch`.
     pub fn checkout(&self, shell: &mut Shell) {
         let options = &self.options;
-        let askable = self.checkout_here(shell).filter(|_| self.is_spelt_out());
+        let askable = self.checkout_if_spelt_out(shell);
         let Some((revision, pathspec)) =
             askable.and_then(|checkout| self.revision_and_pathspec(shell, &checkout))
         else {
@@ -193,7 +193,10 @@ impl Git<'_> {
     fn revision_and_pathspec(&self, shell: &Shell, checkout: &Checkout) -> Option<(Option<&str>, &[&str])> {
         let options = &self.options;
         let operands = &options.operands[..];
-        let Some((first, rest)) = operands.split_first().filter(|_| options.dashes != Some(0)) else {
+        if options.dashes == Some(0) {
+            return Some((None, operands));
+        }
+        let Some((first, rest)) = operands.split_first() else {
             return Some((None, operands));
         };
         if *first == "-" {

@@ -129,6 +129,11 @@ impl Git<'_> {
         !self.options.vague && self.options.operands.iter().all(|word| is_known(word))
     }
 
+    /// The checkout, if git can be asked there about the command's words.
+    fn checkout_if_spelt_out(&self, shell: &Shell) -> Option<Checkout> {
+        if self.is_spelt_out() { self.checkout_here(shell) } else { None }
+    }
+
     fn checkout_here(&self, shell: &Shell) -> Option<Checkout> {
         Checkout::around(&shell.locate(".", true, &self.state)?.real)
     }

@@ -137,7 +137,7 @@ impl Git<'_> {
         }
         let names =
             ["--name-only", "-z", "--no-relative", "--no-renames", "--no-ext-diff", "--end-of-options"];
-        let checkout = self.checkout_here(shell).filter(|_| self.is_spelt_out());
+        let checkout = self.checkout_if_spelt_out(shell);
         match checkout.and_then(|checkout| checkout.paths(&[question, &names, revisions, &["--"], paths])) {
             Some(files) if !shell.git.stale => refuse_unreadable(shell, files),
             // The line may have staged or committed more by then.

@@ -151,7 +151,10 @@ impl Git<'_> {
             return;
         }
         let starts = !options.has("--continue --abort --skip --quit --edit-todo");
-        if let Some(checkout) = self.guarded_checkout(shell).filter(|_| starts && self.is_spelt_out()) {
+        if starts
+            && self.is_spelt_out()
+            && let Some(checkout) = self.guarded_checkout(shell)
+        {
             let (upstream, branch) = match options.operands[..] {
                 [branch] if options.has("--root") => (None, Some(branch)),
                 [] if options.has("--root") => (None, None),
