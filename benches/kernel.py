@@ -15,6 +15,8 @@ from harness import Case, Scratch, arguments, copy, measure, printed, report, sc
 SOURCE = Path(__file__).resolve().parent.parent
 TERMS = "write = 'src/**'\nforbid = '*.env'"
 SAME_TERMS = ("--scope-write", "src/**", "--scope-forbid", "*.env")
+# Some thirty of sdc's dependencies, with build scripts and macros. All of sdc takes too long to repeat.
+BUILD = "cargo build --offline --locked --package url"
 
 # One whole tool call: the hook, the command under the shell prefix, and the hook again.
 WHOLE_CALL = """
@@ -162,14 +164,14 @@ def growing(sdc: Path, small: Agent, files: int, rounds: int) -> bool:
 
 
 def building(sdc: Path, builds: int) -> bool:
-    print("\nA clean cargo build")
+    print(f"\nA clean {BUILD}")
     with scratch() as box:
         subprocess.run(["git", "clone", "--quiet", SOURCE, box.project], check=True)
 
         def clean() -> None:
             shutil.rmtree(box.project / "target", ignore_errors=True)
 
-        cases = Agent(sdc, box).cases("cargo build --offline --locked", clean)
+        cases = Agent(sdc, box).cases(BUILD, clean)
         results = measure(cases, builds, warmup=0, memory=False)
         return report(results, "bare", {"witnessed": 1.03, "confined": 1.05})
 
@@ -181,7 +183,7 @@ def project(box: Scratch, files: int) -> None:
 
 def main() -> bool:
     parser = arguments(__doc__, rounds=500)
-    parser.add_argument("--builds", type=int, default=5, help="clean builds of sdc, each way (default 5)")
+    parser.add_argument("--builds", type=int, default=5, help="clean builds, each way (default 5)")
     parser.add_argument("--files", type=int, default=50_000, help="in the larger project (default 50000)")
     options = parser.parse_args()
     with scratch() as box:
