@@ -49,11 +49,16 @@ pub fn is_content_of(real: &Path, id: &[u8]) -> bool {
 
 /// Whether `id` names the blob that holds exactly `bytes`.
 pub fn is_id_of(bytes: &[u8], id: &[u8]) -> bool {
+    id_of(bytes, id.len()) == id
+}
+
+/// The id of the blob that holds `bytes`, in a repository whose ids have this `length`.
+pub fn id_of(bytes: &[u8], length: usize) -> Vec<u8> {
     let header = format!("blob {}\0", bytes.len());
-    if id.len() == Sha1::output_size() {
-        Sha1::new().chain_update(header).chain_update(bytes).finalize()[..] == *id
+    if length == Sha1::output_size() {
+        Sha1::new().chain_update(header).chain_update(bytes).finalize().to_vec()
     } else {
-        Sha256::new().chain_update(header).chain_update(bytes).finalize()[..] == *id
+        Sha256::new().chain_update(header).chain_update(bytes).finalize().to_vec()
     }
 }
 

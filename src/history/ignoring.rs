@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::commands::Span;
+use super::commands::{Span, Standing};
 use super::scope::{Permission, Scopes};
 use super::snapshot::{Content, Entry, Snapshot};
 use super::step::{Moment, Source, Step};
@@ -180,9 +180,13 @@ impl<'d> Distrust<'d> {
         self.history.kept().get(&version).ok()
     }
 
+    /// What a command has left running does not count, or a build server would void a person's new rules.
     fn did_any_run_at(&self, time: Moment) -> bool {
-        let did_run =
-            |span: &&Span| span.start <= time.at_the_latest() && span.end.is_none_or(|end| time <= end);
+        let did_run = |span: &&Span| {
+            span.standing != Standing::LeftBehind
+                && span.start <= time.at_the_latest()
+                && span.end.is_none_or(|end| time <= end)
+        };
         self.commands.iter().any(did_run)
     }
 }

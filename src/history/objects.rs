@@ -21,6 +21,8 @@ use crate::{files, text};
 
 /// How long git may take over one repository.
 const CHECKING_TIME: Duration = Duration::from_secs(5);
+/// How long after writing a pack git may still be removing what the pack replaces.
+const TIDYING_TIME: Duration = Duration::from_secs(5 * 60);
 
 /// The folders in one repository's `objects`, by name.
 type Folders = BTreeMap<String, Folder>;
@@ -140,15 +142,34 @@ fn has_lost_any(before: &Folders, now: Option<&Folders>) -> bool {
 
 /// What is wrong with a repository, unless it has every object that its refs, reflogs and indexes need.
 fn damage_to(repository: &Path, checkout: &Path) -> Option<&'static str> {
-    let check = Git::asking(checkout)
+    let has_packed = has_just_packed(repository);
+    let mut check = Git::asking(checkout)
         .env("GIT_DIR", repository)
         // A submodule's own work tree may be gone.
         .env("GIT_WORK_TREE", checkout)
         .env("GIT_NO_LAZY_FETCH", "1")
         .args(["-c", "core.commitGraph=false", "fsck", "--connectivity-only", "--no-dangling"]);
+    if has_packed {
+        // Many a repository has long had a reflog that names a lost commit, which packing does not mind.
+        check = check.args(["--no-reflogs"]);
+    }
     match check.succeeds_within(CHECKING_TIME) {
         Ok(true) => None,
         Ok(false) => Some("`git fsck` now finds it damaged"),
+        // A large repository is never checked in time, and any commit or fetch may set off its packing.
+        Err(_) if has_packed => None,
         Err(_) => Some("`git fsck` did not finish, so some that it needs may be among them"),
     }
+}
+
+/// Whether git has just written a pack, which would explain why objects have gone.
+fn has_just_packed(repository: &Path) -> bool {
+    let since = Moment::now().minus(TIDYING_TIME);
+    // git touches a pack whenever it is given one of its objects again. It leaves the pack's index alone.
+    let is_new_index = |entry: fs::DirEntry| {
+        let written = entry.metadata().and_then(|found| found.modified());
+        entry.path().extension().is_some_and(|kind| kind == "idx")
+            && written.is_ok_and(|time| Moment::from(time) > since)
+    };
+    fs::read_dir(repository.join("objects/pack")).into_iter().flatten().flatten().any(is_new_index)
 }

@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::kept;
 use super::snapshot::Stamp;
 use super::step::Moment;
 use super::store::History;
+use super::{blobs, head, kept};
 use crate::files;
 
 /// Files on the list. Beyond that the smallest stay, since keys are small and folders of data are not.
@@ -98,18 +98,35 @@ impl History<'_> {
         was_withheld: bool,
     ) -> Result<bool> {
         let this = Withheld { is_derived: true, ..Withheld::found(real, found) };
-        let is_its_source = |known: &Withheld| {
+        if content.is_empty() {
+            return Ok(false);
+        }
+        let list = self.withheld()?;
+        let is_this_file = |known: &Withheld| {
             if known.path == real {
                 known.is_derived && (was_withheld || known.is_same_file(&this))
             } else {
-                known.is_same_file(&this) || (!known.is_derived && known.holds(content))
+                known.is_same_file(&this)
             }
         };
-        if content.is_empty() || !self.withheld()?.iter().any(is_its_source) {
-            return Ok(false);
+        let is_its_original =
+            |known: &Withheld| known.path != real && !known.is_derived && known.holds(content);
+        let is_derived = list.iter().any(is_this_file)
+            || (list.iter().any(is_its_original) && !self.is_committed_openly(content));
+        if is_derived {
+            self.remember_secret(this)?;
         }
-        self.remember_secret(this)?;
-        Ok(true)
+        Ok(is_derived)
+    }
+
+    /// Whether HEAD has this content in a file that is not forbidden. Then it is the forbidden file that is
+    /// the copy, as `.env` is of `.env.example` until somebody fills it in.
+    fn is_committed_openly(&self, content: &[u8]) -> bool {
+        let top = self.workspace.checkout();
+        let Ok(committed) = head::blobs_in(top, "HEAD") else { return false };
+        let Some(any_id) = committed.values().next() else { return false };
+        let wanted = blobs::id_of(content, any_id.len());
+        committed.iter().any(|(path, id)| *id == wanted && !self.is_secret(&top.join(path)))
     }
 
     pub(super) fn list_of_withheld(&self) -> PathBuf {

@@ -263,6 +263,8 @@ fn a_checkout_casts_no_doubt_on_a_refused_call_nor_if_another_command_shows_it()
 fn a_script_that_deletes_objects_which_git_needs_is_not_reported_clean() {
     let remove = |object: &str| format!("rm -f .git/objects/$(git rev-parse {object} | sed 's|..|&/|')");
     let submodule = "git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib lib";
+    let lost_commit =
+        format!("git commit -qm lost --allow-empty; git reset -q --soft HEAD~; {}", remove("HEAD@{1}"));
     let cases = [
         ("true", remove("HEAD:README.md"), 1),
         ("echo staged > s; git add s", remove(":s"), 1),
@@ -272,6 +274,8 @@ fn a_script_that_deletes_objects_which_git_needs_is_not_reported_clean() {
         // git's own housekeeping removes objects too.
         ("echo unused | git hash-object -w --stdin", "git gc -q --prune=now".into(), 0),
         (submodule, "git -C lib gc -q".into(), 0),
+        (&lost_commit, "git repack -adq".into(), 0),
+        ("true", "git gc -q; rm -f .git/objects/pack/*.pack".into(), 1),
     ];
     for (setup, work, code) in cases {
         let sandbox = Sandbox::with_fixture();
@@ -287,6 +291,30 @@ fn a_script_that_deletes_objects_which_git_needs_is_not_reported_clean() {
             "{work}: {said:?}"
         );
         sandbox.sdc(&["audit", "--strict"]).exits(code);
+    }
+}
+
+#[test]
+fn where_git_cannot_check_the_objects_in_time_only_its_own_packing_is_clean() {
+    for (work, doubts) in
+        [("git gc -q", 0), ("rm -rf .git/objects/$(git rev-parse HEAD:docs | cut -c1-2)", 1)]
+    {
+        let sandbox = Sandbox::with_fixture();
+        let git = sandbox.sh("command -v git");
+        let stall = r#"case "$*" in *' fsck '*) exec sleep 60;; esac"#;
+        sandbox.write(
+            sandbox.home.join("slow"),
+            format!("#!/bin/sh\n{stall}\nexec '{}' \"$@\"\n", git.trim_end()),
+        );
+        // A file that this process wrote may still be open in another test's child, and could not be run.
+        let path = sandbox.sh("mkdir ~/bin; cp ~/slow ~/bin/git; chmod +x ~/bin/git; echo ~/bin:$PATH");
+        let session = Session::new(&sandbox).env("PATH", path.trim_end()).with_agent("a", FIXTURE_TERMS);
+        let call = script(&session, "a");
+        sandbox.sh(work);
+        call.finish(json!({}));
+        let said = not_seen(&session);
+        assert_eq!(said.len(), doubts, "{work}: {said:?}");
+        assert!(said.iter().all(|reason| reason.contains("`git fsck` did not finish")), "{said:?}");
     }
 }
 

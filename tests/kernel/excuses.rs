@@ -120,3 +120,19 @@ fn reverting_a_move_of_a_forbidden_file_leaves_its_only_copy() {
         assert_eq!(sandbox.read("src/auth/x"), SECRET, "{settings:?}");
     }
 }
+
+#[test]
+fn a_committed_template_is_no_secret_for_having_been_copied_to_a_forbidden_name() {
+    for settings in [WITNESS, TIMES_ONLY] {
+        let sandbox = Sandbox::with_fixture();
+        sandbox.write("src/auth/example", "KEY=\n");
+        sandbox.sh("git add src/auth/example; git commit -qm example; cp src/auth/example .env");
+        let before = sandbox.files();
+        let shell = Shell::new(&sandbox, settings).with_agent("a", FIXTURE_TERMS);
+        shell.script("a", "cp src/auth/example src/auth/copy").quietly();
+        shell.call("a", "echo OTHER= >> src/auth/example").quietly();
+        shell.session.write("a", "src/auth/example", "LAST=\n");
+        sandbox.sdc(&["revert", "a"]).ok();
+        assert_eq!(sandbox.files(), before, "{settings:?}");
+    }
+}

@@ -69,6 +69,19 @@ fn a_daemon_is_never_blamed_for_saves_and_casts_doubt_only_once() {
 }
 
 #[test]
+fn an_ignore_rule_that_a_person_adds_beside_a_daemon_holds() {
+    let sandbox = Sandbox::with_fixture();
+    let shell = with_one_agent(&sandbox);
+    leave_child(&shell, "late &", "true");
+    // A file system's times lag by a tick.
+    sandbox.sh("sleep .05; mkdir -p .git/info; echo '*.out' >> .git/info/exclude; sleep .05");
+    shell.script("a", "echo x > test.out").quietly();
+    let_child_finish(&sandbox);
+    shell.session.stop("a", "done");
+    sandbox.sdc(&["audit", "--strict"]).ok();
+}
+
+#[test]
 fn a_script_that_leaves_nothing_running_casts_no_doubt() {
     let sandbox = Sandbox::with_fixture();
     let shell = with_one_agent(&sandbox);
