@@ -57,6 +57,8 @@ class Agent:
         self.prefix.symlink_to(self.hook)
         self.session = Session(sdc, box)
         self.session.env |= {"CLAUDE_CODE_SHELL_PREFIX": str(self.prefix), "SDC_WITNESS": "1"}
+        # The bare command's shell is found off the clock too.
+        self.session.env["SHELL"] = shutil.which("bash") or "bash"
         for name, usual in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")]:
             self.session.env[name] = os.environ.get(name, str(Path.home() / usual))
         self.session.launch(TERMS)
