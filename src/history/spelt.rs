@@ -1,13 +1,15 @@
-//! Whether a call's own text accounts for all of a change: `echo`, a here-document, a patch, `mv` or `rm`.
+//! Whether a call's own text accounts for all of a change: `echo`, a here-document, a patch, a
+//! substitution, `cp`, `mv` or `rm`.
 //!
 //! That a call named a file and was over quickly proves nothing, since a person can save in any moment.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
 use super::FileState;
-use super::kept::Kept;
+use super::kept::{self, Kept};
 use super::step::Step;
 
 /// What a call that is no exact edit says of its changes.
@@ -17,6 +19,8 @@ pub struct Spelling<'a> {
     pub text: &'a str,
     /// The files that it named, as they were before it. It may have moved one.
     pub named: &'a [FileState],
+    /// The files that it only read. It may have copied one.
+    pub read: &'a [PathBuf],
 }
 
 impl Spelling<'_> {
@@ -28,7 +32,11 @@ impl Spelling<'_> {
         }
         let before = step.before.as_ref().map_or(Ok(Vec::new()), |before| kept.get(before));
         match (before, kept.get(after)) {
-            (Ok(before), Ok(after)) => self.spells_out(&before, &after),
+            (Ok(before), Ok(after)) => {
+                self.spells_out(&before, &after)
+                    || self.substitutes(&before, &after)
+                    || self.read.iter().any(|source| holds(source, &after))
+            }
             _ => false,
         }
     }
@@ -53,6 +61,34 @@ impl Spelling<'_> {
         // With no line gained or lost, they were put in another order.
         !gained.is_empty() && gained.iter().all(|(line, times)| has(line, times.unsigned_abs()))
     }
+
+    /// Whether no line came or went, and the text has every word that did, as with `sed s/old/new/`.
+    fn substitutes(&self, before: &[u8], after: &[u8]) -> bool {
+        let spelt: HashSet<_> = words(self.text.as_bytes()).collect();
+        let is_spelt = |old: &[u8], new: &[u8]| {
+            let mut gained: HashMap<&[u8], isize> = HashMap::new();
+            for (line, sign) in [(old, -1), (new, 1)] {
+                for word in words(line) {
+                    *gained.entry(word).or_default() += sign;
+                }
+            }
+            gained.retain(|_, times| *times != 0);
+            !gained.is_empty() && gained.keys().all(|word| spelt.contains(word))
+        };
+        lines(before).count() == lines(after).count()
+            && std::iter::zip(lines(before), lines(after)).all(|(old, new)| old == new || is_spelt(old, new))
+    }
+}
+
+fn holds(file: &Path, content: &[u8]) -> bool {
+    let Some(found) = kept::look(file) else { return false };
+    found.len() == content.len() as u64 && kept::content(file, &found).is_some_and(|bytes| bytes == content)
+}
+
+/// Each run of letters and digits, and each other character.
+fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
+    text.chunk_by(move |one, next| is_letter(one) && is_letter(next))
 }
 
 fn lines(content: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -66,7 +102,7 @@ mod tests {
     #[test]
     fn a_line_that_the_text_lacks_is_somebody_elses() {
         let spells = |text, before: &str, after: &str| {
-            Spelling { text, named: &[] }.spells_out(before.as_bytes(), after.as_bytes())
+            Spelling { text, named: &[], read: &[] }.spells_out(before.as_bytes(), after.as_bytes())
         };
         assert!(spells("echo new >> f", "old\n", "old\nnew\n"));
         assert!(spells("printf 'one\\ntwo' > f", "old\n", "one\ntwo"));
@@ -76,5 +112,20 @@ mod tests {
         assert!(!spells("echo new >> f", "old\ncut\n", "old\nnew\n"));
         assert!(!spells("sed -i s/1/2/ f", "x = 1\n", "x = 2\n"));
         assert!(!spells("sort -o f f", "beta\nalpha\n", "alpha\nbeta\n"));
+    }
+
+    #[test]
+    fn a_word_that_a_substitution_lacks_is_somebody_elses() {
+        let spelling = Spelling { text: "sed -i s/old/new/g f", named: &[], read: &[] };
+        let before = "a = old_name(old)\nb = 1\n";
+        for (after, expected) in [
+            ("a = new_name(new)\nb = 1\n", true),
+            ("a = new_name(new)\nb = 2\n", false),
+            ("a = new_name(new) + 1\nb = 1\n", false),
+            ("a = new_name(new)\nb = 1\nnew\n", false),
+            ("a = new_name(new)\n1 = b\n", false),
+        ] {
+            assert_eq!(spelling.substitutes(before.as_bytes(), after.as_bytes()), expected, "{after}");
+        }
     }
 }

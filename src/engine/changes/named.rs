@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
@@ -16,7 +17,7 @@ use crate::engine::notices;
 use crate::engine::{Engine, Original, ToolCall};
 use crate::history::{Asked, Author, Deed, Finished, History, Returned, Spelling, Writer};
 use crate::ids::RepoPath;
-use crate::journal::entry::{Change, Ending, FileState, Outcome};
+use crate::journal::entry::{Change, Ending, FileState, Judged, Logged, Outcome};
 use crate::judge::{counted_files, judge_write};
 
 impl Engine<'_> {
@@ -80,7 +81,9 @@ impl Engine<'_> {
         let asked = self.host.asked(&review.call.call, review.result.output);
         let text = if asked.is_some() { String::new() } else { text_of(&review.call.call) };
         let named: Vec<_> = judged.iter().filter_map(|file| file.before.clone()).collect();
-        let deed = deed(review, returned, asked.as_ref(), &original, Spelling { text: &text, named: &named });
+        let read = review.start.as_ref().map_or_else(Vec::new, |start| only_read(start, project));
+        let spelling = Spelling { text: &text, named: &named, read: &read };
+        let deed = deed(review, returned, asked.as_ref(), &original, spelling);
         // A tool that was sent to another file has not touched the one that it was judged for.
         let was_diverted = !unjudged.is_empty() && review.call.call.shell_line().is_none();
         let mut files = Vec::new();
@@ -135,6 +138,19 @@ fn deed<'a>(
         None if review.result.outcome == Outcome::Failed => Deed::Attempted,
         None => Deed::Unstated(spelling),
     }
+}
+
+/// The files that a call read and did not write.
+fn only_read(start: &Judged, project: &Path) -> Vec<PathBuf> {
+    let mut read = Vec::new();
+    for effect in &start.effects {
+        if let Logged::Read(path) = effect
+            && !start.kept.iter().any(|written| written.path == *path)
+        {
+            read.push(path.real(project));
+        }
+    }
+    read
 }
 
 /// A call's shell line, or else every string in its arguments.
