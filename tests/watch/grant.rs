@@ -185,6 +185,7 @@ fn no_subagent_can_run_it() {
 }
 
 /// A script that grants `a` everything, and saves what sdc says to `../said`.
+#[cfg(target_os = "linux")]
 fn granting_script(sandbox: &Sandbox) -> &'static str {
     let grant = format!("env -i SDC_HOME={} {SDC} grant a --write '**'", sandbox.state.display());
     sandbox.write(sandbox.root.join("script"), format!("#!/bin/sh\n{grant} > ../said 2>&1\ntrue\n"));
