@@ -261,6 +261,8 @@ impl Round<'_> {
             if may_be_refused && !is_overdue {
                 return false;
             }
+            // A change in a command's last moment also fits the time after it. Its own span comes first.
+            doubted.dedup_by(|(later, _), (first, _)| later.author == first.author);
             for (span, cause) in doubted {
                 doubt::note(&mut self.doubts, &span.author, cause, step.file.path.to_string());
             }

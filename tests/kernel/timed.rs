@@ -93,6 +93,19 @@ fn a_script_that_leaves_nothing_running_casts_no_doubt() {
 }
 
 #[test]
+fn a_move_of_head_as_a_script_ends_is_not_also_put_down_to_a_child() {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.sh(
+        "git switch -qc other; echo other > README.md; git commit -qm other README.md; git switch -q main",
+    );
+    let shell = with_one_agent(&sandbox);
+    shell.script("a", "git switch -q other").quietly();
+    shell.session.stop("a", "done");
+    sandbox.sdc(&["audit", "--strict"]).exits(1).says("HEAD moved");
+    assert_eq!(doubts(&shell), 1);
+}
+
+#[test]
 fn a_script_cannot_hide_a_revert_where_the_processes_above_show_nothing() {
     let sandbox = Sandbox::with_fixture();
     let shell = with_one_agent(&sandbox).with_agent("b", "");
