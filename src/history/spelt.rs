@@ -73,7 +73,9 @@ impl Spelling<'_> {
                 }
             }
             gained.retain(|_, times| *times != 0);
-            !gained.is_empty() && gained.keys().all(|word| spelt.contains(word))
+            // Every command has spaces in it, so a change of those alone is not shown to be its own.
+            let is_more_than_spaces = gained.keys().any(|word| !word.trim_ascii().is_empty());
+            is_more_than_spaces && gained.keys().all(|word| spelt.contains(word))
         };
         lines(before).count() == lines(after).count()
             && std::iter::zip(lines(before), lines(after)).all(|(old, new)| old == new || is_spelt(old, new))
@@ -124,6 +126,7 @@ mod tests {
             ("a = new_name(new) + 1\nb = 1\n", false),
             ("a = new_name(new)\nb = 1\nnew\n", false),
             ("a = new_name(new)\n1 = b\n", false),
+            ("a = new_name(new)\n  b = 1\n", false),
         ] {
             assert_eq!(spelling.substitutes(before.as_bytes(), after.as_bytes()), expected, "{after}");
         }
