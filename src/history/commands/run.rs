@@ -50,6 +50,8 @@ enum Report {
     /// Written by whoever first finds a child alive after the end, and whoever then finds none.
     ChildrenFound,
     ChildrenGone(Moment),
+    /// Its children have cast their one doubt.
+    Unfollowed,
 }
 
 /// All its lines together.
@@ -90,9 +92,10 @@ impl History<'_> {
         })
     }
 
-    /// Says that what a command has left running casts no doubt on any later change.
+    /// Says that what a command has left running casts no more doubt. An end in time would not do,
+    /// since a file that is saved just afterwards can bear an earlier time.
     pub(in crate::history) fn stop_following(&self, author: &Author) -> Result<()> {
-        add_report(&self.command_name(author), &Report::ChildrenGone(Moment::now()))
+        add_report(&self.command_name(author), &Report::Unfollowed)
     }
 
     /// Reads a command's run, and records what has become of its prefix and its children if nobody has yet.
@@ -199,6 +202,7 @@ impl Run {
                         children: None,
                     });
                 }
+                (Ok(Report::Unfollowed), Some(run)) => run.children = None,
                 (Ok(Report::InferToo), Some(run)) => run.infer_too = true,
                 (Ok(Report::Ended(at)), Some(run)) => run.ended = Some((at, Closing::Finished)),
                 (Ok(Report::Died(at)), Some(run)) => run.ended = Some((at, Closing::Killed)),
