@@ -9,7 +9,7 @@ from harness import Case, arguments, copy, measure, printed, report, scratch
 RECORDS = 100_000
 OLD_SESSIONS = 100
 # The log beyond the summary that the hook keeps is at most this long.
-LONGEST_UNREAD = 32 << 10
+LONGEST_UNREAD = 16 << 10
 
 
 def leave_most_unread(session: Session, write: dict[str, str]) -> None:

@@ -18,9 +18,9 @@ use crate::limits::SILENCE;
 use crate::{clock, files};
 
 /// Bytes of log after which the kept summary is brought forward.
-const STRIDE: u64 = 32 << 10;
+const STRIDE: u64 = 16 << 10;
 /// Bytes of earlier entries that an appender will fold. An older release's log may have far more.
-const APPENDERS_SHARE: u64 = 8 * STRIDE;
+const APPENDERS_SHARE: u64 = 16 * STRIDE;
 /// Breaches that are followed one by one, to know when they are put back. All are counted.
 const FOLLOWED: usize = 200;
 
