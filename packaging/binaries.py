@@ -38,10 +38,14 @@ def _cross(target: Target) -> dict[str, Path]:
 def _order_hook(folder: Path) -> None:
     """Links the hook again, with the code that an ordinary call runs side by side."""
     require("valgrind")
-    link = ["rustc", "--bin", "sdc-hook"]
+    # Code that is never mapped costs nothing, so the ordered hook gains by being built less for size.
+    quicker = 'profile.release.package.subagent-delegation-contract.opt-level="s"'
+    link = ["rustc", "--bin", "sdc-hook", "--config", quicker]
     with_symbols = _cargo(link, ["-C", "strip=none"])["sdc-hook"]
     script = ordering.write_script(with_symbols, folder=with_symbols.parent)
-    shutil.copy(_cargo(link, ["-C", f"link-arg=-T{script}"])["sdc-hook"], folder)
+    # With settings of its own, a package no longer has the profile's `strip`.
+    ordered = _cargo(link, ["-C", "strip=symbols", "-C", f"link-arg=-T{script}"])["sdc-hook"]
+    shutil.copy(ordered, folder)
 
 
 def _cargo(

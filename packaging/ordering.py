@@ -23,8 +23,8 @@ UNTRACED = [
     "KEEP(*(SORT_NONE(.init))) KEEP(*(SORT_NONE(.fini)))",
     *(f"*{file}(.text)" for file in ("crt1.o", "crtbegin*.o", "unwind-dw2-fde*.o")),
     *(
-        f"*libc.a:{member}.o(.text)"
-        for member in ("dl-object", "dl-lookup*", "dl-setup_hash", "pthread_mutex_*lock")
+        f"*libc.a:{member}.o(.text .text.*)"
+        for member in ("dl-object", "dl-lookup*", "dl-setup_hash", "strcmp-*", "pthread_mutex_*lock")
     ),
 ]
 # Enough calls that the hook reads the end of a log, as it usually does, and not a new one.
