@@ -99,6 +99,12 @@ pub fn look(path: &Path) -> Option<Metadata> {
     path.symlink_metadata().ok().filter(|found| found.is_file() || found.is_symlink())
 }
 
+/// Whether the file at `path` holds just these bytes.
+pub fn has_content(path: &Path, bytes: &[u8]) -> bool {
+    let Some(found) = look(path) else { return false };
+    found.len() == bytes.len() as u64 && content(path, &found).as_deref() == Some(bytes)
+}
+
 /// A file's bytes or a link's target, unless it is too large or cannot be read.
 pub(super) fn content(path: &Path, found: &Metadata) -> Option<Vec<u8>> {
     if found.is_symlink() {

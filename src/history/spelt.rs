@@ -4,7 +4,7 @@
 //! That a call named a file and was over quickly proves nothing, since a person can save in any moment.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use memchr::memmem;
 
@@ -35,7 +35,7 @@ impl Spelling<'_> {
             (Ok(before), Ok(after)) => {
                 self.spells_out(&before, &after)
                     || self.substitutes(&before, &after)
-                    || self.read.iter().any(|source| holds(source, &after))
+                    || self.read.iter().any(|source| kept::has_content(source, &after))
             }
             _ => false,
         }
@@ -80,11 +80,6 @@ impl Spelling<'_> {
         lines(before).count() == lines(after).count()
             && std::iter::zip(lines(before), lines(after)).all(|(old, new)| old == new || is_spelt(old, new))
     }
-}
-
-fn holds(file: &Path, content: &[u8]) -> bool {
-    let Some(found) = kept::look(file) else { return false };
-    found.len() == content.len() as u64 && kept::content(file, &found).is_some_and(|bytes| bytes == content)
 }
 
 /// Each run of letters and digits, and each other character.

@@ -56,11 +56,6 @@ impl Withheld {
         let is_untouched = self.size == other.size && self.modified == other.modified;
         self.inode == other.inode && (is_as_old || is_untouched)
     }
-
-    fn holds(&self, content: &[u8]) -> bool {
-        let Some(found) = kept::look(&self.path) else { return false };
-        found.len() == content.len() as u64 && kept::content(&self.path, &found).as_deref() == Some(content)
-    }
 }
 
 impl History<'_> {
@@ -109,8 +104,9 @@ impl History<'_> {
                 known.is_same_file(&this)
             }
         };
-        let is_its_original =
-            |known: &Withheld| known.path != real && !known.is_derived && known.holds(content);
+        let is_its_original = |known: &Withheld| {
+            known.path != real && !known.is_derived && kept::has_content(&known.path, content)
+        };
         let is_derived = list.iter().any(is_this_file)
             || (list.iter().any(is_its_original) && !self.is_committed_openly(content));
         if is_derived {

@@ -5,6 +5,7 @@
 
 pub mod client;
 pub mod hook;
+pub mod orphan;
 mod sandbox;
 pub mod supervisor;
 

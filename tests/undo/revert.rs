@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::support::hook::{FIXTURE_TERMS, Session};
+use crate::support::orphan::in_agents_shell_unseen;
 use crate::support::supervisor::needs_a_supervisor;
 use crate::support::{SDC, Sandbox};
 use crate::{changed_lines, edit, repository, revert, session_of};
@@ -228,17 +229,7 @@ fn with_no_prefix_and_no_sight_of_its_starter_a_revert_waits_for_agents_scripts(
     let session = session_of(&sandbox, &["a", "b"]);
     session.write("b", "one", "b's\n");
     session.write("b", "two", "b's\n");
-    // It starts once its parent has gone, so no process above it is a call of a client that runs this test.
-    let in_agents_shell = |path: &str| {
-        let script = format!("exec 3<&0; (read line <&3; exec {SDC} revert b {path} 2>&1) &");
-        let mut shell = sandbox.command("sh");
-        shell.env("CLAUDECODE", "1").args(["-c", &script]).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut parent = shell.spawn().unwrap();
-        let gate = parent.stdin.take();
-        parent.wait().unwrap();
-        drop(gate);
-        std::io::read_to_string(parent.stdout.unwrap()).unwrap()
-    };
+    let in_agents_shell = |path: &str| in_agents_shell_unseen(&sandbox, &format!("revert b {path}"));
     let script = session.start("a", "Bash", json!({"command": "make"}));
     assert!(in_agents_shell("one").contains("agent a may have started this"));
 

@@ -1,9 +1,8 @@
-use std::process::Stdio;
-
 use serde_json::json;
 
 use crate::session;
 use crate::support::hook::{FIXTURE_TERMS, Reply, Session};
+use crate::support::orphan::in_agents_shell_unseen;
 use crate::support::supervisor::needs_a_supervisor;
 use crate::support::{SDC, Sandbox};
 
@@ -213,17 +212,7 @@ fn where_its_starter_is_unknown_it_waits_for_subagents_scripts_to_end() {
     needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();
     let session = bound(&sandbox, FIXTURE_TERMS);
-    // It starts once its parent has gone, so no process above it is a call of a client that runs this test.
-    let in_agents_shell = || {
-        let script = format!("exec 3<&0; (read line <&3; exec {SDC} grant a --write x 2>&1) &");
-        let mut shell = sandbox.command("sh");
-        shell.env("CLAUDECODE", "1").args(["-c", &script]).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut parent = shell.spawn().unwrap();
-        let gate = parent.stdin.take();
-        parent.wait().unwrap();
-        drop(gate);
-        std::io::read_to_string(parent.stdout.unwrap()).unwrap()
-    };
+    let in_agents_shell = || in_agents_shell_unseen(&sandbox, "grant a --write x");
     let started = session.start("a", "Bash", json!({"command": "make"}));
     let said = in_agents_shell();
     assert!(

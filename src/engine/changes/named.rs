@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::Value;
 
 use super::notes::tell_of_breaches;
 use crate::analysis::call::Call;
@@ -18,6 +17,7 @@ use crate::engine::{Engine, Original, ToolCall};
 use crate::history::{Asked, Author, Deed, Finished, History, Returned, Spelling, Writer};
 use crate::ids::RepoPath;
 use crate::journal::entry::{Change, Ending, FileState, Judged, Logged, Outcome};
+use crate::json;
 use crate::judge::{counted_files, judge_write};
 
 impl Engine<'_> {
@@ -158,17 +158,8 @@ fn text_of(call: &Call) -> String {
     if let Some(line) = call.shell_line() {
         return line.command.clone();
     }
-    let mut text = String::new();
-    let mut open = Vec::from_iter(serde_json::from_str::<Value>(call.arguments).ok());
-    while let Some(value) = open.pop() {
-        match value {
-            Value::String(string) => text.extend([&string, "\n"]),
-            Value::Array(items) => open.extend(items),
-            Value::Object(members) => open.extend(members.into_values()),
-            Value::Null | Value::Bool(_) | Value::Number(_) => {}
-        }
-    }
-    text
+    let arguments = serde_json::from_str(call.arguments).unwrap_or_default();
+    json::strings(&arguments).join("\n")
 }
 
 /// What a file held before a call that sdc did not see naming it, as far as the host says.
