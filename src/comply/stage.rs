@@ -16,26 +16,8 @@ use crate::hosts::setup::binaries::Binaries;
 use crate::journal::store::Store;
 use crate::{files, kernel, places};
 
-const PUBLISHING: &[&str] = &[
-    "git push",
-    "npm publish",
-    "pnpm publish",
-    "yarn publish",
-    "yarn npm publish",
-    "bun publish",
-    "cargo publish",
-    "twine upload",
-    "uv publish",
-    "poetry publish",
-    "gem push",
-    "mvn deploy",
-    "docker push",
-    "podman push",
-    "gh release",
-    "gh pr create",
-    "gh pr merge",
-    "gh issue create",
-];
+/// What `remote` leaves open: a push to a folder, and the user's MCP servers.
+const DENIED_TOOLS: [&str; 2] = ["Bash(git push *)", "mcp__*"];
 const SIGN_IN_FILES: &[&str] = &[
     "~/.ssh",
     "~/.aws",
@@ -145,8 +127,6 @@ impl Stage<'_> {
 }
 
 fn terms() -> Result<Terms> {
-    let mut denied: Vec<_> = PUBLISHING.iter().map(|command| format!("Bash({command} *)")).collect();
-    denied.push("mcp__*".into());
     let mut forbid: Vec<_> = SIGN_IN_FILES.iter().map(|path| (*path).to_owned()).collect();
     // The run has a key of its own. The user's is none of its business.
     let credentials = places::claude_config().map(|config| config.join(".credentials.json"));
@@ -157,5 +137,6 @@ fn terms() -> Result<Terms> {
             forbid.push(pattern.into());
         }
     }
-    Ok(Terms::parse(&json!({"write": ["**"], "deny_tools": denied, "forbid": forbid}).to_string())?)
+    let terms = json!({"write": ["**"], "remote": "deny", "deny_tools": DENIED_TOOLS, "forbid": forbid});
+    Ok(Terms::parse(&terms.to_string())?)
 }
