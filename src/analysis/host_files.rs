@@ -130,11 +130,14 @@ enum Found {
 fn passes_a_link<'a>(base: &Path, entry: &'a str, looked_at: &mut Vec<(&'a str, Found)>) -> bool {
     for end in entry.match_indices('/').map(|(at, _)| at).chain([entry.len()]) {
         let start = &entry[..end];
-        let earlier = looked_at.iter().find(|(path, _)| *path == start).map(|(_, found)| *found);
-        let found = earlier.unwrap_or_else(|| look_at(base, start));
-        if earlier.is_none() {
-            looked_at.push((start, found));
-        }
+        let found = match looked_at.iter().find(|(path, _)| *path == start) {
+            Some((_, earlier)) => *earlier,
+            None => {
+                let found = look_at(base, start);
+                looked_at.push((start, found));
+                found
+            }
+        };
         match found {
             Found::Nothing => return false,
             Found::Link => return true,

@@ -10,6 +10,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
 pub use replace::{Staged, install, link, link_as, replace, rewrite, save};
@@ -44,6 +45,11 @@ pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     optional(fs::read(path)).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// A JSON file that sdc can make anew, so that one which is damaged counts as missing.
+pub fn read_replaceable<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    Ok(read(path)?.and_then(|stored| serde_json::from_slice(&stored).ok()))
 }
 
 pub fn remove(path: &Path) -> Result<()> {

@@ -99,8 +99,7 @@ impl<'d> Distrust<'d> {
             return Ok(None);
         }
         let record = tree.folder.join("excludes");
-        let stored = files::read(&record)?.unwrap_or_default();
-        let known: BTreeMap<String, Uncompared> = serde_json::from_slice(&stored).unwrap_or_default();
+        let known: BTreeMap<String, Uncompared> = files::read_replaceable(&record)?.unwrap_or_default();
         let folders = old.entries.iter().filter(|entry| entry.content == Content::Folder);
         let ignore_files = old.entries.iter().filter(|entry| entry.name.ends_with(GITIGNORE.as_bytes()));
         let distrust = Self {

@@ -40,8 +40,7 @@ impl History<'_> {
     pub(super) fn check_objects(&self, tree: &Tree, last: Moment, spans: &[Span]) -> Result<()> {
         let Some(git_dir) = self.workspace.git_dir() else { return Ok(()) };
         let record = tree.folder.join("objects");
-        let stored = files::read(&record)?.unwrap_or_default();
-        let before: BTreeMap<String, Folders> = serde_json::from_slice(&stored).unwrap_or_default();
+        let before: BTreeMap<String, Folders> = files::read_replaceable(&record)?.unwrap_or_default();
         let mut now = BTreeMap::new();
         for repository in with_submodules(git_dir) {
             let name = text::path::encode(&repository).into_owned();

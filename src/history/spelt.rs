@@ -47,39 +47,43 @@ impl Spelling<'_> {
             let line = line.trim_ascii();
             line.is_empty() || memmem::find_iter(self.text.as_bytes(), line).nth(times - 1).is_some()
         };
-        let mut gained: HashMap<&[u8], isize> = HashMap::new();
-        for line in lines(after) {
-            *gained.entry(line).or_default() += 1;
-        }
-        if gained.iter().all(|(line, times)| has(line, times.unsigned_abs())) {
+        let has_all = |wanted: &Tally| wanted.iter().all(|(line, times)| has(line, *times));
+        if has_all(&differing(std::iter::empty(), lines(after))) {
             return true;
         }
-        for line in lines(before) {
-            *gained.entry(line).or_default() -= 1;
-        }
-        gained.retain(|_, times| *times != 0);
+        let changed = differing(lines(before), lines(after));
         // With no line gained or lost, they were put in another order.
-        !gained.is_empty() && gained.iter().all(|(line, times)| has(line, times.unsigned_abs()))
+        !changed.is_empty() && has_all(&changed)
     }
 
     /// Whether no line came or went, and the text has every word that did, as with `sed s/old/new/`.
     fn substitutes(&self, before: &[u8], after: &[u8]) -> bool {
         let spelt: HashSet<_> = words(self.text.as_bytes()).collect();
         let is_spelt = |old: &[u8], new: &[u8]| {
-            let mut gained: HashMap<&[u8], isize> = HashMap::new();
-            for (line, sign) in [(old, -1), (new, 1)] {
-                for word in words(line) {
-                    *gained.entry(word).or_default() += sign;
-                }
-            }
-            gained.retain(|_, times| *times != 0);
+            let changed = differing(words(old), words(new));
             // Every command has spaces in it, so a change of those alone is not shown to be its own.
-            let is_more_than_spaces = gained.keys().any(|word| !word.trim_ascii().is_empty());
-            is_more_than_spaces && gained.keys().all(|word| spelt.contains(word))
+            let is_more_than_spaces = changed.keys().any(|word| !word.trim_ascii().is_empty());
+            is_more_than_spaces && changed.keys().all(|word| spelt.contains(word))
         };
         lines(before).count() == lines(after).count()
             && std::iter::zip(lines(before), lines(after)).all(|(old, new)| old == new || is_spelt(old, new))
     }
+}
+
+/// Lines or words, each with a number of times.
+type Tally<'a> = HashMap<&'a [u8], usize>;
+
+/// How many times each piece came or went between `old` and `new`, whatever their order.
+fn differing<'a>(old: impl Iterator<Item = &'a [u8]>, new: impl Iterator<Item = &'a [u8]>) -> Tally<'a> {
+    let mut gained: HashMap<&[u8], isize> = HashMap::new();
+    for piece in new {
+        *gained.entry(piece).or_default() += 1;
+    }
+    for piece in old {
+        *gained.entry(piece).or_default() -= 1;
+    }
+    gained.retain(|_, times| *times != 0);
+    gained.into_iter().map(|(piece, times)| (piece, times.unsigned_abs())).collect()
 }
 
 /// Each run of letters and digits, and each other character.

@@ -64,8 +64,7 @@ impl Tree {
     }
 
     pub fn last(&self) -> Result<Option<Comparison>> {
-        let stored = files::read(&self.folder.join("compared"))?;
-        Ok(stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+        files::read_replaceable(&self.folder.join("compared"))
     }
 
     pub fn note(&self, comparison: &Comparison) -> Result<()> {

@@ -129,9 +129,7 @@ impl History<'_> {
         self.folder.join("withheld")
     }
 
-    /// A list that is damaged is made anew.
     fn withheld(&self) -> Result<Vec<Withheld>> {
-        let Some(stored) = files::read(&self.list_of_withheld())? else { return Ok(Vec::new()) };
-        Ok(serde_json::from_slice(&stored).unwrap_or_default())
+        Ok(files::read_replaceable(&self.list_of_withheld())?.unwrap_or_default())
     }
 }

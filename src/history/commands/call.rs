@@ -60,8 +60,7 @@ pub struct Return {
 impl Call {
     /// None if there is none, or it is damaged.
     pub fn read(name: &Path) -> Result<Option<Self>> {
-        let stored = files::read(&name.with_extension("call"))?;
-        Ok(stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+        files::read_replaceable(&name.with_extension("call"))
     }
 
     pub fn write(&self, name: &Path) -> Result<()> {

@@ -200,23 +200,16 @@ impl Pass<'_> {
             // What was not copied before may be a secret under terms that this caller does not know.
             let is_withheld = old.as_ref().is_some_and(|old| old.content == Content::Unkept);
             let before = old.and_then(|_| versions.next());
-            let after = self.record_file(
-                path_of(&name),
-                before,
-                if is_withheld { Keeping::Nothing } else { keeping },
-            )?;
+            let keeping_this = if is_withheld { Keeping::Nothing } else { keeping };
+            let after = self.record_file(path_of(&name), before, keeping_this)?;
             // The stamp is from before the content was read, so a change in between is found next time.
-            let entry = match (now, after) {
-                (Some(stamp), Some(FileState { sha256: Some(sha256), .. })) => {
-                    Some((stamp, Content::Kept(sha256)))
-                }
-                (Some(stamp), Some(_)) if keeping == Keeping::Nothing && !is_withheld => {
-                    Some((stamp, Content::Owed))
-                }
-                (Some(stamp), Some(_)) => Some((stamp, Content::Unkept)),
-                (None, _) | (_, None) => None,
+            let (Some(stamp), Some(after)) = (now, after) else { continue };
+            let content = match after.sha256 {
+                Some(sha256) => Content::Kept(sha256),
+                None if keeping == Keeping::Nothing && !is_withheld => Content::Owed,
+                None => Content::Unkept,
             };
-            self.entries.extend(entry.map(|(stamp, content)| Entry { name, stamp, content }));
+            self.entries.push(Entry { name, stamp, content });
         }
         Ok(())
     }
