@@ -94,9 +94,12 @@ pub fn mode_of(found: &Metadata) -> u32 {
     if found.is_symlink() { LINK } else { found.mode() }
 }
 
-/// The file or link at `path`. A folder, a pipe or a device counts as none.
+/// The file or link at the resolved `path`. A folder, a pipe or a device counts as none.
 pub fn look(path: &Path) -> Option<Metadata> {
-    path.symlink_metadata().ok().filter(|found| found.is_file() || found.is_symlink())
+    let found = path.symlink_metadata().ok().filter(|found| found.is_file() || found.is_symlink())?;
+    // A link that has taken its folder's place leads to another file, even if the content is the same.
+    let is_elsewhere = path.ancestors().skip(1).any(Path::is_symlink);
+    if is_elsewhere { None } else { Some(found) }
 }
 
 /// Whether the file at `path` holds just these bytes.

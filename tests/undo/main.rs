@@ -12,6 +12,7 @@ mod finding;
 mod model;
 mod revert;
 mod stored;
+mod with_git;
 mod worktrees;
 
 use serde_json::json;

@@ -241,3 +241,18 @@ fn with_no_prefix_and_no_sight_of_its_starter_a_revert_waits_for_agents_scripts(
     script.finish(json!({}));
     assert!(in_agents_shell("two").contains("restored two"));
 }
+
+#[test]
+fn a_folder_that_gave_way_to_a_link_comes_back() {
+    let sandbox = repository("mkdir docs; echo 1 > docs/guide");
+    sandbox.write("docs/notes", "only here\n");
+    let before = sandbox.files();
+    let session = session_of(&sandbox, &["a"]);
+    session.run("a", "mv docs documents && ln -s documents docs");
+    let after = sandbox.files();
+
+    let undo = revert(&sandbox, "a");
+    assert_eq!(sandbox.files(), before);
+    revert(&sandbox, &undo);
+    assert_eq!(sandbox.files(), after);
+}

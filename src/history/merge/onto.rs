@@ -1,7 +1,8 @@
 //! Carries steps to a version from outside the history, such as HEAD's or the index's.
 //!
 //! Such a version usually holds some of the history's changes and not others. Working out which comes
-//! first, so that only what is left over has to be woven in as a change of nobody's.
+//! first, so that only what is left over has to be woven in as a change of nobody's. That is a search for
+//! the nearest match, which is exact if the history explains the version, and else a best guess.
 
 use super::align::distance;
 use super::pieces::{PieceId, Version};
@@ -59,6 +60,21 @@ impl Weave {
             choice[id] = true;
         }
         at_base.version_beside_other(&choice)
+    }
+
+    /// Whether some choice of the history's changes gives exactly `base`.
+    pub fn explains(&self, base: &Version) -> bool {
+        !self.moved_to(base).has(&[OTHER].into())
+    }
+
+    /// Whether `base` has lines of its own in the place of some that `steps` wrote. [`Self::onto`] takes
+    /// that for a later change, and leaves it.
+    pub fn is_overwritten_in(&self, base: &Version, steps: &Steps) -> bool {
+        let at_base = self.moved_to(base);
+        let others = at_base.hunks.iter().filter(|hunk| hunk.step == OTHER);
+        let mut replaced =
+            others.flat_map(|hunk| &hunk.removed).filter_map(|cell| at_base.cells[*cell].added_by);
+        replaced.any(|id| steps.contains(&at_base.hunks[id].step))
     }
 
     /// `base` without what `steps` changed.

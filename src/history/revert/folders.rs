@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use crate::analysis::resolve::resolve;
 use crate::files;
 use crate::history::store::name_for;
 use crate::history::work::revert_record::{FileChange, Folder, Record};
@@ -56,7 +57,8 @@ impl Work<'_> {
         let staying: BTreeSet<PathBuf> =
             record.files.iter().filter(|change| change.after.is_some()).flat_map(folders_of).collect();
 
-        for path in staying.iter().filter(|path| !path.is_dir()) {
+        // A link to a folder is none. It is among the files that go.
+        for path in staying.iter().filter(|path| !path.is_dir() || resolve(path) != **path) {
             let removed = undone.and_then(|undone| undone.removes.iter().find(|folder| folder.path == *path));
             let mode = removed.and_then(|folder| folder.mode).or_else(|| self.history().noted_mode(path));
             // Its files could not come back into a folder that its owner may not write.

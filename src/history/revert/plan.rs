@@ -10,7 +10,7 @@ use crate::history::work::revert_record::FileChange;
 use crate::history::work::{Checkout, Timeline, names};
 use crate::history::{FileId, Work};
 use crate::ids::{AgentId, RepoPath};
-use crate::text::plain;
+use crate::text::{count, plain};
 
 const NOT_MERGED: &str = "git shows no merge of the agent's worktree, so these lines could be someone \
     else's; give the file's path to revert it all the same";
@@ -87,6 +87,9 @@ impl Work<'_> {
         let checkouts = self.checkouts(&timelines).unwrap_or_default();
         let without_git = Checkout::default();
         let mut plan = Plan { files: Vec::new(), warnings: Vec::new() };
+        if choice.paths.is_empty() {
+            plan.warnings.extend(self.breaches_that_commits_brought());
+        }
         let may_reach_here = !choice.paths.is_empty() || self.was_merged(&chosen, &checkouts);
         let mut merges = Vec::new();
         for file in &chosen {
@@ -122,6 +125,20 @@ impl Work<'_> {
             ));
         }
         Ok(plan)
+    }
+
+    fn breaches_that_commits_brought(&self) -> Option<String> {
+        let breaches: Vec<_> = self.brought.iter().filter(|brought| brought.is_breach).collect();
+        let first = self.shown(&breaches.first()?.file);
+        let others = match breaches.len() - 1 {
+            0 => String::new(),
+            more => format!(" and {}", count(more, "other file")),
+        };
+        Some(format!(
+            "{}{others}: the change came with other commits, as by a pull, and stays. \
+             `sdc audit` gives the command that puts the branch back",
+            plain(first.as_str())
+        ))
     }
 
     /// Adds files to a plan, each with the place where it was merged. Moves are looked for among them.

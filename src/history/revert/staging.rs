@@ -80,7 +80,7 @@ pub(super) fn carry_out(changes: &[FileChange]) -> Result<()> {
         let checkout = Checkout::open(&top, &paths)?;
         due.retain(|(path, staged)| checkout.in_index.get(*path) == staged.before.as_ref());
         let entries: Vec<_> = due.iter().map(|(path, staged)| (*path, staged.after.as_ref())).collect();
-        set_entries(Git::as_user(&top), &entries)?;
+        set_entries(&|| Git::as_user(&top), &entries)?;
     }
     Ok(())
 }

@@ -13,10 +13,11 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+use super::index::Overlooked;
 use crate::analysis::own_git_dir;
 use crate::git::{self, Git};
 use crate::history::blobs;
-use crate::history::kept::{LINK, REGULAR};
+use crate::history::kept::{self, LINK, REGULAR};
 use crate::history::merge::{Content, Version};
 use crate::ids::RepoPath;
 
@@ -50,6 +51,7 @@ pub struct Checkout {
     pub in_index: HashMap<RepoPath, Entry>,
     /// The files with a merge conflict that is not resolved.
     pub unmerged: BTreeSet<RepoPath>,
+    overlooked: Overlooked,
     blobs: HashMap<String, Vec<u8>>,
     conversions: HashMap<RepoPath, Conversion>,
     /// Takes the objects that converting makes, so that reading writes nothing to the repository.
@@ -117,6 +119,11 @@ impl Checkout {
     /// Whether the index has the file otherwise than HEAD.
     pub fn is_staged(&self, path: &RepoPath) -> bool {
         self.in_index.get(path) != self.in_head.get(path)
+    }
+
+    /// Whether git keeps the file off the disk, as a sparse checkout does. It has not been deleted then.
+    pub fn hides(&self, path: &RepoPath) -> bool {
+        self.overlooked.skipped.contains(path) && kept::look(&path.real(&self.top)).is_none()
     }
 
     /// Whether the index has a new file with nothing in it, as `git add -N` leaves one.
@@ -230,6 +237,7 @@ impl Checkout {
                 self.unmerged.insert(path);
             }
         }
+        self.overlooked = Overlooked::among(Git::asking(&self.top), wanted)?;
         Ok(())
     }
 
@@ -270,30 +278,6 @@ impl Checkout {
         }
         Ok(())
     }
-}
-
-/// Sets files in the index that `git` is given. None removes one.
-pub fn set_entries(git: Git, entries: &[(&RepoPath, Option<&Entry>)]) -> Result<()> {
-    let mut removed = Vec::new();
-    let mut added = Vec::new();
-    // A removal needs an id too, of the length that the repository's have.
-    let digits = match entries.iter().find_map(|(_, entry)| *entry) {
-        Some(entry) => entry.blob.len(),
-        None => {
-            let paths: Vec<_> = entries.iter().map(|(path, _)| (*path).clone()).collect();
-            let remove = git.args(["update-index", "--force-remove", "-z", "--stdin"]);
-            return remove.input(nul_separated(&paths)).output().map(drop);
-        }
-    };
-    for (path, entry) in entries {
-        let (list, fields) = match entry {
-            Some(Entry { mode, blob }) => (&mut added, format!("{mode:o} {blob}\t")),
-            None => (&mut removed, format!("0 {}\t", "0".repeat(digits))),
-        };
-        list.extend(fields.bytes().chain(name_of(path)).chain([0]));
-    }
-    // Removals go first, since a new file may take the place of a folder.
-    git.args(["update-index", "-z", "--index-info"]).input([removed, added].concat()).output().map(drop)
 }
 
 /// The rows of `ls-tree -z` or `ls-files --stage -z`: a path and three fields.

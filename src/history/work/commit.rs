@@ -3,15 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::checkout::Checkout;
+use super::committing::ensure_nothing_is_under_way;
 use super::{Remark, Timeline, Work, is_in_tree, names};
 use crate::analysis::own_git_dir;
-use crate::history::merge::{Change, Conflict, Version};
+use crate::files;
+use crate::history::merge::{Change, Conflict, Version, Weave};
 use crate::history::{Diff, blobs};
 use crate::ids::RepoPath;
+
+const RESTS_ON_NO_AGENT: &str = "its lines rest on lines that HEAD does not have, and that no agent made";
 
 /// A commit that has yet to be made.
 pub struct Commit {
@@ -39,6 +43,24 @@ pub struct CommitFile {
     pub(super) staged: Option<Version>,
 }
 
+/// What one file gives to a commit.
+enum Part {
+    Nothing,
+    /// Why the commit cannot be made.
+    Obstacle(String),
+    /// As in [`CommitFile`].
+    Lines {
+        committed: Version,
+        staged: Option<Version>,
+    },
+}
+
+impl Part {
+    fn obstacle(reason: &str) -> Self {
+        Self::Obstacle(reason.into())
+    }
+}
+
 impl Work<'_> {
     /// Plans the commit, in the checkout where the agent did most of its work.
     pub fn commit(&self, branch: Option<&str>) -> Result<Commit> {
@@ -50,7 +72,11 @@ impl Work<'_> {
             Some((_, checkout)) => checkout,
             None => Checkout::open(self.history().workspace.root(), &[])?,
         };
-        ensure!(own_git_dir(&checkout.top).is_some(), "{} is not a git repository", checkout.top.display());
+        let git_dir = own_git_dir(&checkout.top)
+            .with_context(|| format!("{} is not a git repository", checkout.top.display()))?;
+        if branch.is_none() {
+            ensure_nothing_is_under_way(&git_dir.own)?;
+        }
 
         let mut commit = Commit {
             checkout,
@@ -82,82 +108,134 @@ impl Work<'_> {
     }
 
     fn add_to(&self, commit: &mut Commit, timeline: &Timeline) -> Result<()> {
-        let Commit { checkout, branch, files, left_out, obstacles } = commit;
         let path = &timeline.file.path;
-        let mut refuse = |reason: &str| {
-            obstacles.push(Remark::new(path, reason));
-            Ok(())
-        };
-        let kept = self.history().kept();
-        let weave = timeline.weave(kept, &|version| checkout.as_stored(path, version))?;
+        let checkout = &commit.checkout;
+        let weave = timeline.weave(self.history().kept(), &|version| checkout.as_stored(path, version))?;
         let standing = weave.standing(&timeline.own);
         if standing.is_empty() {
             return Ok(());
         }
+        let mut part = self.on_head(timeline, &weave, checkout);
+        if let Part::Lines { committed, .. } = &part
+            && commit.branch.is_none()
+        {
+            part = self.as_files_are(timeline, &weave, checkout, committed, &mut commit.left_out)?;
+        }
+        match part {
+            Part::Nothing => {}
+            Part::Obstacle(reason) => commit.obstacles.push(Remark::new(path, reason)),
+            Part::Lines { committed, staged } => commit.files.push(CommitFile {
+                path: path.clone(),
+                breach: standing.iter().find_map(|at| timeline.steps[*at].breach.clone()),
+                inferred: timeline.has_inferred(&standing),
+                lines: Diff::of_versions(path.as_str(), &checkout.head_version(path), &committed, false),
+                committed,
+                staged,
+            }),
+        }
+        Ok(())
+    }
+
+    /// The file as HEAD has it, with the agent's lines.
+    fn on_head(&self, timeline: &Timeline, weave: &Weave, checkout: &Checkout) -> Part {
+        let path = &timeline.file.path;
         if !timeline.is_kept() {
-            return refuse("its content was not kept, since it is forbidden, unreadable or too large");
+            return Part::obstacle(
+                "its content was not kept, since it is forbidden, unreadable or too large",
+            );
         }
         let head = checkout.head_version(path);
-        let mut committed = match weave.onto(&head, &timeline.own) {
-            Ok(version) if version == head => return Ok(()),
+        let committed = match weave.onto(&head, &timeline.own) {
             Ok(version) => version,
-            Err(conflict) => return refuse(&self.why_not_alone(timeline, &conflict)),
+            Err(conflict) => return Part::Obstacle(self.why_not_alone(timeline, &conflict)),
         };
+        // The history has all that became of the lines in this checkout, so HEAD's are no later form of them.
+        let is_in_place = self.place_of(&timeline.file) == timeline.file;
+        if is_in_place && weave.is_overwritten_in(&head, &timeline.own) {
+            return Part::obstacle(RESTS_ON_NO_AGENT);
+        }
+        if committed == head || (committed == Version::Absent && checkout.hides(path)) {
+            return Part::Nothing;
+        }
         if let Some(reason) = committed.why_missing() {
-            return refuse(reason);
+            return Part::obstacle(reason);
         }
-        let mut staged = None;
-        if branch.is_none() {
-            if self.place_of(&timeline.file) != timeline.file {
-                return refuse("its worktree is gone and was not merged here; use --branch");
-            }
-            if checkout.unmerged.contains(path) {
-                return refuse("it has a merge conflict that is not resolved");
-            }
-            // What the user has thrown away since must not come back with the commit.
-            let present = checkout.as_stored(path, timeline.version(timeline.last_state(), kept))?;
-            let remaining = Change::between(&head, &committed).unless_undone_in(&present);
-            let mut is_whole = true;
-            if let Ok(remaining) = remaining
-                && remaining != committed
-            {
-                let part = if remaining == head { "its change" } else { "a part of its change" };
-                let reason = format!("{part} is no longer in the file; --branch commits that too");
-                left_out.push(Remark::new(path, reason));
-                if remaining == head {
-                    return Ok(());
-                }
-                committed = remaining;
-                is_whole = false;
-            }
-            if checkout.is_staged(path) && !checkout.is_only_announced(path) {
-                let index = checkout.index_version(path);
-                let merged = if is_whole {
-                    weave.onto(&index, &timeline.own)
-                } else {
-                    Change::between(&head, &committed).onto(&index)
-                };
-                let Ok(version) = merged else {
-                    return refuse("what is staged of it conflicts with these lines");
-                };
-                staged = Some(version);
-            }
+        if let Some(draft) = self.uncommitted_source_of(timeline, checkout) {
+            return Part::Obstacle(format!(
+                "it was moved from {draft}, which is not the agent's and not in HEAD"
+            ));
         }
-        files.push(CommitFile {
-            path: path.clone(),
-            breach: standing.iter().find_map(|at| timeline.steps[*at].breach.clone()),
-            inferred: timeline.has_inferred(&standing),
-            lines: Diff::of_versions(path.as_str(), &head, &committed, false),
-            committed,
-            staged,
-        });
-        Ok(())
+        Part::Lines { committed, staged: None }
+    }
+
+    /// Fits a commit on HEAD to the user's files and index. What that leaves out is added to `left_out`.
+    fn as_files_are(
+        &self,
+        timeline: &Timeline,
+        weave: &Weave,
+        checkout: &Checkout,
+        whole: &Version,
+        left_out: &mut Vec<Remark>,
+    ) -> Result<Part> {
+        let path = &timeline.file.path;
+        if self.place_of(&timeline.file) != timeline.file {
+            return Ok(Part::obstacle("its worktree is gone and was not merged here; use --branch"));
+        }
+        if checkout.unmerged.contains(path) {
+            return Ok(Part::obstacle("it has a merge conflict that is not resolved"));
+        }
+        // What the user has thrown away since must not come back with the commit.
+        let head = checkout.head_version(path);
+        let present =
+            checkout.as_stored(path, timeline.version(timeline.last_state(), self.history().kept()))?;
+        let committed =
+            Change::between(&head, whole).unless_undone_in(&present).unwrap_or_else(|_| whole.clone());
+        if committed != *whole {
+            let gone = if committed == head { "its change" } else { "a part of its change" };
+            left_out.push(Remark::new(
+                path,
+                format!("{gone} is no longer in the file; --branch commits that too"),
+            ));
+        }
+        if committed == head {
+            return Ok(Part::Nothing);
+        }
+        if !checkout.is_staged(path) || checkout.is_only_announced(path) {
+            return Ok(Part::Lines { committed, staged: None });
+        }
+        let index = checkout.index_version(path);
+        let staged = if committed == *whole {
+            weave.onto(&index, &timeline.own)
+        } else {
+            Change::between(&head, &committed).onto(&index)
+        };
+        Ok(match staged {
+            Ok(staged) => Part::Lines { committed, staged: Some(staged) },
+            Err(_) => Part::obstacle("what is staged of it conflicts with these lines"),
+        })
+    }
+
+    /// The file of someone else's, in no commit, that the agent moved here. Its text is not the agent's.
+    fn uncommitted_source_of(&self, timeline: &Timeline, checkout: &Checkout) -> Option<&RepoPath> {
+        let arrival = timeline.own_steps().next().filter(|step| step.before.is_none())?;
+        let content =
+            arrival.after.as_ref()?.sha256.as_ref().filter(|digest| **digest != files::digest(b""))?;
+        let is_source = |other: &&Timeline| {
+            let Some(found) = other.own_steps().next().and_then(|step| step.before.as_ref()) else {
+                return false;
+            };
+            found.sha256.as_ref() == Some(content)
+                && other.last_state().is_none()
+                && !checkout.in_head.contains_key(&other.file.path)
+                && is_in_tree(&other.file)
+        };
+        self.files.iter().find(is_source).map(|source| &source.file.path)
     }
 
     fn why_not_alone(&self, timeline: &Timeline, conflict: &Conflict) -> String {
         let others = self.others_in(timeline, &conflict.steps);
         if others.is_empty() {
-            return "its lines rest on lines that HEAD does not have, and that no agent made".into();
+            return RESTS_ON_NO_AGENT.into();
         }
         format!("its lines cannot stand without those of {}", names(&others))
     }

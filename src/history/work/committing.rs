@@ -12,8 +12,9 @@ use anyhow::{Context, Result, bail, ensure};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tempfile::{TempDir, TempPath};
 
-use super::checkout::{Checkout, Entry, path_named, set_entries};
+use super::checkout::{Checkout, Entry, path_named};
 use super::commit::Commit;
+use super::index::set_entries;
 use crate::analysis::own_git_dir;
 use crate::files;
 use crate::git::Git;
@@ -57,9 +58,7 @@ impl Commit {
     }
 
     fn on_head(&self, message: &str, git_dir: &Path, scratch: &Path) -> Result<Made> {
-        if let Some((_, what)) = UNDER_WAY.iter().find(|(file, _)| git_dir.join(file).exists()) {
-            bail!("a {what} is under way; finish it first, or use --branch");
-        }
+        ensure_nothing_is_under_way(git_dir)?;
         // With the lock, nobody commits in between, whose commit this one would silently take back.
         let lock = lock_index(git_dir)?;
         let paths: Vec<_> = self.files.iter().map(|file| file.path.clone()).collect();
@@ -115,7 +114,7 @@ impl Commit {
         for file in &self.files {
             entries.push((&file.path, self.checkout.store(&file.committed)?));
         }
-        set_entries(git(), &borrowed(&entries))?;
+        set_entries(&git, &borrowed(&entries))?;
         let planned = git().args(["write-tree"]).line()?;
 
         let commit = git().args(["commit", "--quiet", "--cleanup=whitespace", "--file=-"]);
@@ -156,8 +155,15 @@ impl Commit {
             entries.push((path, self.checkout.store(&staged)?));
         }
         let index = copy_of_index(git_dir, scratch.join("next-index"))?;
-        set_entries(self.git().env("GIT_INDEX_FILE", &index), &borrowed(&entries))?;
+        set_entries(&|| self.git().env("GIT_INDEX_FILE", &index), &borrowed(&entries))?;
         Ok(fs::rename(index, git_dir.join("index"))?)
+    }
+}
+
+pub(super) fn ensure_nothing_is_under_way(git_dir: &Path) -> Result<()> {
+    match UNDER_WAY.iter().find(|(file, _)| git_dir.join(file).exists()) {
+        Some((_, what)) => bail!("a {what} is under way; finish it first, or use --branch"),
+        None => Ok(()),
     }
 }
 

@@ -10,7 +10,7 @@ use crate::analysis::Workspace;
 use crate::clock;
 use crate::history::store::absolute;
 use crate::history::{Author, FileId, Moment, Source, Step, StepId};
-use crate::ids::{AgentId, RepoPath};
+use crate::ids::{AgentId, CallId, RepoPath};
 use crate::journal::entry::{Dated, Fact};
 use crate::journal::store::Session;
 
@@ -28,6 +28,16 @@ pub struct Logged {
     pub tasks: HashMap<AgentId, String>,
     /// The id of the last commit that each agent made.
     pub last_commits: HashMap<AgentId, String>,
+    pub moving_calls: HashMap<CallId, MovingCall>,
+}
+
+/// A call that moved git's refs.
+#[derive(Default)]
+pub struct MovingCall {
+    /// When the last of its moves was logged.
+    pub logged: Moment,
+    /// The ids of the commits that it made.
+    pub commits: Vec<String>,
 }
 
 /// The top of the checkout of a session that started in the folder `project`.
@@ -90,9 +100,15 @@ impl Logged {
                 self.checkouts.extend(judged.checkout.iter().map(|top| top.real(&self.project)));
                 return;
             }
-            Fact::RefsMoved { moves, .. } => {
-                if let Some(commit) = moves.iter().flat_map(|moved| &moved.commits).last() {
-                    self.last_commits.insert(entry.agent.clone(), commit.id.clone());
+            Fact::RefsMoved { call, moves } => {
+                let commits = moves.iter().flat_map(|moved| &moved.commits).map(|commit| commit.id.clone());
+                if let Some(last) = commits.clone().last() {
+                    self.last_commits.insert(entry.agent.clone(), last);
+                }
+                if let Some(id) = &call.id {
+                    let moving = self.moving_calls.entry(id.clone()).or_default();
+                    moving.logged = at;
+                    moving.commits.extend(commits);
                 }
                 return;
             }

@@ -1,9 +1,12 @@
 //! One agent's work: its steps in each file's history, which can be shown, committed or reverted alone.
 
+mod brought;
 mod calls;
 mod checkout;
 mod commit;
 mod committing;
+mod detours;
+mod index;
 mod logged;
 mod patch;
 pub(super) mod revert_record;
@@ -14,9 +17,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-pub(super) use checkout::{Checkout, Entry, set_entries};
+pub(super) use checkout::{Checkout, Entry};
 pub use commit::Commit;
 pub use committing::{Made, Refused};
+pub(super) use index::set_entries;
 pub use logged::top_of_session;
 pub use patch::Remark;
 pub(super) use timeline::Timeline;
@@ -36,6 +40,13 @@ pub struct Work<'a> {
     pub(super) agent: AgentId,
     /// The files in which it has a step.
     pub(super) files: Vec<Timeline>,
+    /// The files that it changed by moving HEAD to other commits.
+    pub(super) brought: Vec<Brought>,
+}
+
+pub(super) struct Brought {
+    pub file: FileId,
+    pub is_breach: bool,
 }
 
 impl<'a> Work<'a> {
@@ -52,10 +63,21 @@ impl<'a> Work<'a> {
             paths.extend(last.map(|step| step.file.real()));
         }
         let mut files = Vec::new();
+        let mut brought = Vec::new();
+        let mut finder = brought::Finder::new(&timelines);
         for real in paths {
-            files.extend(timelines.of(&real, agent)?);
+            let Some(mut timeline) = timelines.of(&real, agent)? else { continue };
+            let steps = finder.brought_steps(&timeline);
+            if !steps.is_empty() {
+                let is_breach = steps.iter().any(|at| timeline.steps[*at].breach.is_some());
+                brought.push(Brought { file: timeline.file.clone(), is_breach });
+                timeline.own = &timeline.own - &steps;
+            }
+            if !timeline.own.is_empty() {
+                files.push(timeline);
+            }
         }
-        Ok(Self { timelines, agent: agent.clone(), files })
+        Ok(Self { timelines, agent: agent.clone(), files, brought })
     }
 
     pub(super) fn history(&self) -> &'a History<'a> {

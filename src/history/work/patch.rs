@@ -74,10 +74,15 @@ impl Work<'_> {
             return Ok(None);
         }
         // HEAD may hold the lines already, so they are first put in and then taken out.
-        let at_head = weave.onto(&checkout.head_version(path), &timeline.own).and_then(|with| {
+        let head = checkout.head_version(path);
+        let at_head = weave.onto(&head, &timeline.own).and_then(|with| {
             Ok(Alone { without: weave.off(&with, &timeline.own)?, with, entangled: Steps::new() })
         });
         let lines = match at_head {
+            // HEAD may only resemble the agent's version, as one side of a conflict that it resolved does.
+            Ok(lines) if lines.with == head && !weave.explains(&head) => {
+                timeline.as_made(&standing, kept, &form)?
+            }
             Ok(lines) if lines.without != lines.with => Ok(lines),
             Ok(_) => timeline.as_made(&standing, kept, &form)?,
             Err(conflict) => {
@@ -94,6 +99,9 @@ impl Work<'_> {
             patch.left_out.push(Remark::new(path, "its lines cannot be told from those of others"));
             return Ok(None);
         };
+        if lines.with == Version::Absent && checkout.hides(path) {
+            return Ok(None);
+        }
         if let Some(reason) = lines.without.why_missing().or(lines.with.why_missing()) {
             patch.left_out.push(Remark::new(path, reason));
             return Ok(None);

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::detours::without_detours;
 use super::logged::Logged;
 use super::revert_record::{FileChange, Record};
 use crate::files;
@@ -76,16 +77,21 @@ impl<'a> Timelines<'a> {
             steps.push(unrecorded_step(last, real));
         }
 
-        let mut switches = Vec::new();
+        let mut reverted = Vec::new();
         for revert in &self.reverts {
             for change in revert.files.iter().filter(|change| change.file.real() == real) {
                 if let Some(at) = revert.step_of(change, &steps) {
                     steps[at].source = Source::Revert;
                     steps[at].author = Some(revert.author());
                     steps[at].breach = None;
-                    switches.push((at, change.clone()));
+                    reverted.push((steps[at].id, change));
                 }
             }
+        }
+        let steps = without_detours(steps);
+        let mut switches = Vec::new();
+        for (id, change) in reverted {
+            switches.extend(steps.iter().position(|step| step.id == id).map(|at| (at, change.clone())));
         }
         let is_its = |author: &Author| author.agent == *agent && author.session == self.session.name;
         let own: Steps =

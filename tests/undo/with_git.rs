@@ -1,0 +1,151 @@
+//! Agents that run git themselves. What git puts in the files is not thereby the agent's work.
+
+use crate::support::Sandbox;
+use crate::support::hook::Session;
+use crate::{changed_lines, edit, repository, revert, session_of};
+
+/// A repository in which the branch `theirs` changes line 8 of `shared`, and adds `theirs`.
+fn with_a_branch() -> Sandbox {
+    let sandbox = repository("seq 9 > shared; mkdir src; echo 1 > src/own");
+    sandbox.sh("git switch -qc theirs; seq 9 | sed s/8/eight/ > shared; echo new > theirs");
+    sandbox.sh("git add -A; git commit -qm theirs; git switch -q main");
+    sandbox
+}
+
+#[test]
+fn a_stash_and_its_pop_do_not_make_the_users_lines_the_agents() {
+    let sandbox = repository("seq 9 > mine; echo 1 > own");
+    sandbox.sh("echo edit >> mine; echo private > notes");
+    let session = session_of(&sandbox, &["a"]);
+    edit(&session, "a", "own", "1", "one");
+    session.run("a", "git stash -uq");
+    session.run("a", "git stash pop -q");
+
+    assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a"]).ok().stdout), ["-1", "+one"]);
+    sandbox.sdc(&["commit", "a"]).ok().says("changed  own").says("Committed 1 file");
+    assert_eq!(sandbox.sh("git status --short"), " M mine\n?? notes\n");
+}
+
+#[test]
+fn a_stash_and_its_pop_do_not_come_between_another_agents_edits() {
+    let sandbox = repository("seq 9 > shared");
+    let session = session_of(&sandbox, &["a", "b"]);
+    edit(&session, "b", "shared", "3", "three");
+    session.run("a", "git stash -q");
+    session.run("a", "git stash pop -q");
+    edit(&session, "b", "shared", "three", "THREE");
+
+    sandbox.sdc(&["revert", "a"]).ok().says("no change to undo");
+    sandbox.sdc(&["commit", "b"]).ok();
+    assert_eq!(changed_lines(&sandbox.sh("git show --format=")), ["-3", "+THREE"]);
+}
+
+#[test]
+fn an_edit_that_was_committed_and_then_undone_is_committed_again() {
+    let sandbox = repository("seq 9 > shared");
+    let session = session_of(&sandbox, &["a"]);
+    edit(&session, "a", "shared", "3", "three");
+    sandbox.sdc(&["commit", "a"]).ok();
+    edit(&session, "a", "shared", "three", "3");
+    sandbox.sdc(&["commit", "a"]).ok();
+    assert_eq!(changed_lines(&sandbox.sh("git show --format=")), ["-three", "+3"]);
+}
+
+#[test]
+fn lines_that_came_with_other_commits_are_not_shown_or_reverted() {
+    let cases = [
+        ("true", "git pull -q . theirs"),
+        ("true", "git merge -q --no-ff -m merged theirs"),
+        ("true", "git switch -q theirs"),
+        ("seq 9 | sed s/1/one/ > shared; git commit -qam mine", "git merge -q -m merged theirs"),
+        ("seq 9 | sed s/1/one/ > shared; git commit -qam mine", "git rebase -q theirs"),
+    ];
+    for (earlier, command) in cases {
+        let sandbox = with_a_branch();
+        sandbox.sh(earlier);
+        let session = session_of(&sandbox, &["a"]);
+        session.run("a", command);
+        edit(&session, "a", "shared", "4", "four");
+
+        assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a"]).ok().stdout), ["-4", "+four"], "{command}");
+        revert(&sandbox, "a");
+        assert_eq!(sandbox.sh("git status --short; cat theirs"), "new\n", "{command}");
+    }
+}
+
+#[test]
+fn a_breach_by_a_pull_is_named_and_left() {
+    let sandbox = with_a_branch();
+    let session = Session::new(&sandbox).with_agent("a", "write = 'src/**'");
+    session.run("a", "git pull -q . theirs");
+    sandbox.sdc(&["audit", "--strict"]).exits(1);
+    sandbox.sdc(&["revert", "a", "--out-of-scope"]).exits(1).says("shared and 1 other file: the change came");
+    assert_eq!(sandbox.sh("git status --short"), "");
+}
+
+#[test]
+fn what_one_call_wrote_committed_and_merged_is_its_own() {
+    let sandbox = repository("seq 9 > shared");
+    let session = session_of(&sandbox, &["a"]);
+    let work = "git switch -qc side && seq 10 > shared && git commit -qam ten";
+    session.run("a", &format!("{work} && git switch -q main && git merge -q side"));
+    assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a"]).ok().stdout), ["+10"]);
+}
+
+#[test]
+fn a_resolved_conflict_is_shown_as_it_was_made() {
+    let sandbox = with_a_branch();
+    sandbox.sh("seq 9 | sed s/8/acht/ > shared; git commit -qam mine; git merge theirs || true");
+    let session = session_of(&sandbox, &["a"]);
+    session.write("a", "shared", &sandbox.sh("git show theirs:shared"));
+    session.run("a", "git add shared");
+
+    let patch = sandbox.sdc(&["diff", "a"]).ok().stdout.clone();
+    assert_eq!(changed_lines(&patch), ["-<<<<<<< HEAD", "-acht", "-=======", "->>>>>>> theirs"]);
+    sandbox.sdc(&["commit", "a"]).exits(2).says("a merge is under way");
+}
+
+#[test]
+fn a_rewrite_of_the_users_draft_is_not_taken_for_committed() {
+    let sandbox = repository("printf 'top\\nold\\nend\\n' > shared");
+    sandbox.write("shared", "top\na\nlong\ndraft\nof\nmine\nend\n");
+    let session = session_of(&sandbox, &["a"]);
+    session.write("a", "shared", "top\nshort\nend\n");
+    session.write("a", "own", "1\n");
+    sandbox.sdc(&["commit", "a"]).exits(1).says("shared: its lines rest on lines that HEAD does not have");
+}
+
+#[test]
+fn the_users_draft_does_not_become_the_agents_by_a_move() {
+    let sandbox = repository("mkdir docs; echo 1 > docs/guide");
+    sandbox.write("draft", "private\n");
+    let session = session_of(&sandbox, &["a"]);
+    session.run("a", "mv draft docs/draft");
+    sandbox.sdc(&["commit", "a"]).exits(1).says("docs/draft: it was moved from draft");
+}
+
+#[test]
+fn a_sparse_checkout_deletes_nothing() {
+    let sandbox = repository("mkdir src docs; echo 1 > src/own; echo 1 > docs/guide");
+    let session = session_of(&sandbox, &["a"]);
+    edit(&session, "a", "src/own", "1", "one");
+    session.run("a", "git sparse-checkout set src");
+    assert!(!sandbox.path("docs/guide").exists());
+
+    assert!(!sandbox.sdc(&["diff", "a", "src", "docs"]).ok().stdout.contains("guide"));
+    sandbox.sdc(&["commit", "a"]).ok();
+    assert_eq!(sandbox.sh("git show --format= --name-only"), "src/own\n");
+}
+
+#[test]
+fn a_file_that_git_overlooks_is_still_overlooked_after_a_commit() {
+    for (mark, letter) in [("--skip-worktree", "S"), ("--assume-unchanged", "h")] {
+        let sandbox = repository("seq 9 > config");
+        sandbox.sh(&format!("git update-index {mark} config; echo password >> config"));
+        let session = session_of(&sandbox, &["a"]);
+        edit(&session, "a", "config", "2", "two");
+        sandbox.sdc(&["commit", "a"]).ok();
+        assert_eq!(changed_lines(&sandbox.sh("git show --format=")), ["-2", "+two"]);
+        assert_eq!(sandbox.sh("git ls-files -v; git status --short"), format!("{letter} config\n"));
+    }
+}
