@@ -203,6 +203,12 @@ impl Workspace {
         self.as_side_effect(self.link_target(path))
     }
 
+    /// Like [`Self::side_effect`] for a file that has changed at the resolved path `real`. It is not resolved
+    /// again, since a link may have taken its folder's place.
+    pub fn changed_file(&self, real: &Path) -> Target {
+        self.as_side_effect(self.resolved(real, real.into()))
+    }
+
     /// `target`, classed as touched by a program rather than named by a call.
     pub fn as_side_effect(&self, target: Target) -> Target {
         let ignored = |(top, below)| self.ignores.is_ignored(top, below, self.git_dir());

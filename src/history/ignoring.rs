@@ -126,7 +126,7 @@ impl<'d> Distrust<'d> {
         let workspace = self.history.workspace;
         // Another checkout inside this one is never compared with it.
         workspace.checkout_of(real) == Some(workspace.checkout())
-            && workspace.side_effect(real).class == Class::Ignored
+            && workspace.changed_file(real).class == Class::Ignored
             && !self.is_ignored_all_the_same(real)
             && self.commands.iter().any(is_closed_to)
     }

@@ -45,12 +45,12 @@ impl<'a> Scopes<'a> {
     }
 
     pub fn permission(&self, span: &Span, real: &Path) -> Permission {
-        self.judge(span, |workspace| workspace.side_effect(real))
+        self.judge(span, |workspace| workspace.changed_file(real))
     }
 
     /// The same, with no regard to whether git ignores the file.
     pub fn permission_if_not_ignored(&self, span: &Span, real: &Path) -> Permission {
-        self.judge(span, |workspace| workspace.link_target(real))
+        self.judge(span, |workspace| workspace.resolved(real, real.into()))
     }
 
     fn judge(&self, span: &Span, target_in: impl Fn(&Workspace) -> Target) -> Permission {

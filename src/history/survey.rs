@@ -225,7 +225,7 @@ impl Surveyor<'_> {
 impl History<'_> {
     /// Whether a file or folder in a checkout is left out of its comparison. A forbidden one never is.
     pub(super) fn skips(&self, real: &Path) -> bool {
-        let target = self.workspace.as_side_effect(self.workspace.resolved(real, real.into()));
+        let target = self.workspace.changed_file(real);
         let name = real.file_name().unwrap_or_default();
         let is_a_checkout = self.workspace.checkout_of(real) == Some(real);
         if is_a_checkout || name.eq_ignore_ascii_case(".git") || real == self.workspace.places().state {

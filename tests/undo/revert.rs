@@ -256,3 +256,13 @@ fn a_folder_that_gave_way_to_a_link_comes_back() {
     revert(&sandbox, &undo);
     assert_eq!(sandbox.files(), after);
 }
+
+#[test]
+fn a_link_into_the_scope_does_not_excuse_the_folder_that_it_replaced() {
+    let sandbox = repository("mkdir docs src; echo 1 > docs/guide; echo 1 > src/own");
+    sandbox.write("move.sh", "mv docs src/docs; ln -s src/docs docs");
+    let session = Session::new(&sandbox).with_agent("a", "write = 'src/**'");
+    session.run("a", "sh move.sh");
+    sandbox.sdc(&["revert", "a", "--out-of-scope"]).ok().says("restored docs/guide");
+    assert_eq!(sandbox.sh("git status --short docs"), "");
+}

@@ -80,7 +80,7 @@ impl Args {
         }
         if reverted.files.is_empty() && reverted.undo.is_some() {
             writeln!(out, "No file changed: someone had already taken the lines out. They now stay out.")?;
-        } else if reverted.files.is_empty() {
+        } else if reverted.files.is_empty() && reverted.warnings.is_empty() {
             let what = if self.out_of_scope { "breach" } else { "change" };
             writeln!(out, "Agent {} has no {what} to undo.", plain(agent.as_str()))?;
         }

@@ -103,7 +103,7 @@ impl Engine<'_> {
         for (real, before, deed) in files {
             let mut breach = None;
             if may_breach
-                && let Err(denial) = judge_write(&self.workspace.side_effect(&real), "", &held.chain)
+                && let Err(denial) = judge_write(&self.workspace.changed_file(&real), "", &held.chain)
             {
                 breach = Some(denial.code.to_string());
             }

@@ -26,7 +26,7 @@ pub fn tell_of_breaches(
     let mut proven = BTreeSet::new();
     let mut inferred = BTreeSet::new();
     for change in changes.iter().filter(|change| change.breach.is_some()) {
-        let target = workspace.side_effect(&change.path.real(&chain.project));
+        let target = workspace.changed_file(&change.path.real(&chain.project));
         if !chain.may_write(&target) && chain.enforced().may_write(&target) {
             continue;
         }
