@@ -236,6 +236,58 @@ fn a_skill_out_of_reach_is_an_error_only_where_the_agent_is_told_to_use_it() {
 }
 
 #[test]
+fn what_introduces_or_quotes_an_order_can_take_it_back() {
+    let orders = [
+        "Do this:\n- Use the `deploy` skill",
+        "## Steps\n\n1. Read the diff\n2. Run `/deploy`",
+        "## Never\n\n- Guess\n\n## Always\n\n- Run `/deploy`",
+        "Don't:\n- Guess\nDo:\n- Run `/deploy`",
+        "Don't:\n- Guess\n\nRun `/deploy` at the end.",
+        "- Never:\n  - Guess\n- Run `/deploy`",
+        "Never skip these steps:\n- Run `/deploy`",
+        "Never guess. Follow these steps:\n- Run `/deploy`",
+        "If the tests do not fail:\n- Run `/deploy`",
+        "When the user asks you to ship:\n- Run `/deploy`",
+        "For changes such as migrations:\n- Run `/deploy`",
+        "Example:\n```\nok\n```\nRun `/deploy`.",
+        "> **Important:** run `/deploy` first.",
+        "Say \"done\". Then run `/deploy`.",
+    ];
+    let passing = [
+        "Don't:\n- Use the `deploy` skill",
+        "Don't:\n\n- Guess, or\n  hope\n\n- Use the `deploy` skill",
+        "## Never\n\n- Run `/deploy`",
+        "## What not to do\n\n### In production\n\n1. Run `/deploy`",
+        "**Anti-patterns**\n* Run `/deploy`",
+        "- You must not:\n  - Run `/deploy`",
+        "- ❌ Run `/deploy`",
+        "Tell the user:\n\n> Run `/deploy` to ship.",
+        "Your last line is:\n> Run `/deploy` to ship.",
+        "If all is well, tell the user:\n\nRun `/deploy` to ship.",
+        "The user should then:\n1. Run `/deploy`",
+        "You may:\n- Run `/deploy`",
+        "Suggest next steps, such as:\n- Run `/deploy` to ship",
+        "Suggest next steps, such as: run `/deploy` to ship",
+        "End your report with: \"Next step: run /deploy\".",
+        "Close on “All done. Run /deploy now”.",
+        "Close on 'Next step: run /deploy'.",
+    ];
+    let sandbox = Sandbox::new();
+    sandbox.write(".claude/skills/deploy/SKILL.md", agent("deploy", "---"));
+    for (prompts, severity) in [(&orders[..], "error"), (&passing[..], "note")] {
+        for prompt in prompts {
+            sandbox.write(".claude/agents/a.md", agent("a", &format!("tools: Read\n---\n{prompt}")));
+            let last_line = 5 + prompt.lines().count();
+            assert_eq!(
+                found(&sandbox, &[]),
+                [format!("skill-unreachable {severity} {last_line}")],
+                "{prompt}"
+            );
+        }
+    }
+}
+
+#[test]
 fn an_agent_that_runs_the_session_is_not_judged_as_a_subagent() {
     const TOOLS: &str = "tools: Read, AskUserQuestion, TaskList, Agent(Plan)";
     const AS_SUBAGENT: [&str; 3] =

@@ -1,5 +1,7 @@
 //! The skills that an agent's prompt names, and whether it tells the agent to use them.
 
+use super::framing::is_addressed;
+use super::outline::Outline;
 use super::{bare, forbids, is_among, says};
 use crate::hosts::claude::definition::Origin;
 use crate::reach::repository::{File, Repository};
@@ -59,19 +61,23 @@ pub struct Mention<'a> {
 /// Each skill once, with the first line that orders its use, or else the first that names it.
 pub fn mentions<'a>(repository: &'a Repository, agent: &File) -> Vec<Mention<'a>> {
     let mut found: Vec<Mention> = Vec::new();
-    for line in agent.document.prose() {
+    let mut outline = Outline::default();
+    for line in agent.document.body_lines() {
+        outline.advance(&line);
         let may_name_one = line.text.contains("kill") || line.text.contains(" /") || line.text.contains("`/");
-        if !may_name_one || is_diagram(line.text) {
+        if line.is_code || !may_name_one || is_diagram(line.text) {
             continue;
         }
-        for text in line.text.split(". ") {
-            let sentence = Sentence::new(text);
+        let mut start = 0;
+        for text in line.text.split_inclusive(". ") {
+            let sentence = Sentence::new(&line.text[..start], text);
+            start += text.len();
             for at in sentence.names() {
                 let Some(skill) = repository.skill(bare(sentence.words[at]), agent) else { continue };
                 if !is_meant(skill, agent, text) {
                     continue;
                 }
-                let mention = Mention { skill, line: line.number, force: sentence.force(at) };
+                let mention = Mention { skill, line: line.number, force: sentence.force(at, &outline) };
                 match found.iter_mut().find(|known| known.skill.path == skill.path) {
                     Some(known) if known.force < mention.force => *known = mention,
                     Some(_) => {}
@@ -104,14 +110,16 @@ fn is_marked(word: &str) -> bool {
 }
 
 struct Sentence<'a> {
+    /// The sentences before it on its line.
+    earlier: &'a str,
     text: &'a str,
     words: Vec<&'a str>,
 }
 
 impl<'a> Sentence<'a> {
-    fn new(text: &'a str) -> Self {
+    fn new(earlier: &'a str, text: &'a str) -> Self {
         let words = text.split_whitespace().flat_map(|word| word.split_inclusive("Skill(")).collect();
-        Self { text, words }
+        Self { earlier, text, words }
     }
 
     /// The word `distance` places before the one at `at`, or none.
@@ -145,15 +153,17 @@ impl<'a> Sentence<'a> {
         places
     }
 
-    fn force(&self, name: usize) -> Force {
+    fn force(&self, name: usize, outline: &Outline) -> Force {
         if says(self.text, IF_PRESENT) {
             return Force::Passing;
         }
-        let is_ordered = match self.verb_for(name) {
+        let verb = self.verb_for(name);
+        let reads_as_order = match verb {
             Some(verb) => self.is_for_the_agent(verb),
             None => says(&self.words[name..].join(" "), PASSIVE_ORDERS),
         };
-        if is_ordered { Force::Order } else { Force::Passing }
+        let before = format!("{}{} ", self.earlier, self.words[..verb.unwrap_or(name)].join(" "));
+        if reads_as_order && is_addressed(outline, &before) { Force::Order } else { Force::Passing }
     }
 
     /// The place of the verb whose object is the skill. In "use the script from the lint skill" there is none.

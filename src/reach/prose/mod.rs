@@ -1,6 +1,8 @@
 //! What prompts and instruction files say, as far as their words alone can tell.
 
+mod framing;
 pub mod mentions;
+mod outline;
 pub mod outputs;
 
 const BANS: &[&str] = &[

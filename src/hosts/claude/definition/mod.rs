@@ -6,6 +6,6 @@ mod frontmatter;
 mod tools;
 mod yaml;
 
-pub use document::Document;
+pub use document::{Document, Line};
 pub use frontmatter::Fault;
 pub use tools::{Entry, Origin, Role, Tools};
