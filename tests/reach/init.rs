@@ -114,6 +114,48 @@ fn an_agent_that_is_told_to_write_a_file_is_not_made_read_only() {
 }
 
 #[test]
+fn an_agent_that_is_told_to_change_things_by_shell_is_not_made_read_only() {
+    let changers = [
+        "Run `git add -A` and `git commit`.",
+        "Run `prettier --write .` and `ruff format`.",
+        "Run `ruff format`.",
+        "Tidy up with `cargo fmt`.",
+        "Run `npm run lint:fix`.",
+        "Do not edit by hand; use `sed -i s/a/b/ <file>`.",
+        "Steps:\n1. `git stash`",
+        "```bash\n$ git commit -m done\n```",
+    ];
+    let lookers = [
+        "Run `git diff <base>...HEAD` and `cargo test`.",
+        "Run `cargo fmt --check` and `npm run format:check`.",
+        "Run `mkdir /tmp/out` and `grep format README.md`.",
+        "Never run `git commit`.",
+        "You are called before `git commit`.",
+        "Suggest that they run `prettier --write .`.",
+        "## Forbidden\n- `git push`",
+        "Look for:\n- `rm -rf src`",
+        "Tell the user to run:\n```sh\ngit commit\n```",
+        "```\ninput -> output\n```",
+    ];
+    let notes = [(&changers[..], "has it change things by shell"), (&lookers[..], "write = []")];
+    for (prompts, note) in notes {
+        for prompt in prompts {
+            let sandbox = with_agents(&[("worker", &format!("tools: Bash, Read\n---\n{prompt}"))]);
+            let policy = init(&sandbox);
+            assert!(policy.split("[agents.worker]").nth(1).unwrap().contains(note), "{prompt}\n{policy}");
+        }
+    }
+
+    let sandbox = with_agents(&[
+        ("committer", "tools: Bash, Read\n---\nRun `git commit`."),
+        ("lead", "tools: Bash, Agent(committer)\n---"),
+    ]);
+    assert!(init(&sandbox).contains("(.claude/agents/committer.md:6)"));
+    allows(&sandbox, "committer", "touch a.txt");
+    allows(&sandbox, "lead", "touch a.txt");
+}
+
+#[test]
 fn a_specifier_in_disallowed_tools_takes_away_only_what_it_names() {
     let sandbox = with_agents(&[
         ("differ", "tools: Read, Bash(git *)\ndisallowedTools: Bash(git log *)\n---"),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Table;
-use super::team::{Needs, Writes, beneath, is_rule};
+use super::team::{Needs, Team, Writes, beneath, is_rule};
 use crate::contract::ToolRule;
 use crate::hosts::claude::definition::{Entry, Origin, Role, facts};
 use crate::reach::repository::{File, Repository};
@@ -28,11 +28,11 @@ pub fn tables(repository: &Repository) -> BTreeMap<&str, Table> {
 }
 
 fn table_for(repository: &Repository, agent: &File) -> Table {
-    let own = Needs::of(agent);
+    let own = Needs::of(agent, &repository.root);
     let team = beneath(repository, agent, &own);
     let mut table = Table::default();
-    limit_writing(&mut table, agent, &own, team.as_deref());
-    limit_tools(&mut table, &own, team.as_deref());
+    limit_writing(&mut table, agent, &own, &team);
+    limit_tools(&mut table, &own, &team);
 
     let denied = Entry::all(&agent.document, "disallowedTools").into_iter().filter(is_rule);
     let denied: Vec<_> = denied.map(|entry| entry.written).collect();
@@ -49,7 +49,7 @@ fn make_read_only(table: &mut Table) {
     table.set("write", &[]);
 }
 
-fn limit_writing(table: &mut Table, agent: &File, own: &Needs, team: Option<&[Needs]>) {
+fn limit_writing(table: &mut Table, agent: &File, own: &Needs, team: &Team) {
     match &own.writes {
         Writes::Freely | Writes::Cannot => {}
         Writes::ByShell(outputs) => {
@@ -60,10 +60,19 @@ fn limit_writing(table: &mut Table, agent: &File, own: &Needs, team: Option<&[Ne
                 outputs.paths.iter().take(NAMED_OUTPUTS).map(|path| as_pattern(path)).collect();
             table.note(&format!("write = {}", toml_list(&named)));
         }
+        Writes::ByCommand { line } => {
+            let place = format!("{}:{line}", agent.path);
+            table.note(&format!(
+                "It has no editing tool, but its prompt has it change things by shell ({place}),"
+            ));
+            table.note("so it is not made read-only. To limit what it changes, list that under `write`.");
+        }
         Writes::NotMeantTo => {
             let writer = match team {
-                Some(team) => team.iter().find(|member| member.changes_files()).map(|member| &*member.name),
-                None => Some("any agent"),
+                Team::Known(team) => {
+                    team.iter().find(|member| member.changes_files()).map(|member| &*member.name)
+                }
+                Team::AnyAgent => Some("any agent"),
             };
             match writer {
                 None => make_read_only(table),
@@ -88,12 +97,12 @@ fn as_pattern(path: &str) -> String {
     parts.join("/")
 }
 
-fn limit_tools(table: &mut Table, own: &Needs, team: Option<&[Needs]>) {
+fn limit_tools(table: &mut Table, own: &Needs, team: &Team) {
     let is_narrowed = |rule: &String| ToolRule(rule.clone()).specifier().is_some();
     if !own.rules.iter().any(is_narrowed) {
         return;
     }
-    let Some(team) = team else {
+    let Team::Known(team) = team else {
         table.note("The client ignores the specifiers in its file. They are not held here either, since the");
         table
             .note("agents that it starts would inherit the list, and it is not known which tools they need.");

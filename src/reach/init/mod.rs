@@ -1,6 +1,7 @@
 //! A first policy, from what is in the repository.
 
 mod agents;
+mod read_only;
 mod secrets;
 mod team;
 

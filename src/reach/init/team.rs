@@ -2,6 +2,9 @@
 //!
 //! Terms pass from an agent to those that it starts, so they must leave room for both.
 
+use std::path::Path;
+
+use super::read_only::first_change;
 use crate::contract::ToolRule;
 use crate::hosts::claude::definition::facts::{self, BuiltIn};
 use crate::hosts::claude::definition::{Entry, Role, Tools};
@@ -19,6 +22,10 @@ pub enum Writes {
     Freely,
     /// It has only a shell to do so with, and its prompt asks for files.
     ByShell(Outputs),
+    /// It has only a shell to do so with, and this line of its prompt has it run a command that does.
+    ByCommand {
+        line: usize,
+    },
     /// No, yet it could: through its shell, or the tools that `memory` adds.
     NotMeantTo,
     Cannot,
@@ -30,6 +37,13 @@ pub enum Starts {
     Any,
 }
 
+/// The agents beneath one: those that it may start, and that they may start in turn.
+pub enum Team {
+    Known(Vec<Needs>),
+    /// One of them may start any agent, or one that is not defined here.
+    AnyAgent,
+}
+
 pub struct Needs {
     pub name: String,
     pub writes: Writes,
@@ -39,12 +53,12 @@ pub struct Needs {
 }
 
 impl Needs {
-    pub fn of(agent: &File) -> Self {
+    pub fn of(agent: &File, root: &Path) -> Self {
         let tools = meant_tools(agent);
         let asked = Entry::all(&agent.document, "tools");
         Self {
             name: agent.full_name.clone(),
-            writes: writes(agent, &tools, &asked),
+            writes: writes(agent, &tools, &asked, root),
             rules: rules(&tools, &asked),
             starts: starts(agent, &tools, &asked),
         }
@@ -61,7 +75,7 @@ impl Needs {
     }
 
     pub fn changes_files(&self) -> bool {
-        matches!(self.writes, Writes::Freely | Writes::ByShell(_))
+        matches!(self.writes, Writes::Freely | Writes::ByShell(_) | Writes::ByCommand { .. })
     }
 }
 
@@ -74,24 +88,26 @@ fn meant_tools(agent: &File) -> Tools {
     Tools::of(&document, agent.origin, Role::Foreground)
 }
 
-/// The needs of every agent beneath `agent`, or none if they are not all known.
-pub fn beneath(repository: &Repository, agent: &File, own: &Needs) -> Option<Vec<Needs>> {
-    let Starts::These(children) = &own.starts else { return None };
+pub fn beneath(repository: &Repository, agent: &File, own: &Needs) -> Team {
+    let Starts::These(children) = &own.starts else { return Team::AnyAgent };
     let mut pending = children.clone();
     let mut team: Vec<Needs> = Vec::new();
     while let Some(name) = pending.pop() {
         if name == own.name || team.iter().any(|known| known.name == name) {
             continue;
         }
-        let needs = match repository.agent(&name, agent) {
-            Some(file) => Needs::of(file),
-            None => Needs::of_built_in(facts::built_in(&name)?),
+        let needs = if let Some(file) = repository.agent(&name, agent) {
+            Needs::of(file, &repository.root)
+        } else if let Some(built_in) = facts::built_in(&name) {
+            Needs::of_built_in(built_in)
+        } else {
+            return Team::AnyAgent;
         };
-        let Starts::These(children) = &needs.starts else { return None };
+        let Starts::These(children) = &needs.starts else { return Team::AnyAgent };
         pending.extend(children.iter().cloned());
         team.push(needs);
     }
-    Some(team)
+    Team::Known(team)
 }
 
 /// Whether the entry has a specifier that sdc can hold an agent to.
@@ -121,22 +137,39 @@ fn rules(tools: &Tools, asked: &[Entry]) -> Vec<String> {
     rules
 }
 
-fn writes(agent: &File, tools: &Tools, asked: &[Entry]) -> Writes {
-    let edits = if tools.inherits {
-        tools.has("Write") || tools.has("Edit")
-    } else {
-        let is_editing =
-            |tool: &str| tool == "MultiEdit" || (facts::EDITING_TOOLS.contains(&tool) && tools.has(tool));
-        asked.iter().any(|entry| is_editing(&entry.tool))
-    };
-    let has_commands = tools.has("Bash") && asked.iter().any(|entry| entry.tool == "Bash" && is_rule(entry));
-    if edits || (has_commands && !tools.has("Write")) {
+fn writes(agent: &File, tools: &Tools, asked: &[Entry], root: &Path) -> Writes {
+    if is_given_an_editing_tool(tools, asked) {
         return Writes::Freely;
     }
-    if !tools.has("Bash") && !tools.has("Write") {
+    let has_shell = tools.has("Bash");
+    // It did not ask for Write, so that can only have come with `memory`.
+    let writes_its_memory = tools.has("Write");
+    let has_particular_commands =
+        has_shell && asked.iter().any(|entry| entry.tool == "Bash" && is_rule(entry));
+    if has_particular_commands && !writes_its_memory {
+        return Writes::Freely;
+    }
+    if !has_shell && !writes_its_memory {
         return Writes::Cannot;
     }
-    outputs(&agent.document).map_or(Writes::NotMeantTo, Writes::ByShell)
+    if let Some(outputs) = outputs(&agent.document) {
+        return Writes::ByShell(outputs);
+    }
+    if has_shell && let Some(change) = first_change(&agent.document, root) {
+        return Writes::ByCommand { line: change.line };
+    }
+    Writes::NotMeantTo
+}
+
+/// Whether its author gave it one, by name or by listing no tools. Those that `memory` adds do not count.
+fn is_given_an_editing_tool(tools: &Tools, asked: &[Entry]) -> bool {
+    if tools.inherits {
+        return tools.has("Write") || tools.has("Edit");
+    }
+    // MultiEdit is retired, but asking for it shows what the agent is for.
+    let is_editing =
+        |tool: &str| tool == "MultiEdit" || (facts::EDITING_TOOLS.contains(&tool) && tools.has(tool));
+    asked.iter().any(|entry| is_editing(&entry.tool))
 }
 
 fn starts(agent: &File, tools: &Tools, asked: &[Entry]) -> Starts {

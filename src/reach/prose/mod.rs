@@ -1,5 +1,6 @@
 //! What prompts and instruction files say, as far as their words alone can tell.
 
+pub mod commands;
 mod framing;
 pub mod mentions;
 mod outline;
