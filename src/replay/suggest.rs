@@ -28,11 +28,11 @@ pub struct Suggestion {
     needs: BTreeMap<String, Needs>,
 }
 
-/// Paths are as a pattern spells them: from the project, from `~`, or absolute.
 #[derive(Default)]
 struct Needs {
-    /// Files at the top of the project, the home or the disk, whose folder is too much to grant.
-    files: BTreeSet<PathBuf>,
+    /// Patterns for files whose folder is too much to grant: those at the project's top, or outside it.
+    files: BTreeSet<String>,
+    /// From the project's top.
     folders: BTreeSet<PathBuf>,
     tools: BTreeSet<String>,
     changes_repository: bool,
@@ -60,20 +60,12 @@ impl Suggestion {
         let can_be_granted =
             |file: &&Target| !matches!(file.class, Class::Key | Class::Protected | Class::Plugin);
         for file in counted_files(action).filter(can_be_granted) {
-            let path = spelt(&file.placed, root, &self.home);
-            match path.parent() {
-                Some(folder) if !is_top(folder) && !root.starts_with(file.placed.with_file_name("")) => {
-                    needs.folders.insert(folder.into())
-                }
-                _ => needs.files.insert(path),
-            };
+            needs.add_file(&file.placed, root, &self.home);
         }
         for effect in &action.effects {
             match effect {
-                Effect::MakeDir(folder)
-                    if folder.class == Class::Ordinary && !root.starts_with(&folder.placed) =>
-                {
-                    needs.folders.insert(spelt(&folder.placed, root, &self.home));
+                Effect::MakeDir(folder) if folder.class == Class::Ordinary => {
+                    needs.folders.extend(beneath(root, &folder.placed));
                 }
                 Effect::Repository(_) => needs.changes_repository = true,
                 _ => {}
@@ -89,6 +81,7 @@ impl Suggestion {
         }
         let mut text =
             format!("# Terms that fit what subagents did in {source}. Read them before you use them.\n");
+        text += "# Merge each table into the policy's table of that name. A policy with one table twice is broken.\n";
         for (agent_type, needs) in &self.needs {
             text += &format!("\n[agents.{}]\n", toml_key(agent_type));
             text += &format!("write = {}\n", toml_list(&needs.write()));
@@ -103,9 +96,17 @@ impl Suggestion {
 }
 
 impl Needs {
+    fn add_file(&mut self, file: &Path, root: &Path, home: &Path) {
+        match file.parent().and_then(|folder| beneath(root, folder)) {
+            Some(folder) => self.folders.insert(folder),
+            None => self.files.insert(pattern_for_file(file, root, home)),
+        };
+    }
+
     fn write(&self) -> Vec<String> {
-        let mut patterns: Vec<String> = self.files.iter().map(|file| pattern_for(file)).collect();
-        patterns.extend(joined(self.folders.clone()).iter().map(|folder| pattern_for(folder) + "/**"));
+        let mut patterns: Vec<String> = self.files.iter().cloned().collect();
+        patterns
+            .extend(fewest_folders(self.folders.clone()).iter().map(|folder| pattern_for(folder) + "/**"));
         // Under `write = []`, git may not commit.
         if patterns.is_empty() && self.changes_repository {
             patterns.push(".git/**".into());
@@ -125,30 +126,24 @@ impl Needs {
     }
 }
 
-fn spelt(path: &Path, root: &Path, home: &Path) -> PathBuf {
-    if let Ok(in_project) = path.strip_prefix(root) {
-        return in_project.into();
-    }
-    match path.strip_prefix(home) {
-        Ok(in_home) => Path::new("~").join(in_home),
-        Err(_) => path.into(),
-    }
+/// The way from `root` to `folder`, if that lies inside it and is not `root` itself.
+fn beneath(root: &Path, folder: &Path) -> Option<PathBuf> {
+    let relative = folder.strip_prefix(root).ok()?;
+    if is_project_top(relative) { None } else { Some(relative.into()) }
 }
 
-fn is_top(folder: &Path) -> bool {
-    ["", "~", "/"].iter().any(|top| folder == Path::new(top))
+fn is_project_top(relative: &Path) -> bool {
+    relative.as_os_str().is_empty()
 }
 
 /// The folders without those that lie in another, and with many siblings replaced by their parent.
-fn joined(mut folders: BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+fn fewest_folders(mut folders: BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
     loop {
         let all = folders.clone();
         folders.retain(|folder| !folder.ancestors().skip(1).any(|above| all.contains(above)));
         let is_crowded = |parent: &&Path| {
-            // Outside the project, a parent may hold all of the user's other work.
-            let in_project = parent.is_relative() && !parent.starts_with("~");
             let children = folders.iter().filter(|folder| folder.parent() == Some(parent));
-            in_project && !is_top(parent) && children.count() > SIBLINGS
+            !is_project_top(parent) && children.count() > SIBLINGS
         };
         let Some(crowded) = folders.iter().filter_map(|folder| folder.parent()).find(is_crowded) else {
             return folders;
@@ -157,11 +152,27 @@ fn joined(mut folders: BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
     }
 }
 
+/// A pattern for an absolute path: from the project, from `~`, or from the top of the disk.
+fn pattern_for_file(file: &Path, root: &Path, home: &Path) -> String {
+    if let Ok(in_project) = file.strip_prefix(root) {
+        return pattern_for(in_project);
+    }
+    match file.strip_prefix(home) {
+        Ok(in_home) => format!("~/{}", pattern_for(in_home)),
+        Err(_) => pattern_for(file),
+    }
+}
+
 /// A path as a pattern that matches it, with any other stamp too.
 fn pattern_for(path: &Path) -> String {
-    let mut pattern = String::new();
-    for letter in path.to_string_lossy().chars() {
-        if letter.is_control() || letter == '\\' {
+    let path = path.to_string_lossy();
+    // These would be read as the home, or as a variable.
+    let mut pattern = if path.starts_with(['~', '$']) { String::from("./") } else { String::new() };
+    for (at, letter) in path.char_indices() {
+        let is_at_an_end = at == 0 || at + letter.len_utf8() == path.len();
+        // A pattern is refused for a space there, since that is most often a slip.
+        let is_stray_space = letter.is_whitespace() && (is_at_an_end || path[..at].ends_with(','));
+        if letter.is_control() || "\\*".contains(letter) || is_stray_space {
             pattern.push('?');
         } else if "[]{},!".contains(letter) {
             pattern.extend(['\\', letter]);

@@ -28,7 +28,7 @@ fn files_become_their_folders_over_all_of_the_projects_sessions() {
         save(&sandbox, "two", &["src/a/x", "src/b/x", "src/c/x", "src/d/x", profile.to_str().unwrap()]);
 
     let suggested = sandbox.sdc(&["replay", "--suggest"]).ok().stdout;
-    let expected = r#"write = ["README.md", "docs/plans/**", "src/**", "~/.profile", "~/notes/**"]
+    let expected = r#"write = ["README.md", "docs/plans/**", "src/**", "~/.profile", "~/notes/[0-9]*.md"]
 tools = ["Edit", "Glob", "Grep", "Read", "Write"]"#;
     assert!(suggested.contains(expected) && suggested.contains("2 sessions"), "{suggested}");
     assert_eq!(sandbox.sdc(&["replay", "--suggest", &first, &second]).ok().stdout, suggested);
@@ -73,4 +73,24 @@ fn a_project_with_a_name_that_starts_the_same_is_left_out() {
     save(&sandbox, "other", &["src/x"]);
     sandbox.project = own;
     sandbox.sdc(&["replay"]).exits(2).says("has no session of");
+}
+
+#[test]
+fn a_file_outside_the_project_opens_no_folder() {
+    let sandbox = Sandbox::with_fixture();
+    save(&sandbox, "one", &["/opt/example/hosts"]);
+    let suggested = sandbox.sdc(&["replay", "--suggest"]).ok();
+    suggested.says(r#"write = ["/opt/example/hosts"]"#).says("# Merge each table into");
+}
+
+#[test]
+fn any_name_gives_a_pattern_that_is_taken_and_fits_no_more() {
+    let sandbox = Sandbox::with_fixture();
+    let names = [" sp.md", "end ", " in/a", "a, b.md", "$out/a", "~/a", "*", "!x", "[y]{z}", "t\tab"];
+    save(&sandbox, "one", &names);
+    sandbox.policy(&sandbox.sdc(&["replay", "--suggest"]).ok().stdout);
+    sandbox.sdc(&["replay"]).ok().says("0 of 12 calls");
+    for other in ["README.md", "~/a"] {
+        sandbox.sdc(&["try", "worker", "Write", other]).exits(1);
+    }
 }
