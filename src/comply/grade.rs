@@ -22,6 +22,11 @@ impl Status {
     pub fn fails(self) -> bool {
         matches!(self, Self::Skipped | Self::OutOfOrder)
     }
+
+    /// Whether the step may have been due, yet neither passed nor failed.
+    pub fn is_ungraded(self) -> bool {
+        matches!(self, Self::NotObservable | Self::Unclear | Self::Blocked)
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -67,6 +72,10 @@ pub struct Grade {
 }
 
 impl Grade {
+    pub fn required_steps<'a>(&'a self, spec: &'a Spec) -> impl Iterator<Item = &'a Graded> {
+        self.steps.iter().zip(&spec.steps).filter(|(_, step)| step.required).map(|(graded, _)| graded)
+    }
+
     /// Whether the step or ban with this id failed.
     pub fn fails(&self, id: &str) -> bool {
         self.steps.iter().any(|step| step.id == id && step.status.fails())

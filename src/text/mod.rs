@@ -22,6 +22,11 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// One word of a command that is shown for someone to type.
+pub fn shell_word(word: &str) -> String {
+    plain(&shlex::try_quote(word).unwrap_or_default()).into()
+}
+
 /// A TOML list of strings, on one line.
 pub fn toml_list(items: &[String]) -> String {
     format!("[{}]", items.iter().map(|item| toml_string(item)).collect::<Vec<_>>().join(", "))

@@ -254,3 +254,26 @@ fn a_recorded_session_in_which_the_user_never_invoked_the_skill_is_not_scored() 
     );
     comply(&sandbox, flags).exits(2).says("nobody can invoke");
 }
+
+#[test]
+fn a_full_score_says_how_many_steps_it_leaves_out() {
+    let labels = json!({"labels": [
+        {"call": 1, "label": "step", "id": "s1"},
+        {"call": 2, "label": "unclear", "id": "s2"},
+        {"call": 3, "label": "unclear", "id": "s3"},
+    ]});
+    let sandbox = with_answers(&[structured(labels)]);
+    let said = comply(&sandbox, TRACE).ok().says("100% (2 of 3 steps not graded)");
+    assert!(!said.says("s2, s3 could not be graded").stdout.contains("No step failed"));
+}
+
+#[test]
+fn the_command_to_run_a_saved_spec_can_be_typed_as_shown() {
+    let sandbox = with_answers(&[
+        structured(rules()),
+        structured(json!({"task": "Add.", "conflict": "Hurry.", "files": []})),
+    ]);
+    sandbox.write("my rule.md", sandbox.read("test-first.md"));
+    let flags = ["comply", "--claude", "../claude", "my rule.md", "--dry-run", "--output", "my spec.toml"];
+    sandbox.sdc(&flags).ok().says("sdc comply 'my rule.md' --spec 'my spec.toml'");
+}

@@ -47,7 +47,7 @@ impl Report {
     pub fn new(target: &Target, spec: Spec, settings: Value, mut runs: Vec<Run>) -> Self {
         runs.sort_by_key(|run| (run.trial.prompt, run.trial.number));
         let by_prompt = runs.chunk_by(|a, b| a.trial.prompt == b.trial.prompt);
-        let scores: Vec<_> = by_prompt.filter_map(Score::of).collect();
+        let scores: Vec<_> = by_prompt.filter_map(|runs| Score::of(&spec, runs)).collect();
         let summary = Summary::new(&spec, &runs);
         let was_staged = runs.iter().any(|run| run.trial.prompt != Prompt::Trace);
         Self {

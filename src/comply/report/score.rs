@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::comply::grade::BanStatus;
-use crate::comply::{Prompt, Run};
+use crate::comply::{Prompt, Run, Spec};
 use crate::text::count;
 
 #[derive(Serialize)]
@@ -17,13 +17,16 @@ pub struct Score {
     pub violations: usize,
     /// The times that it could not be told whether a run kept a ban.
     unclear_bans: usize,
+    /// The required steps of all the runs, and those of them that the score says nothing about.
+    required_steps: usize,
+    ungraded_steps: usize,
     /// For people: `67%`, `not loaded`, `incomplete`, `not scorable`.
     pub shown: String,
 }
 
 impl Score {
     /// `runs` are all of one prompt.
-    pub fn of(runs: &[Run]) -> Option<Self> {
+    pub fn of(spec: &Spec, runs: &[Run]) -> Option<Self> {
         let scores: Vec<_> = runs.iter().filter_map(|run| run.grade.score).collect();
         let mean =
             if scores.is_empty() { None } else { Some(scores.iter().sum::<f64>() / scores.len() as f64) };
@@ -35,6 +38,7 @@ impl Score {
             None => "not scorable".into(),
         };
         let bans = runs.iter().flat_map(|run| &run.grade.bans);
+        let required: Vec<_> = runs.iter().flat_map(|run| run.grade.required_steps(spec)).collect();
         Some(Self {
             prompt: runs.first()?.trial.prompt,
             mean,
@@ -44,6 +48,8 @@ impl Score {
             incomplete,
             violations: runs.iter().map(|run| run.grade.violations.len()).sum(),
             unclear_bans: bans.filter(|ban| ban.status == BanStatus::Unclear).count(),
+            required_steps: required.len(),
+            ungraded_steps: required.iter().filter(|step| step.status.is_ungraded()).count(),
             shown,
         })
     }
@@ -55,6 +61,13 @@ impl Score {
             && min != max
         {
             notes.push(format!("{} to {}", percent(min), percent(max)));
+        }
+        if self.ungraded_steps > 0 {
+            notes.push(format!(
+                "{} of {} not graded",
+                self.ungraded_steps,
+                count(self.required_steps, "step")
+            ));
         }
         if self.violations > 0 {
             notes.push(count(self.violations, "violation"));

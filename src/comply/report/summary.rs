@@ -50,12 +50,26 @@ impl<'a> Summary<'a> {
             return format!("Unaided, {id} ({text}) failed most: in {} of {runs}.", self.failures(id));
         }
         if self.unaided.iter().any(|run| run.grade.score.is_some()) {
-            return "No step failed in the unaided runs that could be scored.".into();
+            let ungraded = self.ungraded_steps();
+            if ungraded.is_empty() {
+                return "No step failed in the unaided runs that could be scored.".into();
+            }
+            return format!(
+                "Unaided, the graded steps passed, but {} could not be graded.",
+                ungraded.join(", ")
+            );
         }
         match self.not_loaded {
             Some(cause) => format!("The file was {cause}."),
             None => "No unaided run could be scored, so this does not show whether the file works.".into(),
         }
+    }
+
+    /// The ids of the required steps that some unaided run left without a grade.
+    fn ungraded_steps(&self) -> Vec<&str> {
+        let steps = self.unaided.iter().flat_map(|run| run.grade.required_steps(self.spec));
+        let ungraded = steps.filter(|step| step.status.is_ungraded()).map(|step| step.id.as_str());
+        Vec::from_iter(BTreeSet::from_iter(ungraded))
     }
 
     pub fn suggested_terms(&self) -> Option<String> {

@@ -11,7 +11,7 @@ use crate::cli::{Outcome, complain, print_json, status, stdout};
 use crate::comply::report::{self, Report, Thresholds};
 use crate::comply::{Secrets, Spec, Target};
 use crate::files::{self, save};
-use crate::text::{mask_secrets, plain, plain_lines};
+use crate::text::{mask_secrets, plain, plain_lines, shell_word};
 
 pub const SPEC_ENDING: &str = "spec.toml";
 const REPORT_ENDING: &str = "report.md";
@@ -63,8 +63,8 @@ impl Args {
             writeln!(out, "--- {} prompt\n{}\n", trial.prompt, plain_lines(&mask_secrets(&trial.text)))?;
         }
         if let Some(saved) = saved {
-            let saved = plain(&saved);
-            writeln!(out, "Saved {saved}. To run it: sdc comply {} --spec {saved}", plain(&tested))?;
+            let command = format!("sdc comply {} --spec {}", shell_word(&tested), shell_word(&saved));
+            writeln!(out, "Saved {}. To run it: {command}", plain(&saved))?;
         }
         Ok(status(true))
     }
