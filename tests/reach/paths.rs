@@ -1,6 +1,6 @@
 //! `check` checks what it is given, and fails if that is nothing.
 
-use crate::support::Sandbox;
+use crate::support::{SDC, Sandbox, run};
 use crate::{agent, found};
 
 const WITH_A_TYPO: &str = "tools: Read, Raed\n---";
@@ -61,7 +61,8 @@ fn nothing_to_check_is_no_pass() {
     sandbox.write("docs/guide.md", "# A guide");
     sandbox.write("README.md", "Hello");
     sandbox.write("main.py", "");
-    for args in [&["check"][..], &["check", "docs"], &["check", "README.md"], &["check", "main.py", "--json"]]
+    for args in
+        [&["check", "."][..], &["check", "docs"], &["check", "README.md"], &["check", "main.py", "--json"]]
     {
         sandbox.sdc(args).exits(2).says("nothing to check in");
     }
@@ -71,4 +72,28 @@ fn nothing_to_check_is_no_pass() {
     sandbox.sdc(&["check", ".claude/sdc.toml"]).ok().says("1 file checked");
     sandbox.sdc(&["check", ".", "docs"]).exits(2).says("project/docs");
     sandbox.sdc(&["check", "--exclude", ".claude"]).ok().says("every file is excluded");
+}
+
+#[test]
+fn the_commit_hook_passes_a_project_with_no_agents() {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.write("CLAUDE.md", "Be brief.");
+    sandbox.write(".claude/settings.json", "{}");
+    let hook = include_str!("../../.pre-commit-hooks.yaml");
+    let entry = hook.lines().find_map(|line| line.strip_prefix("  entry: sdc ")).unwrap();
+    sandbox.sdc(&Vec::from_iter(entry.split(' '))).ok().says("warning: nothing to check in");
+}
+
+#[test]
+fn with_no_path_a_subfolder_stands_for_its_repository() {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.write(".claude/agents/a.md", agent("a", WITH_A_TYPO));
+    let in_src = |args: &[&str]| run(sandbox.command(SDC).current_dir(sandbox.path("src")).args(args), "");
+    in_src(&["check"]).ok().says("1 definition checked: 0 errors, 1 warning");
+    in_src(&["list"]).ok().says(".claude/agents/a.md");
+    in_src(&["explain", "a"]).ok().says("Raed");
+
+    in_src(&["check", "."]).exits(2).says("nothing to check in");
+    in_src(&["list", "."]).ok().says("0 definitions");
+    in_src(&["explain", "a", "--path", "."]).exits(2).says("there is no agent");
 }

@@ -19,7 +19,7 @@ Examples:
   sdc check --strict --format github
   sdc check --check tools-widened --exclude 'vendor/**'
 
-Exit status 1: an error, or with --strict any finding. 2: a path that holds nothing to check.";
+Exit status 1: an error, or with --strict any finding. 2: a named path that holds nothing to check.";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -67,11 +67,17 @@ impl Args {
         findings.retain(|finding| view.shows(&finding.path) && self.wants(finding));
         self.print(&view, &findings)?;
 
-        // A pass must mean that something was looked at.
         if let Some(path) = view.empty_parts().first() {
-            bail!("nothing to check in {}: no agent, skill, plugin or policy was found", path.display());
-        }
-        if !view.repository.checked_paths().any(|path| view.shows(path)) {
+            let problem = format!(
+                "nothing to check in {}: no agent, skill, plugin or policy was found",
+                path.display()
+            );
+            // A named path is likely a slip. With none, as from a commit hook, a project may just have no agents.
+            if self.scope.is_named() {
+                bail!(problem);
+            }
+            complain(format_args!("sdc: warning: {problem}"));
+        } else if !view.repository.checked_paths().any(|path| view.shows(path)) {
             complain("sdc: warning: every file is excluded, so nothing was checked");
         }
         let strict = self.strict || (view.config.strict && !self.no_strict);

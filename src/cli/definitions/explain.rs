@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::scope::prefix_of;
+use super::scope::{prefix_of, select};
 use crate::analysis::Workspace;
 use crate::cli::{Outcome, print_json, status, stdout};
 use crate::contract::Holder;
@@ -24,9 +24,9 @@ use crate::text::{nearest, plain};
 pub struct Args {
     /// Its name or its file
     name_or_path: String,
-    /// The repository
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    path: PathBuf,
+    /// The repository, if not this one
+    #[arg(long, value_name = "DIR")]
+    path: Option<PathBuf>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -63,7 +63,7 @@ impl Args {
 
     /// The repository, and the named file too if it is one, wherever that lies.
     fn selection(&self) -> Result<Selection> {
-        let mut selection = Selection::named(std::slice::from_ref(&self.path))?;
+        let mut selection = select(self.path.as_slice())?;
         let file = match Path::new(&self.name_or_path).canonicalize() {
             Ok(file) if file.is_file() => file,
             _ => return Ok(selection),

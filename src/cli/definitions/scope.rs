@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use globset::GlobSet;
 
-use crate::cli::complain;
+use crate::cli::{complain, here};
 use crate::reach::{Config, Repository, Selection};
 
 #[derive(clap::Args)]
 pub struct Scope {
-    /// A repository, a plugin, or agent and skill files or folders of them, wherever they lie
-    #[arg(value_name = "PATH", default_value = ".")]
+    /// A repository, a plugin, or agent and skill files or folders of them, wherever they lie [default: the top of this repository]
+    #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Leave out paths that match, in place of the configured ones (repeatable)
     #[arg(long, value_name = "GLOB")]
@@ -27,8 +27,12 @@ pub struct View {
 }
 
 impl Scope {
+    pub fn is_named(&self) -> bool {
+        !self.paths.is_empty()
+    }
+
     pub fn read(&self) -> Result<View> {
-        let selection = Selection::named(&self.paths)?;
+        let selection = select(&self.paths)?;
         let config = Config::read(&selection.root);
         for problem in &config.problems {
             complain(format_args!("sdc: warning: {problem}"));
@@ -51,6 +55,14 @@ impl View {
         let empty = self.selection.parts.iter().filter(|part| !holds_any(part));
         empty.map(|part| self.selection.root.join(part)).collect()
     }
+}
+
+/// The named paths, or with none, the project that `init` writes for.
+pub fn select(paths: &[PathBuf]) -> Result<Selection> {
+    if paths.is_empty() {
+        return Selection::named(&[here()?.root().to_owned()]);
+    }
+    Selection::named(paths)
 }
 
 /// What leads from the working directory to `root`: nothing, or folders with a closing slash.
