@@ -18,6 +18,6 @@ mod settings;
 pub use config::Config;
 pub use definition::{Definition, Kind};
 pub use finding::{Counts, Finding};
-pub use init::starter_policy;
+pub use init::{projects_left_out, starter_policy};
 pub use repository::Repository;
 pub use selection::Selection;

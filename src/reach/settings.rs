@@ -8,8 +8,12 @@ use super::repository::{Owner, OwnerKind};
 use crate::contract::{Patterns, ToolRule};
 use crate::hosts::claude::settings::Settings;
 
+/// The project's settings that are committed.
+pub const SHARED_FILE: &str = ".claude/settings.json";
+/// Those of one person, which are not.
+pub const PERSONAL_FILE: &str = ".claude/settings.local.json";
 /// A later one overrides an earlier.
-const PROJECT_FILES: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
+const PROJECT_FILES: [&str; 2] = [SHARED_FILE, PERSONAL_FILE];
 const PLUGIN_FILES: [&str; 1] = ["settings.json"];
 
 /// The agent that the settings make the session's own.
@@ -37,16 +41,18 @@ pub struct DeniedPaths {
 }
 
 impl DeniedPaths {
-    pub fn read(project: &Path) -> Result<Self> {
+    pub fn read(file: &Path) -> Result<Self> {
         let mut denied = Self::default();
-        for file in PROJECT_FILES {
-            let settings = Settings::read(&project.join(file))?.value();
-            let rules = settings["permissions"]["deny"].as_array().into_iter().flatten();
-            for rule in rules.filter_map(|rule| rule.as_str()) {
-                denied.add(&ToolRule(rule.into()));
-            }
+        let settings = Settings::read(file)?.value();
+        let rules = settings["permissions"]["deny"].as_array().into_iter().flatten();
+        for rule in rules.filter_map(|rule| rule.as_str()) {
+            denied.add(&ToolRule(rule.into()));
         }
         Ok(denied)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.unreadable.is_empty() && self.unwritable.is_empty() && self.unusable.is_empty()
     }
 
     fn add(&mut self, rule: &ToolRule) {
@@ -65,6 +71,12 @@ impl DeniedPaths {
             list.push(entry);
         }
     }
+}
+
+/// The `forbid` patterns for what any of a project's settings keep from being read.
+pub fn unreadable_in(project: &Path) -> Vec<String> {
+    let files = PROJECT_FILES.iter().filter_map(|file| DeniedPaths::read(&project.join(file)).ok());
+    files.flat_map(|denied| denied.unreadable).collect()
 }
 
 /// The `forbid` pattern that matches what the client matches with `specifier`.

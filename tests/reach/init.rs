@@ -221,3 +221,35 @@ fn a_subagent_must_ask_before_it_pushes() {
     assert!(init(&sandbox).contains("remote = \"ask\""));
     sandbox.sdc(&["try", "any", "Bash", "git push"]).says("ASK");
 }
+
+#[test]
+fn personal_rules_stay_out_of_a_file_that_is_committed() {
+    let sandbox = Sandbox::with_fixture();
+    let rules = ["Read(~/diary/**)", "Edit(/diary.md)", "Read(diary[)"];
+    sandbox.write(".claude/settings.local.json", json!({"permissions": {"deny": rules}}).to_string());
+    let policy = init(&sandbox);
+    assert!(!policy.contains("diary") && policy.contains("settings.local.json are personal"), "{policy}");
+}
+
+#[test]
+fn a_policy_for_a_subfolder_is_said_to_replace_the_one_above() {
+    let sandbox = Sandbox::with_fixture();
+    assert_eq!(sandbox.sdc(&["init", "src", "--dry-run"]).ok().stderr, "");
+    sandbox.policy("[subagents]\nforbid = 'vault'");
+    assert_eq!(sandbox.sdc(&["init", ".", "--dry-run"]).ok().stderr, "");
+    let warning = format!("this policy replaces {}", sandbox.path(".claude/sdc.toml").display());
+    sandbox.sdc(&["init", "src", "--dry-run"]).ok().says(&warning);
+    sandbox.sdc(&["init", "src"]).ok().says(&warning).says("not even its `forbid`");
+}
+
+#[test]
+fn the_agents_of_a_project_beneath_are_not_passed_over_in_silence() {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.write("pkg/.claude/agents/r.md", agent("r", "tools: Read, Bash(git diff *)\n---"));
+    sandbox.sdc(&["check"]).ok().says("in pkg/.claude/sdc.toml, where it holds; `sdc init pkg` does.");
+    let advice = format!("`sdc init {}` writes those", sandbox.path("pkg").display());
+    sandbox.sdc(&["init"]).ok().says("pkg/.claude/agents get no terms").says(&advice);
+    sandbox.sdc(&["init", "pkg"]).ok().says("[agents.r]");
+    sandbox.sdc(&["check", "--strict"]).ok();
+    assert_eq!(sandbox.sdc(&["init", "--dry-run"]).ok().stderr, "");
+}

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::analysis::Workspace;
 use crate::cli::{Outcome, complain, here, status, stdout};
 use crate::contract::Policy;
 use crate::journal::store::Standing;
-use crate::reach::{Repository, Selection, starter_policy};
+use crate::reach::{Repository, Selection, projects_left_out, starter_policy};
 use crate::text::{plain, plain_lines};
 
 /// Write a first .claude/sdc.toml from the repository's secrets, settings and agents. It never overwrites
@@ -30,30 +31,53 @@ struct Place {
     file: PathBuf,
 }
 
+impl Place {
+    /// What to say if another policy holds in the folder now. Only the nearest one counts.
+    fn displacement(&self) -> Option<String> {
+        let in_force = Standing::file(&Workspace::new(&self.root))?;
+        if in_force == self.file {
+            return None;
+        }
+        Some(format!(
+            "For sessions started in {}, this policy replaces {}. None of that one's terms hold there, \
+             not even its `forbid`. Copy over those that you need, with their paths from the new folder.",
+            self.root.display(),
+            in_force.display()
+        ))
+    }
+}
+
 impl Args {
     pub fn run(self) -> Outcome {
-        let Place { root, file } = self.place()?;
-        let policy = starter_policy(&Repository::read(&Selection::installed_in(&root))?);
+        let place = self.place()?;
+        let repository = Repository::read(&Selection::installed_in(&place.root))?;
+        let policy = starter_policy(&repository);
+        // Asked first, since the new file is the nearest once it is there.
+        let mut warnings = Vec::from_iter(place.displacement());
+        warnings.extend(projects_left_out(&repository));
+
         let mut out = stdout();
+        let shown = place.file.to_string_lossy();
         if self.dry_run {
             write!(out, "{}", plain_lines(&policy))?;
-            return Ok(status(true));
-        }
-        let shown = file.to_string_lossy();
-        match create(&file, &policy) {
-            Ok(()) => {
-                writeln!(out, "{}\nWrote {}. Read it, then commit it.", plain_lines(&policy), plain(&shown))?;
-                Ok(status(true))
+        } else {
+            match create(&place.file, &policy) {
+                Ok(()) => {}
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                    complain(format_args!(
+                        "sdc: {shown} already exists, and was left as it is. \
+                         `sdc init --dry-run` prints what would be written."
+                    ));
+                    return Ok(status(false));
+                }
+                Err(error) => return Err(error).with_context(|| format!("cannot write {shown}")),
             }
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                complain(format_args!(
-                    "sdc: {shown} already exists, and was left as it is. \
-                     `sdc init --dry-run` prints what would be written."
-                ));
-                Ok(status(false))
-            }
-            Err(error) => Err(error).with_context(|| format!("cannot write {shown}")),
+            writeln!(out, "{}\nWrote {}. Read it, then commit it.", plain_lines(&policy), plain(&shown))?;
         }
+        for warning in warnings {
+            complain(format_args!("sdc: warning: {warning}"));
+        }
+        Ok(status(true))
     }
 
     fn place(&self) -> Result<Place> {

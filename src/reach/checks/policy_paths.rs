@@ -9,7 +9,7 @@ use crate::reach::Finding;
 use crate::reach::catalogue::{POLICY_PATTERN_UNMATCHED, POLICY_WRITE_FORBIDDEN};
 use crate::reach::discover::all_paths;
 use crate::reach::init::is_usual_secret;
-use crate::reach::settings::DeniedPaths;
+use crate::reach::settings::unreadable_in;
 
 pub struct PathCheck<'a> {
     anchor: Anchor<'a>,
@@ -24,7 +24,7 @@ impl<'a> PathCheck<'a> {
         Self {
             anchor: Anchor { root: project, home: Path::new("/nonexistent") },
             paths: OnceCell::new(),
-            denied: DeniedPaths::read(project).unwrap_or_default().unreadable,
+            denied: unreadable_in(project),
         }
     }
 

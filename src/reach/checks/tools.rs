@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::MOST;
-use crate::contract::{Link, ToolRule};
+use crate::contract::{Link, Policy, ToolRule};
 use crate::hosts::claude::definition::facts::{self, Offered};
 use crate::hosts::claude::definition::{Entry, Role, Tools};
 use crate::reach::Finding;
@@ -12,7 +12,25 @@ use crate::reach::catalogue::{
     TOOLS_REMOVED, TOOLS_UNKNOWN, TOOLS_WIDENED, TOOLS_ZERO,
 };
 use crate::reach::repository::File;
-use crate::text::nearest;
+use crate::text::{nearest, shell_word};
+
+/// The policy of an agent's own project, and the command that writes it, both from the repository's top.
+struct OwnPolicy {
+    file: String,
+    init: String,
+}
+
+impl OwnPolicy {
+    fn of(agent: &File) -> Self {
+        match agent.path.split_once("/.claude/agents/") {
+            Some((project, _)) => Self {
+                file: format!("{project}/{}", Policy::FILE),
+                init: format!("sdc init {}", shell_word(project)),
+            },
+            None => Self { file: Policy::FILE.into(), init: "sdc init".into() },
+        }
+    }
+}
 
 /// `standing` is what the policy holds the agent to.
 pub fn check(agent: &File, tools: &Tools, standing: &[Link], findings: &mut Vec<Finding>) {
@@ -71,9 +89,8 @@ fn disallowed(agent: &File, entry: &Entry, tools: &Tools, asked: &[Entry]) -> Op
     let finding = |check, message: String| agent.at_entry(check, "disallowedTools", written, message);
     if entry.has_specifier() {
         let message = format!("`{written}` removes all of {tool}, not only what it names.");
-        let fix = format!(
-            "Move it to .claude/sdc.toml as deny_tools = [\"{written}\"]; `sdc init` copies it there."
-        );
+        let OwnPolicy { file, init } = OwnPolicy::of(agent);
+        let fix = format!("Move it to {file} as deny_tools = [\"{written}\"]; `{init}` copies it there.");
         return Some(finding(TOOLS_DENIED_SPECIFIER, message).fix(fix));
     }
     if asked.iter().any(|own| entry.removes(&own.tool)) {
@@ -108,11 +125,13 @@ fn widened_by_specifiers(
             continue;
         }
         let message = format!("`{written}` gives it all of {tool}: the client ignores the specifier.");
-        let mut finding = agent.at_entry(TOOLS_WIDENED, "tools", written, message);
-        if agent.role == Role::Main {
-            finding = finding.fix("Put the rule under `tools` in the [main] table of .claude/sdc.toml.");
-        }
-        findings.push(finding);
+        let OwnPolicy { file, init } = OwnPolicy::of(agent);
+        let fix = if agent.role == Role::Main {
+            format!("Put the rule under `tools` in the [main] table of {file}.")
+        } else {
+            format!("Put the rule under `tools` in {file}, where it holds; `{init}` does.")
+        };
+        findings.push(agent.at_entry(TOOLS_WIDENED, "tools", written, message).fix(fix));
     }
 }
 
@@ -130,6 +149,7 @@ fn widened_by_memory(agent: &File, tools: &Tools, asked: &[Entry], standing: &[L
         return None;
     }
     let message = format!("`memory` adds {} to its tools, for any file.", added.join(", "));
-    let fix = "Give it `write = []` in .claude/sdc.toml, which leaves its memory folder open.";
+    let file = OwnPolicy::of(agent).file;
+    let fix = format!("Give it `write = []` in {file}, which leaves its memory folder open.");
     Some(agent.at_field(TOOLS_WIDENED, "memory", message).fix(fix))
 }

@@ -5,13 +5,16 @@ mod read_only;
 mod secrets;
 mod team;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 pub use secrets::is_usual_secret;
 
 use super::Repository;
-use super::settings::DeniedPaths;
-use crate::text::{plain, toml_key, toml_list};
+use super::repository::OwnerKind;
+use super::settings::{DeniedPaths, PERSONAL_FILE, SHARED_FILE};
+use crate::contract::Policy;
+use crate::text::{plain, shell_word, toml_key, toml_list};
 
 const HEAD: &str = "\
 # Standing terms for this repository's subagents. A task's contract block can only narrow them.
@@ -45,9 +48,29 @@ pub fn starter_policy(repository: &Repository) -> String {
     text
 }
 
+/// A sentence for each project beneath the top whose agents get no table, and that has no policy of its own.
+pub fn projects_left_out(repository: &Repository) -> Vec<String> {
+    let mut folders = BTreeSet::new();
+    for agent in &repository.agents {
+        let owner = repository.owner(agent);
+        let is_beneath = matches!(owner.kind, OwnerKind::Project(_)) && owner.folder != repository.root;
+        if is_beneath && !owner.folder.join(Policy::FILE).exists() {
+            folders.insert(repository.relative(&owner.folder));
+        }
+    }
+    let sentence = |folder: String| {
+        let whole_path = repository.root.join(&folder);
+        format!(
+            "The agents in {folder}/.claude/agents get no terms of their own here. `sdc init {}` writes those.",
+            shell_word(&whole_path.to_string_lossy())
+        )
+    };
+    folders.into_iter().map(sentence).collect()
+}
+
 fn common_terms(root: &Path) -> Table {
     let mut table = Table::default();
-    let denied = DeniedPaths::read(root).unwrap_or_else(|error| {
+    let denied = DeniedPaths::read(&root.join(SHARED_FILE)).unwrap_or_else(|error| {
         table.note(&format!("No rule of `permissions.deny` was carried over: {error:#}"));
         DeniedPaths::default()
     });
@@ -67,6 +90,9 @@ fn common_terms(root: &Path) -> Table {
     for rule in &denied.unusable {
         table
             .note(&format!("{rule} of `permissions.deny` is no pattern that sdc can use, and was left out."));
+    }
+    if DeniedPaths::read(&root.join(PERSONAL_FILE)).is_ok_and(|personal| !personal.is_empty()) {
+        table.note(&format!("The path rules of {PERSONAL_FILE} are personal, and were left out."));
     }
     table.note("You are asked before one pushes, publishes or deploys. \"deny\" and \"allow\" do not ask.");
     table.0 += "remote = \"ask\"\n";
