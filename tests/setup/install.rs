@@ -69,8 +69,8 @@ fn a_skill_of_the_same_name_is_left_alone() {
 fn only_files_that_sdc_wrote_are_removed() {
     let sandbox = Sandbox::new();
     let outside = sandbox.home.join(".claude/skills/other.md");
-    let receipt = json!({"files": ["old/gone.md", "../other.md", outside]});
-    sandbox.write(installed(&sandbox, ".installed.json"), receipt.to_string());
+    let inventory = json!({"files": ["old/gone.md", "../other.md", outside]});
+    sandbox.write(installed(&sandbox, ".installed.json"), inventory.to_string());
     for path in [installed(&sandbox, "old/gone.md"), installed(&sandbox, "notes.md"), outside] {
         sandbox.write(path, "text");
     }
@@ -82,7 +82,7 @@ fn only_files_that_sdc_wrote_are_removed() {
 }
 
 #[test]
-fn a_broken_receipt_or_settings_file_stops_neither_command() {
+fn a_broken_inventory_or_settings_file_stops_neither_command() {
     let sandbox = Sandbox::new();
     sandbox.write(user_settings(&sandbox), "{ broken");
     sandbox.sdc(&["install"]).ok();

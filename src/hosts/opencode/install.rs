@@ -11,7 +11,7 @@ use super::shell::{FOLDER, SHELLS};
 use crate::analysis::Workspace;
 use crate::engine::Prefix;
 use crate::hosts::setup::{
-    Check, Choices, Finding, Health, Installed, Programs, Receipt, Setup, Switch, Uninstalled,
+    Check, Choices, Finding, Health, Installed, Inventory, Programs, Setup, Switch, Uninstalled,
 };
 use crate::{files, kernel, places};
 
@@ -123,14 +123,14 @@ impl Setup for Installation {
             kernel::layers().seccomp.map_err(|reason| anyhow!("cannot watch commands here: {reason}"))?;
         }
         let updated = folder.is_installed();
-        let mut receipt: Receipt<Chosen> = folder.receipt();
-        receipt.host.update(choices);
-        receipt.host.made_plugins |= !self.plugins().exists();
-        let prefix = receipt.host.prefix();
+        let mut inventory: Inventory<Chosen> = folder.inventory();
+        inventory.host.update(choices);
+        inventory.host.made_plugins |= !self.plugins().exists();
+        let prefix = inventory.host.prefix();
         let plugin = self.plugin_text(prefix)?;
 
         // The plugin comes after all that it names.
-        let mut notes = self.programs.install(&mut receipt)?;
+        let mut notes = self.programs.install(&mut inventory)?;
         files::make_folder(&self.shells())?;
         for shell in SHELLS {
             files::link(&self.shells().join(shell), &self.programs.hook())?;
@@ -150,21 +150,21 @@ impl Setup for Installation {
     }
 
     fn uninstall(&self) -> Result<Uninstalled> {
-        let receipt: Receipt<Chosen> = self.programs.folder.receipt();
+        let inventory: Inventory<Chosen> = self.programs.folder.inventory();
         let has_plugin = self.is_plugin_ours()? == Some(true);
         if has_plugin {
-            let keep = if receipt.host.made_plugins { self.config_dir.clone() } else { self.plugins() };
+            let keep = if inventory.host.made_plugins { self.config_dir.clone() } else { self.plugins() };
             files::remove_with_folders(&self.plugin_file(), &keep)?;
         }
         let has_programs = self.programs.folder.is_installed();
         if has_programs {
-            self.programs.uninstall(&receipt)?;
+            self.programs.uninstall(&inventory)?;
         }
         Ok(Uninstalled { removed: has_plugin || has_programs, plugin: self.plugin_file() })
     }
 
     fn examine(&self, workspace: &Workspace) -> Result<Vec<Check>> {
-        let prefix = self.programs.folder.receipt::<Chosen>().host.prefix();
+        let prefix = self.programs.folder.inventory::<Chosen>().host.prefix();
         let mut found = vec![self.installed(prefix)?.named("installed")];
         found.extend(self.programs.checks(&OPENCODE, workspace)?);
         if self.programs.folder.is_installed() {

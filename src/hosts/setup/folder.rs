@@ -11,11 +11,11 @@ use super::CommandLink;
 use crate::files;
 
 /// Marks a folder as sdc's own.
-const RECEIPT: &str = ".installed.json";
+const INVENTORY: &str = ".installed.json";
 
 /// What an installation did, so that any later version can undo it. `T` is the host's own part.
 #[derive(Default, Deserialize, Serialize)]
-pub struct Receipt<T> {
+pub struct Inventory<T> {
     /// Relative to the folder, in the order written.
     #[serde(default)]
     pub files: Vec<PathBuf>,
@@ -34,7 +34,7 @@ pub struct Folder {
 
 impl Folder {
     pub fn is_installed(&self) -> bool {
-        self.path.join(RECEIPT).exists()
+        self.path.join(INVENTORY).exists()
     }
 
     /// Refuses to write over a file of the user's, or into a folder that has one of `signs`.
@@ -51,36 +51,36 @@ impl Folder {
         Ok(())
     }
 
-    /// The receipt, or for want of a readable one, the files of this version.
-    pub fn receipt<T: Default + DeserializeOwned>(&self) -> Receipt<T> {
-        let bytes = fs::read(self.path.join(RECEIPT)).unwrap_or_default();
-        match serde_json::from_slice::<Receipt<T>>(&bytes) {
-            Ok(mut receipt) => {
-                receipt.files.retain(|path| is_inside(path));
-                receipt
+    /// The inventory, or for want of a readable one, the files of this version.
+    pub fn inventory<T: Default + DeserializeOwned>(&self) -> Inventory<T> {
+        let bytes = fs::read(self.path.join(INVENTORY)).unwrap_or_default();
+        match serde_json::from_slice::<Inventory<T>>(&bytes) {
+            Ok(mut inventory) => {
+                inventory.files.retain(|path| is_inside(path));
+                inventory
             }
-            Err(_) => Receipt { files: self.files.clone(), ..Receipt::default() },
+            Err(_) => Inventory { files: self.files.clone(), ..Inventory::default() },
         }
     }
 
     /// Removes the files that only an earlier version had, and records those of this one. It comes
     /// before they are written, so that an installation which is cut short can be mended or undone.
-    pub fn begin<T: Serialize>(&self, receipt: &mut Receipt<T>) -> Result<()> {
-        for earlier in &receipt.files {
+    pub fn begin<T: Serialize>(&self, inventory: &mut Inventory<T>) -> Result<()> {
+        for earlier in &inventory.files {
             if !self.files.contains(earlier) {
                 files::remove_with_folders(&self.path.join(earlier), &self.path)?;
             }
         }
-        receipt.files.clone_from(&self.files);
-        files::install(&self.path.join(RECEIPT), &serde_json::to_vec(receipt)?, 0o644)
+        inventory.files.clone_from(&self.files);
+        files::install(&self.path.join(INVENTORY), &serde_json::to_vec(inventory)?, 0o644)
     }
 
-    /// Removes what the receipt lists, and the folders that this empties, short of `keep`.
-    pub fn remove<T>(&self, receipt: &Receipt<T>, keep: &Path) -> Result<()> {
-        for file in receipt.files.iter().rev() {
+    /// Removes what the inventory lists, and the folders that this empties, short of `keep`.
+    pub fn remove<T>(&self, inventory: &Inventory<T>, keep: &Path) -> Result<()> {
+        for file in inventory.files.iter().rev() {
             files::remove_with_folders(&self.path.join(file), keep)?;
         }
-        files::remove_with_folders(&self.path.join(RECEIPT), keep)
+        files::remove_with_folders(&self.path.join(INVENTORY), keep)
     }
 }
 

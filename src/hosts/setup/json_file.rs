@@ -86,7 +86,7 @@ pub fn member(object: &CstObject, key: &str) -> Option<CstObjectProp> {
 
 /// The white space of a file, without its content, which may hold secrets. Adding a member spreads an
 /// object over several lines, and taking it out again does not undo that.
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Layout {
     /// Each run of white space, by the number of other characters before it.
     gaps: Vec<(usize, String)>,

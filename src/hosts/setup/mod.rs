@@ -14,7 +14,7 @@ use anyhow::Result;
 
 pub use checks::{Check, Finding, Health};
 pub use command::{CommandLink, Reachable, on_path};
-pub use folder::{Folder, Receipt};
+pub use folder::{Folder, Inventory};
 pub use programs::{Product, Programs};
 pub use version::Version;
 

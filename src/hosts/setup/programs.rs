@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::IgnoredAny;
 
 use super::binaries::{self, Binaries, HOOK, MAIN};
-use super::{Check, CommandLink, Finding, Folder, Health, Reachable, Receipt, Version, checks, on_path};
+use super::{Check, CommandLink, Finding, Folder, Health, Inventory, Reachable, Version, checks, on_path};
 use crate::analysis::Workspace;
 use crate::journal::store::Store;
 
@@ -43,31 +43,31 @@ impl Programs {
         self.folder.path.join(BIN).join(HOOK)
     }
 
-    /// Writes the receipt and the programs. Returns what the user should know of them.
-    pub fn install<T: Serialize>(&self, receipt: &mut Receipt<T>) -> Result<Vec<String>> {
+    /// Writes the inventory and the programs. Returns what the user should know of them.
+    pub fn install<T: Serialize>(&self, inventory: &mut Inventory<T>) -> Result<Vec<String>> {
         let binaries = Binaries::running()?;
-        if receipt.command.is_none() {
-            receipt.command = CommandLink::needed();
+        if inventory.command.is_none() {
+            inventory.command = CommandLink::needed();
         }
-        self.folder.begin(receipt)?;
+        self.folder.begin(inventory)?;
         binaries.copy_to(&self.folder.path.join(BIN))?;
-        if let Some(link) = &receipt.command {
+        if let Some(link) = &inventory.command {
             link.make(&self.main())?;
         }
 
         let mut notes = Vec::from_iter(binaries.note());
-        let command = Reachable::find(&self.main(), receipt.command.as_ref()).finding();
+        let command = Reachable::find(&self.main(), inventory.command.as_ref()).finding();
         if command.status != Health::Ok {
             notes.push(command.detail);
         }
         Ok(notes)
     }
 
-    pub fn uninstall<T>(&self, receipt: &Receipt<T>) -> Result<()> {
-        if let Some(link) = &receipt.command {
+    pub fn uninstall<T>(&self, inventory: &Inventory<T>) -> Result<()> {
+        if let Some(link) = &inventory.command {
             link.remove(&self.main())?;
         }
-        self.folder.remove(receipt, &self.config_dir)
+        self.folder.remove(inventory, &self.config_dir)
     }
 
     /// Whether the programs are there, and of this build.
@@ -77,7 +77,8 @@ impl Programs {
         if !self.folder.is_installed() {
             return Finding::fail(format!("not installed; run {mend}"));
         }
-        if let Some(missing) = self.receipt().files.iter().find(|file| !self.folder.path.join(file).is_file())
+        if let Some(missing) =
+            self.inventory().files.iter().find(|file| !self.folder.path.join(file).is_file())
         {
             return Finding::fail(format!("{} is missing from {place}; run {mend}", missing.display()));
         }
@@ -98,7 +99,7 @@ impl Programs {
         let mut found = vec![host.client().named("client")];
         if self.folder.is_installed() {
             found.push(
-                Reachable::find(&self.main(), self.receipt().command.as_ref()).finding().named("command"),
+                Reachable::find(&self.main(), self.inventory().command.as_ref()).finding().named("command"),
             );
         }
         found.extend([
@@ -110,8 +111,8 @@ impl Programs {
         Ok(found)
     }
 
-    fn receipt(&self) -> Receipt<std::collections::BTreeMap<String, IgnoredAny>> {
-        self.folder.receipt()
+    fn inventory(&self) -> Inventory<std::collections::BTreeMap<String, IgnoredAny>> {
+        self.folder.inventory()
     }
 }
 

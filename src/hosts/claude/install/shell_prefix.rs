@@ -10,7 +10,7 @@ use crate::hosts::setup::{Choices, Switch};
 use crate::kernel::{self, CONFINE_VAR, WITNESS_VAR, is_own_prefix};
 
 /// What the prefix is to do, beside timing commands.
-pub struct Duties {
+pub struct Features {
     witness: Witnessing,
     confine: bool,
 }
@@ -23,7 +23,7 @@ enum Witnessing {
     Unavailable(String),
 }
 
-impl Duties {
+impl Features {
     /// What the user has asked for now, and otherwise what the settings already say.
     pub fn chosen(choices: &Choices, settings: &Settings) -> Result<Self> {
         let confine = choices.confinement.or(is_confined(settings));
@@ -102,17 +102,17 @@ pub fn foreign(settings: &Settings) -> Option<String> {
 
 /// Makes `wrapper` the shell prefix. It hands each line on to the prefix that it displaces, be that
 /// in the settings or in this process's environment.
-pub fn turn_on(settings: &mut Settings, wrapper: &Path, duties: &Duties) -> Result<()> {
+pub fn turn_on(settings: &mut Settings, wrapper: &Path, features: &Features) -> Result<()> {
     let wrapper = wrapper.to_str().with_context(|| format!("{} is not a UTF-8 path", wrapper.display()))?;
     ensure!(!wrapper.contains(" -"), "Claude Code would split the shell prefix {wrapper} at \" -\"");
     let displaced = settings.env(PREFIX_VAR).or_else(|| std::env::var(PREFIX_VAR).ok());
     settings.set_env(PREFIX_VAR, wrapper)?;
-    match duties.witness {
+    match features.witness {
         Witnessing::On => settings.set_env(WITNESS_VAR, "1")?,
         Witnessing::Declined => settings.set_env(WITNESS_VAR, "0")?,
         Witnessing::Unavailable(_) => {}
     }
-    if duties.confine {
+    if features.confine {
         settings.set_env(CONFINE_VAR, "1")?;
     } else {
         settings.remove_env(CONFINE_VAR)?;

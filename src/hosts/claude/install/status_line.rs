@@ -10,7 +10,7 @@ use jsonc_parser::cst::{CstInputValue, CstObject};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Edits, Installation, Plan};
+use super::{Installation, Plan};
 use crate::hosts::claude::settings::Settings;
 use crate::hosts::claude::status_line::{AFTER_FLAG, FLAG};
 use crate::hosts::setup::Switch;
@@ -63,7 +63,8 @@ impl Own {
 
 impl Installation {
     /// Adds to `plan` what is to become of the status line.
-    pub(super) fn plan_status_line(&self, choice: Switch, plan: &mut Plan, edits: &mut Edits) -> Result<()> {
+    pub(super) fn plan_status_line(&self, choice: Switch, plan: &mut Plan) -> Result<()> {
+        let edits = &mut plan.edits;
         let on_disk = match (choice, Settings::read(&self.settings)) {
             (Switch::Unchanged, _) => return Ok(()),
             // Settings that cannot be read matter only if the user's own line may be held in sdc's.

@@ -14,7 +14,7 @@ use crate::analysis::Workspace;
 use crate::hosts::setup::binaries::HOOK;
 use crate::hosts::setup::json_file::{JsonFile, Layout};
 use crate::hosts::setup::{
-    Check, Choices, Finding, Health, Installed, Programs, Receipt, Setup, Switch, Uninstalled,
+    Check, Choices, Finding, Health, Installed, Inventory, Programs, Setup, Switch, Uninstalled,
 };
 use crate::{files, places};
 
@@ -71,14 +71,14 @@ impl Setup for Installation {
         let updated = folder.is_installed();
         let path = self.hooks_file();
         let mut file = hooks::read_as_codex(&path)?;
-        let mut receipt: Receipt<Before> = folder.receipt();
+        let mut inventory: Inventory<Before> = folder.inventory();
         if !hooks::has_any(&file.value()) {
             let layout = if path.symlink_metadata().is_ok() { Some(file.layout()) } else { None };
-            receipt.host = Before { layout, members: hooks::members(&file.value()) };
+            inventory.host = Before { layout, members: hooks::members(&file.value()) };
         }
         hooks::add(&mut file, &hooks::command(&self.programs.hook())?).with_context(|| self.cannot_edit())?;
 
-        let mut notes = self.programs.install(&mut receipt)?;
+        let mut notes = self.programs.install(&mut inventory)?;
         files::rewrite(&path, file.text().as_bytes())?;
         let trust = self.trust();
         if trust.status != Health::Ok {
@@ -98,21 +98,21 @@ impl Setup for Installation {
 
     fn uninstall(&self) -> Result<Uninstalled> {
         let folder = &self.programs.folder;
-        let receipt: Receipt<Before> = folder.receipt();
+        let inventory: Inventory<Before> = folder.inventory();
         let path = self.hooks_file();
         // Entries that were left without their program would block every call, so they go first.
         let mut file = JsonFile::read(&path)?;
         let has_entries = hooks::has_any(&file.value());
         if has_entries {
-            hooks::remove(&mut file, &receipt.host.members);
-            match &receipt.host.layout {
+            hooks::remove(&mut file, &inventory.host.members);
+            match &inventory.host.layout {
                 None if file.value() == json!({}) && !path.is_symlink() => files::remove(&path)?,
                 layout => files::rewrite(&path, file.text_as(layout.as_ref()).as_bytes())?,
             }
         }
         let has_programs = folder.is_installed();
         if has_programs {
-            self.programs.uninstall(&receipt)?;
+            self.programs.uninstall(&inventory)?;
         }
         Ok(Uninstalled { removed: has_entries || has_programs, plugin: folder.path.clone() })
     }

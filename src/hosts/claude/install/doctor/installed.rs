@@ -55,7 +55,7 @@ fn plugin_switches(settings: &Layered) -> BTreeMap<&str, bool> {
 fn in_folder(installation: &Installation) -> Finding {
     let folder = &installation.folder;
     let place = folder.path.display();
-    for file in folder.receipt::<super::Edits>().files {
+    for file in folder.inventory::<super::Edits>().files {
         if !folder.path.join(&file).is_file() {
             return Finding::fail(format!("{} is missing from {place}; run `sdc install`", file.display()));
         }

@@ -49,7 +49,7 @@ pub fn examine(installation: &Installation, workspace: &Workspace) -> Result<Vec
     found.push(installed::check(installation, &settings, &client).named("installed"));
     found.push(client.finding().named("client"));
     if installation.folder.is_installed() {
-        let link = installation.folder.receipt::<Edits>().command;
+        let link = installation.folder.inventory::<Edits>().command;
         found.push(Reachable::find(&installation.program(MAIN), link.as_ref()).finding().named("command"));
     }
     let store = Store::locate()?;
