@@ -115,3 +115,19 @@ fn the_hook_needs_no_arguments_and_sdc_hook_still_works() {
     is_the_hook(&mut sandbox.command(installed(&sandbox, "bin/sdc-hook")));
     is_the_hook(sandbox.command(installed(&sandbox, "bin/sdc")).arg("hook"));
 }
+
+#[test]
+fn the_link_on_the_path_follows_a_home_that_has_moved() {
+    let mut sandbox = Sandbox::new();
+    let packaged = sandbox.root.join("node_modules/sdc");
+    copy_program(SDC, &packaged);
+    run(sandbox.command(&packaged).arg("install"), "").ok();
+    let earlier = std::mem::replace(&mut sandbox.home, sandbox.root.join("moved"));
+    fs::rename(&earlier, &sandbox.home).unwrap();
+
+    sandbox.sdc(&["install"]).ok();
+    assert_eq!(sandbox.home.join(".local/bin/sdc").read_link().unwrap(), installed(&sandbox, "bin/sdc"));
+    assert!(!earlier.exists());
+    sandbox.sdc(&["uninstall"]).ok();
+    assert_eq!(tree(&sandbox.home), [".claude"]);
+}

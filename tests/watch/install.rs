@@ -60,6 +60,33 @@ fn the_users_own_is_kept_and_given_back() {
 }
 
 #[test]
+fn installing_again_mends_the_line_after_the_home_has_moved() {
+    let mut sandbox = Sandbox::new();
+    let before = json!({"statusLine": {"type": "command", "command": "echo mine"}}).to_string();
+    let present = std::mem::replace(&mut sandbox.home, sandbox.root.join("earlier"));
+    sandbox.write(sandbox.home.join(".claude/settings.json"), &before);
+    sandbox.sdc(&["install", "--status-line", "--no-shell-prefix"]).ok();
+    std::fs::rename(&sandbox.home, &present).unwrap();
+    sandbox.home = present;
+
+    sandbox.sdc(&["doctor"]).says("`statusLine` runs").says("which is gone");
+    sandbox.sdc(&["install"]).ok();
+    assert_eq!(shown(&sandbox), "mine\nsdc: 0 running\n");
+    assert!(!sandbox.sdc(&["doctor"]).stdout.contains("`statusLine`"));
+    sandbox.sdc(&["uninstall"]).ok();
+    assert_eq!(sandbox.read(SETTINGS), before);
+}
+
+#[test]
+fn a_line_that_the_user_wrote_for_sdc_is_left_as_it_is() {
+    let sandbox = Sandbox::new();
+    let line = json!({"type": "command", "command": "sdc status --status-line"});
+    sandbox.write(SETTINGS, json!({"statusLine": line}).to_string());
+    sandbox.sdc(&["install"]).ok();
+    assert_eq!(status_line(&sandbox), line);
+}
+
+#[test]
 fn one_that_the_user_has_set_since_stays() {
     let sandbox = Sandbox::new();
     sandbox.sdc(&["install", "--status-line", "--no-shell-prefix"]).ok();

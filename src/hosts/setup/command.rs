@@ -23,8 +23,24 @@ pub struct CommandLink {
 }
 
 impl CommandLink {
+    /// The link that an installation is to have, given that of the one before.
+    pub fn renew(earlier: Option<Self>) -> Option<Self> {
+        let Some(link) = earlier else { return Self::needed() };
+        Some(link.in_present_home().unwrap_or(link))
+    }
+
+    /// The same link, for a home that may have moved since it was made.
+    fn in_present_home(&self) -> Option<Self> {
+        let home = places::home()?;
+        let mut places = USER_FOLDERS.iter().map(|folder| Path::new(folder).join(MAIN));
+        let in_home = places.find(|place| self.path.ends_with(place))?;
+        let earlier_home = self.path.ancestors().nth(in_home.iter().count())?;
+        let existing_folder = home.join(self.existing_folder.strip_prefix(earlier_home).ok()?);
+        Some(Self { path: home.join(in_home), existing_folder })
+    }
+
     /// Where to make a link, if the running `sdc` is in a package and the user has no other.
-    pub fn needed() -> Option<Self> {
+    fn needed() -> Option<Self> {
         let running = env::current_exe().and_then(|path| path.canonicalize()).ok()?;
         if !running.parent().is_some_and(is_in_package) || lasting(MAIN).is_some() {
             return None;

@@ -46,9 +46,7 @@ impl Programs {
     /// Writes the inventory and the programs. Returns what the user should know of them.
     pub fn install<T: Serialize>(&self, inventory: &mut Inventory<T>) -> Result<Vec<String>> {
         let binaries = Binaries::running()?;
-        if inventory.command.is_none() {
-            inventory.command = CommandLink::needed();
-        }
+        inventory.command = CommandLink::renew(inventory.command.take());
         self.folder.begin(inventory)?;
         binaries.copy_to(&self.folder.path.join(BIN))?;
         if let Some(link) = &inventory.command {

@@ -25,6 +25,8 @@ use client::Client;
 use edits::Edits;
 use plan::Plan;
 
+/// The plugin's place in the user's configuration folder.
+const FOLDER: &str = "skills/sdc";
 /// The plugin's folder of programs. The client puts it on the PATH of its shell.
 const BIN: &str = "bin";
 
@@ -78,9 +80,7 @@ impl Setup for Installation {
         self.plan_status_line(choices.status_line, &mut plan)?;
         inventory.host = plan.edits.clone();
         let binaries = Binaries::running()?;
-        if inventory.command.is_none() {
-            inventory.command = CommandLink::needed();
-        }
+        inventory.command = CommandLink::renew(inventory.command.take());
 
         // Each file is replaced in one step, and after those that it names, so running sessions go on.
         self.folder.begin(&mut inventory)?;
@@ -92,7 +92,8 @@ impl Setup for Installation {
         if plan.features.is_some() || self.wrapper().is_symlink() {
             files::link(&self.wrapper(), Path::new(HOOK))?;
         }
-        let can_do_without_saving = can_do_without_prefix && !plan.changes_status_line;
+        let status_line_needs_saving = plan.changes_status_line && choices.status_line != Switch::Unchanged;
+        let can_do_without_saving = can_do_without_prefix && !status_line_needs_saving;
         match self.carry_out(&plan) {
             Ok(changes) => notes.extend(changes),
             Err(error) if can_do_without_saving => notes.push(without_prefix(&error)),
@@ -157,7 +158,7 @@ impl Installation {
         let config_dir = settings::config_dir()?;
         let mut files = vec![Path::new(BIN).join(MAIN), Path::new(BIN).join(HOOK)];
         files.extend(plugin_files().into_iter().map(|file| PathBuf::from(file.path)));
-        let folder = Folder { path: config_dir.join("skills/sdc"), files };
+        let folder = Folder { path: config_dir.join(FOLDER), files };
         Ok(Self { settings: config_dir.join("settings.json"), config_dir, folder, client })
     }
 

@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::client::Client;
-use super::{Edits, Installation};
+use super::{Edits, Installation, status_line};
 use crate::analysis::Workspace;
 use crate::hosts::claude::settings::{self, Settings};
 use crate::hosts::setup::binaries::MAIN;
@@ -52,6 +52,7 @@ pub fn examine(installation: &Installation, workspace: &Workspace) -> Result<Vec
         let link = installation.folder.inventory::<Edits>().command;
         found.push(Reachable::find(&installation.program(MAIN), link.as_ref()).finding().named("command"));
     }
+    found.extend(dead_status_line(&settings).map(|finding| finding.named("status")));
     let store = Store::locate()?;
     let sessions = checks::recent_sessions(&store);
     let layers = crate::kernel::layers();
@@ -65,4 +66,12 @@ pub fn examine(installation: &Installation, workspace: &Workspace) -> Result<Vec
         kernel::confinement(&settings, &layers).named("kernel"),
     ]);
     Ok(found)
+}
+
+fn dead_status_line(settings: &Layered) -> Option<Finding> {
+    let program = status_line::missing_program(settings.get("/statusLine/command")?.as_str()?)?;
+    Some(Finding::note(format!(
+        "`statusLine` runs {}, which is gone, so the line is blank; `sdc install` mends it in your own settings",
+        program.display()
+    )))
 }
