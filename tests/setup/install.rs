@@ -131,3 +131,15 @@ fn the_link_on_the_path_follows_a_home_that_has_moved() {
     sandbox.sdc(&["uninstall"]).ok();
     assert_eq!(tree(&sandbox.home), [".claude"]);
 }
+
+#[test]
+fn an_empty_env_comes_back_as_it_was() {
+    for before in [r#"{"env": {}, "a": 1}"#, "{\n  \"a\": [1, 2],\n  \"env\": { }\n}\n", r#"{"a": 1}"#] {
+        let sandbox = Sandbox::new();
+        sandbox.write(user_settings(&sandbox), before);
+        for command in ["install", "install", "uninstall"] {
+            sandbox.sdc(&[command]).ok();
+        }
+        assert_eq!(sandbox.read(user_settings(&sandbox)), before);
+    }
+}

@@ -49,20 +49,27 @@ impl Settings {
         Ok(())
     }
 
-    /// Removes a variable under `env`, and `env` itself if that empties it.
+    /// Removes a variable under `env`.
     pub fn remove_env(&mut self, name: &str) -> Result<()> {
         let Some(env) = member(&self.top(), "env") else { return Ok(()) };
         let variables = env.object_value().context("`env` is not a JSON object")?;
-        if member(&variables, name).is_none() {
-            return Ok(());
-        }
         while let Some(variable) = member(&variables, name) {
             variable.remove();
         }
-        if variables.properties().is_empty() {
+        Ok(())
+    }
+
+    pub fn has_empty_env(&self) -> bool {
+        self.value()["env"].as_object().is_some_and(|variables| variables.is_empty())
+    }
+
+    /// Removes `env` itself, if it holds nothing.
+    pub fn remove_empty_env(&mut self) {
+        if self.has_empty_env()
+            && let Some(env) = member(&self.top(), "env")
+        {
             env.remove();
         }
-        Ok(())
     }
 }
 
@@ -81,6 +88,7 @@ mod tests {
         assert_eq!(settings.env("K").unwrap(), "a \"v\\");
         assert_eq!(layout.restore(&settings.text()), None);
         settings.remove_env("K").unwrap();
+        settings.remove_empty_env();
         assert_eq!(layout.restore(&settings.text()).unwrap(), before);
     }
 
@@ -113,7 +121,7 @@ mod tests {
     fn a_variable_goes_from_any_place() {
         removes(r#"{"env":{"K":"v", "A":"1"}}"#, r#"{"env":{"A":"1"}}"#);
         removes(r#"{"env":{"A":"1", "\u004b":"v", "B":"2", "K":"w"}}"#, r#"{"env":{"A":"1", "B":"2"}}"#);
-        removes(r#"{"env":{"K":"v"}, "a":{"K":1}}"#, r#"{"a":{"K":1}}"#);
+        removes(r#"{"env":{"K":"v"}, "a":{"K":1}}"#, r#"{"env":{}, "a":{"K":1}}"#);
         removes(r#"{"env":{}}"#, r#"{"env":{}}"#);
     }
 

@@ -12,6 +12,8 @@ pub struct Edits {
     pub made_settings: bool,
     /// The settings had no shell prefix before, so none goes back in.
     pub added_prefix: bool,
+    /// The settings had an `env` with nothing in it, which stays when it is empty again.
+    pub had_empty_env: bool,
     #[serde(rename = "declined_prefix")]
     pub prefix: PrefixChoice,
     /// The status line is sdc's.

@@ -49,6 +49,7 @@ impl Installation {
         self.remember_if_untouched(&settings, &mut edits);
         if !shell_prefix::is_on(&settings) {
             edits.added_prefix = true;
+            edits.had_empty_env = settings.has_empty_env();
         }
         if shell_prefix::foreign(&settings).is_some() {
             edits.added_prefix = false;
@@ -72,6 +73,9 @@ impl Installation {
         let before = shell_prefix::variables(&settings);
         let displaced = if edits.added_prefix { Displaced::FromElsewhere } else { Displaced::FromSettings };
         shell_prefix::turn_off(&mut settings, displaced).with_context(|| self.cannot_edit())?;
+        if !edits.had_empty_env {
+            settings.remove_empty_env();
+        }
         let differences = shell_prefix::differences(&before, &shell_prefix::variables(&settings));
         Ok(Plan { settings: Some(settings), differences, ..Plan::unchanged(edits) })
     }
