@@ -84,3 +84,17 @@ fn another_hook_with_sdc_in_its_path_is_not_ours() {
     with_settings(&sandbox, &hook("'/opt/my tools/sdc' hook"));
     finds(&sandbox, "note", "does not see SessionStart");
 }
+
+#[test]
+fn install_says_so_too_when_the_settings_turn_the_hook_off() {
+    for (settings, cause) in [
+        (json!({"disableAllHooks": true}), "`disableAllHooks` is set"),
+        (json!({"enabledPlugins": {"sdc@skills-dir": false}}), "disabled in `enabledPlugins`"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.sdc(&["install"]).ok().says("record every subagent");
+        with_settings(&sandbox, &settings);
+        assert!(!sandbox.sdc(&["install"]).ok().says(cause).stdout.contains("record every subagent"));
+        sandbox.sdc(&["install", "--json"]).ok().says(cause);
+    }
+}

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::host::Host;
-use crate::cli::{Outcome, print_json, status, stdout};
-use crate::hosts::setup::{Choices, Switch};
+use crate::cli::{Outcome, here, print_json, status, stdout};
+use crate::hosts::setup::{Check, Choices, Health, Setup, Switch};
 use crate::text::plain;
 
 /// Add sdc to Claude Code, Codex or OpenCode, or update it there
@@ -81,7 +81,11 @@ impl Args {
             print_json(&setup.hook_settings()?)?;
             return Ok(status(true));
         }
-        let installed = setup.install(&choices)?;
+        let mut installed = setup.install(&choices)?;
+        let obstacle = obstacle(setup.as_ref());
+        if let Some(cause) = &obstacle {
+            installed.notes.push(format!("But {cause}."));
+        }
         let version = env!("CARGO_PKG_VERSION");
         let plugin = installed.plugin.to_string_lossy();
         if self.json {
@@ -102,8 +106,15 @@ impl Args {
         for note in &installed.notes {
             writeln!(out, "{}", plain(note))?;
         }
-        let once = if installed.awaits_user { "After that, new" } else { "New" };
-        writeln!(out, "{once} {} sessions record every subagent.\n{NEXT_STEPS}", self.host.name())?;
+        let host = self.host.name();
+        if obstacle.is_some() {
+            writeln!(out, "Until that changes, {host} sessions record and enforce nothing.")?;
+        } else if installed.awaits_user {
+            writeln!(out, "After that, new {host} sessions record every subagent.")?;
+        } else {
+            writeln!(out, "New {host} sessions record every subagent.")?;
+        }
+        writeln!(out, "{NEXT_STEPS}")?;
         if !matches!(self.host, Host::Claude) {
             writeln!(out, "Give doctor and uninstall the same --host {}.", self.host.key())?;
         }
@@ -124,4 +135,12 @@ impl Args {
             status_line: switch(self.status_line, self.no_status_line),
         }
     }
+}
+
+/// What keeps the host from running sdc though it is installed, in the words of `doctor`.
+fn obstacle(setup: &dyn Setup) -> Option<String> {
+    // The installation is done, and is no failure because it cannot be examined.
+    let checks = setup.examine(&here().ok()?).ok()?;
+    let finding = checks.into_iter().find(|check| check.name == Check::INSTALLED)?.finding;
+    if finding.status == Health::Fail { Some(finding.detail) } else { None }
 }

@@ -165,7 +165,7 @@ impl Setup for Installation {
 
     fn examine(&self, workspace: &Workspace) -> Result<Vec<Check>> {
         let prefix = self.programs.folder.inventory::<Chosen>().host.prefix();
-        let mut found = vec![self.installed(prefix)?.named("installed")];
+        let mut found = vec![self.installed(prefix)?.named(Check::INSTALLED)];
         found.extend(self.programs.checks(&OPENCODE, workspace)?);
         if self.programs.folder.is_installed() {
             found.push(kernel_finding(prefix).named("kernel"));

@@ -38,6 +38,11 @@ pub struct Check {
     pub finding: Finding,
 }
 
+impl Check {
+    /// The name of the check on whether the host will run sdc at all.
+    pub const INSTALLED: &str = "installed";
+}
+
 impl Finding {
     pub fn ok(detail: impl Into<String>) -> Self {
         Self { status: Health::Ok, detail: detail.into() }

@@ -118,7 +118,7 @@ impl Setup for Installation {
     }
 
     fn examine(&self, workspace: &Workspace) -> Result<Vec<Check>> {
-        let mut found = vec![self.programs.finding(&CODEX).named("installed")];
+        let mut found = vec![self.programs.finding(&CODEX).named(Check::INSTALLED)];
         if self.programs.folder.is_installed() {
             found.push(self.trust().named("trust"));
         }

@@ -46,7 +46,7 @@ pub fn examine(installation: &Installation, workspace: &Workspace) -> Result<Vec
         }
     }
     let client = Client::ask(installation.client.as_deref());
-    found.push(installed::check(installation, &settings, &client).named("installed"));
+    found.push(installed::check(installation, &settings, &client).named(Check::INSTALLED));
     found.push(client.finding().named("client"));
     if installation.folder.is_installed() {
         let link = installation.folder.inventory::<Edits>().command;
