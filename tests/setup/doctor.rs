@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::Sandbox;
+use crate::support::{SDC, Sandbox, run};
 use crate::{installed, user_settings};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -97,4 +97,12 @@ fn install_says_so_too_when_the_settings_turn_the_hook_off() {
         assert!(!sandbox.sdc(&["install"]).ok().says(cause).stdout.contains("record every subagent"));
         sandbox.sdc(&["install", "--json"]).ok().says(cause);
     }
+}
+
+#[test]
+fn in_the_home_folder_broken_settings_fail_once() {
+    let sandbox = Sandbox::new();
+    sandbox.write(user_settings(&sandbox), "{");
+    let report = run(sandbox.command(SDC).current_dir(&sandbox.home).arg("doctor"), "").exits(1).stdout;
+    assert_eq!(report.matches("FAIL settings").count(), 1, "{report}");
 }

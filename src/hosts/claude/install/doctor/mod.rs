@@ -4,12 +4,15 @@ mod binding;
 mod installed;
 mod kernel;
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use serde_json::Value;
 
 use super::client::Client;
 use super::{Edits, Installation, status_line};
 use crate::analysis::Workspace;
+use crate::analysis::resolve::resolve;
 use crate::hosts::claude::settings::{self, Settings};
 use crate::hosts::setup::binaries::MAIN;
 use crate::hosts::setup::{Check, Finding, Reachable, checks};
@@ -39,7 +42,12 @@ impl Layered {
 pub fn examine(installation: &Installation, workspace: &Workspace) -> Result<Vec<Check>> {
     let mut found = Vec::new();
     let mut settings = Layered(Vec::new());
+    let mut seen = HashSet::new();
     for file in settings::files(&installation.config_dir, workspace.root()) {
+        // In the home folder, the project's settings are the user's.
+        if !seen.insert(resolve(&file)) {
+            continue;
+        }
         match Settings::read(&file) {
             Ok(layer) => settings.0.push(layer.value()),
             Err(error) => found.push(Finding::fail(format!("{error:#}")).named("settings")),
