@@ -143,3 +143,17 @@ fn an_empty_env_comes_back_as_it_was() {
         assert_eq!(sandbox.read(user_settings(&sandbox)), before);
     }
 }
+
+#[test]
+fn uninstalling_names_the_other_hosts_that_have_sdc() {
+    for host in ["codex", "opencode"] {
+        let sandbox = Sandbox::new();
+        sandbox.sdc(&["install", "--host", host]).ok();
+        sandbox
+            .sdc(&["uninstall"])
+            .ok()
+            .says("not installed")
+            .says(&format!("`sdc uninstall --host {host}`"));
+        assert!(!sandbox.sdc(&["uninstall", "--host", host]).ok().stdout.contains("--host"));
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use clap::ValueEnum;
 use serde_json::json;
 
 use super::host::Host;
@@ -34,7 +35,9 @@ impl Args {
         let plugin = plugin.to_string_lossy();
         if self.json {
             print_json(&json!({"removed": removed, "plugin": plugin}))?;
-        } else if removed {
+            return Ok(status(true));
+        }
+        if removed {
             writeln!(
                 stdout(),
                 "Removed sdc from {}. The key and the logs are kept.\n\
@@ -44,6 +47,12 @@ impl Args {
             )?;
         } else {
             writeln!(stdout(), "sdc is not installed in {}.", plain(&plugin))?;
+        }
+        for host in Host::value_variants() {
+            if host.setup(None).is_ok_and(|setup| setup.is_installed()) {
+                let command = format!("sdc uninstall --host {}", host.key());
+                writeln!(stdout(), "It is installed in {}; `{command}` takes it out.", host.name())?;
+            }
         }
         Ok(status(true))
     }

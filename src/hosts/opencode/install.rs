@@ -163,6 +163,10 @@ impl Setup for Installation {
         Ok(Uninstalled { removed: has_plugin || has_programs, plugin: self.plugin_file() })
     }
 
+    fn is_installed(&self) -> bool {
+        self.programs.folder.is_installed()
+    }
+
     fn examine(&self, workspace: &Workspace) -> Result<Vec<Check>> {
         let prefix = self.programs.folder.inventory::<Chosen>().host.prefix();
         let mut found = vec![self.installed(prefix)?.named(Check::INSTALLED)];

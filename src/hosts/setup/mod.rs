@@ -28,6 +28,9 @@ pub trait Setup {
     /// Removes what `install` wrote, and nothing else.
     fn uninstall(&self) -> Result<Uninstalled>;
 
+    /// Whether `install` has put sdc there.
+    fn is_installed(&self) -> bool;
+
     /// Finds out whether contracts will hold in `workspace`.
     fn examine(&self, workspace: &Workspace) -> Result<Vec<Check>>;
 

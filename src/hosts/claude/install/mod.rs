@@ -144,6 +144,10 @@ impl Setup for Installation {
         Ok(Uninstalled { removed, plugin: self.folder.path.clone() })
     }
 
+    fn is_installed(&self) -> bool {
+        self.folder.is_installed()
+    }
+
     fn examine(&self, workspace: &Workspace) -> Result<Vec<Check>> {
         doctor::examine(self, workspace)
     }

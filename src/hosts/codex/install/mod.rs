@@ -38,7 +38,7 @@ pub struct Installation {
 
 /// Whether Codex's own installation is there.
 pub fn is_installed() -> bool {
-    Installation::locate().is_ok_and(|installation| installation.programs.folder.is_installed())
+    Installation::locate().is_ok_and(|installation| installation.is_installed())
 }
 
 impl Installation {
@@ -115,6 +115,10 @@ impl Setup for Installation {
             self.programs.uninstall(&inventory)?;
         }
         Ok(Uninstalled { removed: has_entries || has_programs, plugin: folder.path.clone() })
+    }
+
+    fn is_installed(&self) -> bool {
+        self.programs.folder.is_installed()
     }
 
     fn examine(&self, workspace: &Workspace) -> Result<Vec<Check>> {
