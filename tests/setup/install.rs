@@ -69,8 +69,8 @@ fn a_skill_of_the_same_name_is_left_alone() {
 fn only_files_that_sdc_wrote_are_removed() {
     let sandbox = Sandbox::new();
     let outside = sandbox.home.join(".claude/skills/other.md");
-    let receipt = json!({"files": ["old/gone.md", "../other.md", outside]});
-    sandbox.write(installed(&sandbox, ".installed.json"), receipt.to_string());
+    let inventory = json!({"files": ["old/gone.md", "../other.md", outside]});
+    sandbox.write(installed(&sandbox, ".installed.json"), inventory.to_string());
     for path in [installed(&sandbox, "old/gone.md"), installed(&sandbox, "notes.md"), outside] {
         sandbox.write(path, "text");
     }
@@ -82,7 +82,7 @@ fn only_files_that_sdc_wrote_are_removed() {
 }
 
 #[test]
-fn a_broken_receipt_or_settings_file_stops_neither_command() {
+fn a_broken_inventory_or_settings_file_stops_neither_command() {
     let sandbox = Sandbox::new();
     sandbox.write(user_settings(&sandbox), "{ broken");
     sandbox.sdc(&["install"]).ok();
@@ -114,4 +114,46 @@ fn the_hook_needs_no_arguments_and_sdc_hook_still_works() {
     sandbox.sdc(&["install", "--host", "claude"]).ok();
     is_the_hook(&mut sandbox.command(installed(&sandbox, "bin/sdc-hook")));
     is_the_hook(sandbox.command(installed(&sandbox, "bin/sdc")).arg("hook"));
+}
+
+#[test]
+fn the_link_on_the_path_follows_a_home_that_has_moved() {
+    let mut sandbox = Sandbox::new();
+    let packaged = sandbox.root.join("node_modules/sdc");
+    copy_program(SDC, &packaged);
+    run(sandbox.command(&packaged).arg("install"), "").ok();
+    let earlier = std::mem::replace(&mut sandbox.home, sandbox.root.join("moved"));
+    fs::rename(&earlier, &sandbox.home).unwrap();
+
+    sandbox.sdc(&["install"]).ok();
+    assert_eq!(sandbox.home.join(".local/bin/sdc").read_link().unwrap(), installed(&sandbox, "bin/sdc"));
+    assert!(!earlier.exists());
+    sandbox.sdc(&["uninstall"]).ok();
+    assert_eq!(tree(&sandbox.home), [".claude"]);
+}
+
+#[test]
+fn an_empty_env_comes_back_as_it_was() {
+    for before in [r#"{"env": {}, "a": 1}"#, "{\n  \"a\": [1, 2],\n  \"env\": { }\n}\n", r#"{"a": 1}"#] {
+        let sandbox = Sandbox::new();
+        sandbox.write(user_settings(&sandbox), before);
+        for command in ["install", "install", "uninstall"] {
+            sandbox.sdc(&[command]).ok();
+        }
+        assert_eq!(sandbox.read(user_settings(&sandbox)), before);
+    }
+}
+
+#[test]
+fn uninstalling_names_the_other_hosts_that_have_sdc() {
+    for host in ["codex", "opencode"] {
+        let sandbox = Sandbox::new();
+        sandbox.sdc(&["install", "--host", host]).ok();
+        sandbox
+            .sdc(&["uninstall"])
+            .ok()
+            .says("not installed")
+            .says(&format!("`sdc uninstall --host {host}`"));
+        assert!(!sandbox.sdc(&["uninstall", "--host", host]).ok().stdout.contains("--host"));
+    }
 }

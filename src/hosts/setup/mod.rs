@@ -14,7 +14,7 @@ use anyhow::Result;
 
 pub use checks::{Check, Finding, Health};
 pub use command::{CommandLink, Reachable, on_path};
-pub use folder::{Folder, Receipt};
+pub use folder::{Folder, Inventory};
 pub use programs::{Product, Programs};
 pub use version::Version;
 
@@ -27,6 +27,9 @@ pub trait Setup {
 
     /// Removes what `install` wrote, and nothing else.
     fn uninstall(&self) -> Result<Uninstalled>;
+
+    /// Whether `install` has put sdc there.
+    fn is_installed(&self) -> bool;
 
     /// Finds out whether contracts will hold in `workspace`.
     fn examine(&self, workspace: &Workspace) -> Result<Vec<Check>>;

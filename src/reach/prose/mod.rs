@@ -1,6 +1,9 @@
 //! What prompts and instruction files say, as far as their words alone can tell.
 
+pub mod commands;
+mod framing;
 pub mod mentions;
+mod outline;
 pub mod outputs;
 
 const BANS: &[&str] = &[
