@@ -61,8 +61,7 @@ fn nothing_to_check_is_no_pass() {
     sandbox.write("docs/guide.md", "# A guide");
     sandbox.write("README.md", "Hello");
     sandbox.write("main.py", "");
-    for args in
-        [&["check", "."][..], &["check", "docs"], &["check", "README.md"], &["check", "main.py", "--json"]]
+    for args in [&["check"][..], &["check", "docs"], &["check", "README.md"], &["check", "main.py", "--json"]]
     {
         sandbox.sdc(args).exits(2).says("nothing to check in");
     }
@@ -96,4 +95,7 @@ fn with_no_path_a_subfolder_stands_for_its_repository() {
     in_src(&["check", "."]).exits(2).says("nothing to check in");
     in_src(&["list", "."]).ok().says("0 definitions");
     in_src(&["explain", "a", "--path", "."]).exits(2).says("there is no agent");
+
+    sandbox.write("src/.claude/agents/b.md", agent("b", "---"));
+    in_src(&["check"]).ok().says("1 definition checked: 0 errors, 0 warnings");
 }

@@ -19,7 +19,7 @@ Examples:
   sdc check --strict --format github
   sdc check --check tools-widened --exclude 'vendor/**'
 
-Exit status 1: an error, or with --strict any finding. 2: a named path that holds nothing to check.";
+Exit status 1: an error, or with --strict any finding. 2: a path that holds nothing to check.";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -43,6 +43,9 @@ pub struct Args {
     /// Exit 1 only on an error, whatever is configured
     #[arg(long)]
     no_strict: bool,
+    /// Only warn if there is nothing to check
+    #[arg(long)]
+    allow_empty: bool,
     /// Only this check, with every place that it finds (repeatable)
     #[arg(long = "check", value_name = "ID", value_parser = check_ids())]
     checks: Vec<String>,
@@ -72,8 +75,8 @@ impl Args {
                 "nothing to check in {}: no agent, skill, plugin or policy was found",
                 path.display()
             );
-            // A named path is likely a slip. With none, as from a commit hook, a project may just have no agents.
-            if self.scope.is_named() {
+            // A pass must mean that something was looked at.
+            if !self.allow_empty {
                 bail!(problem);
             }
             complain(format_args!("sdc: warning: {problem}"));

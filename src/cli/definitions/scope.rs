@@ -10,7 +10,7 @@ use crate::reach::{Config, Repository, Selection};
 
 #[derive(clap::Args)]
 pub struct Scope {
-    /// A repository, a plugin, or agent and skill files or folders of them, wherever they lie [default: the top of this repository]
+    /// A repository, a plugin, or agent and skill files or folders of them, wherever they lie [default: this folder, or if it has none, the top of its repository]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Leave out paths that match, in place of the configured ones (repeatable)
@@ -27,10 +27,6 @@ pub struct View {
 }
 
 impl Scope {
-    pub fn is_named(&self) -> bool {
-        !self.paths.is_empty()
-    }
-
     pub fn read(&self) -> Result<View> {
         let selection = select(&self.paths)?;
         let config = Config::read(&selection.root);
@@ -57,12 +53,18 @@ impl View {
     }
 }
 
-/// The named paths, or with none, the project that `init` writes for.
+/// The named paths. With none, this folder, or the top of its repository if there is nothing to check here.
 pub fn select(paths: &[PathBuf]) -> Result<Selection> {
-    if paths.is_empty() {
-        return Selection::named(&[here()?.root().to_owned()]);
+    if !paths.is_empty() {
+        return Selection::named(paths);
     }
-    Selection::named(paths)
+    let this_folder = Selection::named(&[".".into()])?;
+    let top = here()?.root().to_owned();
+    if std::env::current_dir()? == top {
+        return Ok(this_folder);
+    }
+    let has_something = Repository::read(&this_folder)?.checked_paths().any(|path| this_folder.holds(path));
+    if has_something { Ok(this_folder) } else { Selection::named(&[top]) }
 }
 
 /// What leads from the working directory to `root`: nothing, or folders with a closing slash.
