@@ -9,7 +9,6 @@ use anyhow::Result;
 
 use super::blobs;
 use super::snapshot::path_of;
-use super::step::Moment;
 use crate::analysis::own_git_dir;
 use crate::git::{self, Git};
 
@@ -32,20 +31,15 @@ pub struct Moved {
     pub reset_from: Option<String>,
 }
 
-/// The lines of the log of HEAD since it was `length` long.
-pub fn moves_since(top: &Path, length: u64) -> Result<Vec<Move>> {
+/// The moves of HEAD since its log was `length` long.
+pub fn moved_since(top: &Path, length: u64) -> Result<Moved> {
     let mut news = Vec::new();
     if let Some(mut log) = log_of(top).and_then(|log| File::open(log).ok()) {
         log.seek(SeekFrom::Start(length))?;
         log.read_to_end(&mut news)?;
     }
-    Ok(String::from_utf8_lossy(&news).lines().filter_map(Move::parse).collect())
-}
-
-/// What the moves of HEAD have done since its log was `length` long.
-pub fn moved_since(top: &Path, length: u64) -> Result<Moved> {
-    let mut moves = moves_since(top, length)?;
-    moves.retain(Move::changes_files);
+    let news = String::from_utf8_lossy(&news);
+    let moves: Vec<_> = news.lines().filter_map(Move::parse).filter(Move::changes_files).collect();
     let (Some(first), Some(last)) = (moves.first(), moves.last()) else { return Ok(Moved::default()) };
     let differing = |commits: &[&str]| -> Result<HashSet<PathBuf>> {
         let diff =
@@ -54,8 +48,8 @@ pub fn moved_since(top: &Path, length: u64) -> Result<Moved> {
     };
     let has_reset = moves.iter().any(|one| one.message.starts_with("reset"));
     Ok(Moved {
-        files: &differing(&[&first.from, &last.to])? - &differing(&[&last.to])?,
-        reset_from: has_reset.then(|| first.from.clone()),
+        files: &differing(&[first.from, last.to])? - &differing(&[last.to])?,
+        reset_from: has_reset.then(|| first.from.into()),
     })
 }
 
@@ -82,43 +76,23 @@ pub fn is_stored_as(top: &Path, path: &Path, content: &[u8], id: &[u8]) -> Resul
 }
 
 /// A line of the log.
-#[derive(Clone)]
-pub struct Move {
-    pub from: String,
-    pub to: String,
-    pub at: Moment,
-    message: String,
+struct Move<'a> {
+    from: &'a str,
+    to: &'a str,
+    message: &'a str,
 }
 
-impl Move {
-    /// A line is the two ids, a name and address, a time and its zone, a tab and the message.
-    fn parse(line: &str) -> Option<Self> {
+impl<'a> Move<'a> {
+    fn parse(line: &'a str) -> Option<Self> {
         let (fields, message) = line.split_once('\t').unwrap_or((line, ""));
         let mut ids =
             fields.split(' ').take_while(|id| id.len() >= 40 && id.bytes().all(|it| it.is_ascii_hexdigit()));
-        let seconds = fields.rsplit(' ').nth(1)?.parse().ok()?;
-        Some(Self {
-            from: ids.next()?.into(),
-            to: ids.next()?.into(),
-            at: Moment::from_parts(seconds, 0),
-            message: message.into(),
-        })
-    }
-
-    pub fn is_a_commit(&self) -> bool {
-        self.message.starts_with("commit")
+        Some(Self { from: ids.next()?, to: ids.next()?, message })
     }
 
     /// A commit moves HEAD to what the files already are, whoever made them so.
     fn changes_files(&self) -> bool {
         let is_first = self.from.bytes().all(|digit| digit == b'0');
-        self.from != self.to && !is_first && !self.is_a_commit()
-    }
-
-    /// Whether it brings in work that was committed before. A reset drops work, and a cherry-pick or a
-    /// `git revert` is a change that its author chose.
-    pub fn brings_other_commits(&self) -> bool {
-        let is_such = |action: &&str| self.message.starts_with(action);
-        self.changes_files() && ["pull", "merge", "rebase", "checkout"].iter().any(is_such)
+        self.from != self.to && !is_first && !self.message.starts_with("commit")
     }
 }

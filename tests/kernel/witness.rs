@@ -345,3 +345,18 @@ fn an_agent_that_reverts_its_breach_as_it_is_told_to_is_not_blamed_for_that() {
         assert!(listed(&sandbox, "a").iter().all(|file| file.starts_with("docs/guide.md")));
     }
 }
+
+#[test]
+fn a_file_that_is_removed_and_made_anew_keeps_its_other_lines_authors() {
+    needs_a_supervisor!();
+    let sandbox = Sandbox::with_fixture();
+    sandbox.sh("seq 9 > src/auth/long.py; git add -A; git commit -qm long; echo person >> src/auth/long.py");
+    let shell = with_one_agent(&sandbox);
+    // The write in between has the witness record the removal as a step of its own.
+    let script =
+        "cd src/auth; new=$(sed s/3/three/ long.py); rm long.py; echo 1 > other; echo \"$new\" > long.py";
+    shell.script("a", script).quietly();
+
+    sandbox.sdc(&["commit", "a"]).ok().says("changed  src/auth/long.py  +1 -1");
+    assert!(sandbox.sh("git diff src/auth/long.py").ends_with("\n+person\n"));
+}

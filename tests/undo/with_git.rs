@@ -13,17 +13,67 @@ fn with_a_branch() -> Sandbox {
 }
 
 #[test]
-fn a_stash_and_its_pop_do_not_make_the_users_lines_the_agents() {
-    let sandbox = repository("seq 9 > mine; echo 1 > own");
-    sandbox.sh("echo edit >> mine; echo private > notes");
-    let session = session_of(&sandbox, &["a"]);
-    edit(&session, "a", "own", "1", "one");
-    session.run("a", "git stash -uq");
-    session.run("a", "git stash pop -q");
+fn lines_that_were_only_set_aside_stay_the_users() {
+    let detours: [&[&str]; 5] = [
+        &["git stash -uq", "git stash pop -q"],
+        &["git stash -q", "git pull -q . theirs", "git stash pop -q"],
+        &["sh .git/away.sh", "sh .git/back.sh"],
+        &["mv notes notes.bak", "mv notes.bak notes"],
+        &["git stash -q", "seq 9 | sed s/5/five/ > shared; git add shared", "git stash pop -q"],
+    ];
+    for commands in detours {
+        let sandbox = with_a_branch();
+        sandbox.sh("seq 9 | sed s/2/private/ > shared; echo private > notes");
+        sandbox.sh("echo 'git stash -uq' > .git/away.sh; echo 'git stash pop -q' > .git/back.sh");
+        let session = session_of(&sandbox, &["a"]);
+        for command in commands {
+            session.run("a", command);
+        }
+        edit(&session, "a", "src/own", "1", "one");
 
-    assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a"]).ok().stdout), ["-1", "+one"]);
-    sandbox.sdc(&["commit", "a"]).ok().says("changed  own").says("Committed 1 file");
-    assert_eq!(sandbox.sh("git status --short"), " M mine\n?? notes\n");
+        let patch = sandbox.sdc(&["diff", "a"]).ok().stdout.clone();
+        sandbox.sdc(&["commit", "a"]).ok();
+        assert_eq!(changed_lines(&sandbox.sh("git show --format=")), changed_lines(&patch), "{commands:?}");
+        assert!(patch.contains("+one") && !patch.contains("+private"), "{commands:?}: {patch}");
+        assert_eq!(sandbox.sh("git status --short"), " M shared\n?? notes\n", "{commands:?}");
+    }
+}
+
+#[test]
+fn whoever_pops_a_stash_has_not_written_its_lines() {
+    let sandbox = repository("seq 9 > shared");
+    sandbox.sh("echo mine >> shared");
+    let session = session_of(&sandbox, &["a", "b", "c"]);
+    edit(&session, "c", "shared", "3", "three");
+    edit(&session, "b", "shared", "6", "six");
+    session.run("a", "git stash -q");
+    session.run("b", "git stash pop -q");
+
+    revert(&sandbox, "b");
+    assert_eq!(changed_lines(&sandbox.sh("git diff")), ["-3", "+three", "+mine"]);
+}
+
+#[test]
+fn lines_that_another_agent_has_stashed_can_be_reverted_when_they_return() {
+    let sandbox = repository("seq 9 > shared");
+    let session = session_of(&sandbox, &["a", "b"]);
+    edit(&session, "a", "shared", "3", "three");
+    session.run("b", "git stash -q");
+    sandbox.sdc(&["revert", "a"]).ok().says("no change to undo");
+    session.run("b", "git stash pop -q");
+    revert(&sandbox, "a");
+    assert_eq!(sandbox.sh("git status --short"), "");
+}
+
+#[test]
+fn a_script_that_repeats_what_the_user_undid_can_be_reverted() {
+    let sandbox = repository("seq 9 > shared; echo 'seq 10 > shared' > format.sh");
+    let session = session_of(&sandbox, &["a", "b"]);
+    session.run("a", "sh format.sh");
+    sandbox.sh("git restore shared");
+    session.run("b", "sh format.sh");
+    revert(&sandbox, "b");
+    assert_eq!(sandbox.sh("git status --short"), "");
 }
 
 #[test]
@@ -71,6 +121,48 @@ fn lines_that_came_with_other_commits_are_not_shown_or_reverted() {
         revert(&sandbox, "a");
         assert_eq!(sandbox.sh("git status --short; cat theirs"), "new\n", "{command}");
     }
+}
+
+#[test]
+fn a_call_that_brings_commits_keeps_its_own_part() {
+    let cases: [(&[&str], &[&str]); 4] = [
+        (
+            &["echo 2 > src/own; git commit -qam two && git pull -q --no-rebase --no-edit . theirs"],
+            &["-1", "+2"],
+        ),
+        (&["echo 2 > src/own; git commit -qam two && git pull -q --rebase . theirs"], &["-1", "+2"]),
+        (&["git pull -q . theirs && echo more >> theirs"], &["+more"]),
+        (
+            &["git merge -q --no-commit --no-ff theirs", "echo 2 > src/own; git commit -qam merged"],
+            &["-1", "+2"],
+        ),
+    ];
+    for (commands, own) in cases {
+        let sandbox = with_a_branch();
+        let session = session_of(&sandbox, &["a"]);
+        for command in commands {
+            session.run("a", command);
+        }
+        assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a"]).ok().stdout), own, "{commands:?}");
+        revert(&sandbox, "a");
+        assert_eq!(sandbox.sh("git diff theirs --"), "", "{commands:?}");
+    }
+}
+
+#[test]
+fn what_a_rebase_brought_is_known_after_the_worktree_is_gone() {
+    let sandbox = repository("seq 9 > shared; echo .claude > .gitignore");
+    sandbox.sh("git worktree add -q -b side .claude/worktrees/side");
+    let mut session = session_of(&sandbox, &["a"]);
+    session.cwd = sandbox.path(".claude/worktrees/side");
+    edit(&session, "a", "shared", "2", "two");
+    session.run("a", "git commit -qam two");
+    sandbox.sh("seq 9 | sed s/8/eight/ > shared; echo mine > mine; git add -A; git commit -qm mine");
+    session.run("a", "git rebase -q main");
+    sandbox.sh("git merge -q side; git worktree remove .claude/worktrees/side");
+
+    revert(&sandbox, "a");
+    assert_eq!(changed_lines(&sandbox.sh("git diff")), ["-two", "+2"]);
 }
 
 #[test]

@@ -7,6 +7,7 @@
 //! line is whose after the first revert.
 
 mod align;
+mod cancel;
 mod onto;
 mod pieces;
 #[cfg(test)]

@@ -56,7 +56,11 @@ impl State {
         }
         for (top, from, to) in differences(&self.heads, &later.heads) {
             let kind = if from.is_some() && to.is_some() { RefKind::Head } else { RefKind::Worktree };
-            moves.push(RefMove::new(kind, top, from, to));
+            moves.push(RefMove {
+                from_commit: from.and_then(|head| self.commit_of(head)),
+                to_commit: to.and_then(|head| later.commit_of(head)),
+                ..RefMove::new(kind, top, from, to)
+            });
         }
         for (id, before, after) in differences(&self.stashes, &later.stashes) {
             match (before, after) {
@@ -66,6 +70,11 @@ impl State {
             }
         }
         moves
+    }
+
+    /// The commit that a checkout is on. A branch has none before its first.
+    fn commit_of(&self, head: &str) -> Option<String> {
+        if head.starts_with("refs/") { self.refs.get(head).cloned() } else { Some(head.into()) }
     }
 
     /// The top of the checkout that is on a branch.

@@ -61,7 +61,7 @@ impl Work<'_> {
         let Some(checkout) = checkouts.get(&self.place_here(&first.timeline.file).checkout) else {
             return false;
         };
-        if self.timelines.logged.last_commits.get(&self.agent).is_some_and(|id| checkout.has_commit(id)) {
+        if self.timelines.logged.last_commit(&self.agent).is_some_and(|id| checkout.has_commit(id)) {
             return true;
         }
         // A squash or a rebase leaves no commit of the agent's, but it brings all of the work.

@@ -7,8 +7,8 @@ use super::staging::{self, Unstaging};
 use super::{Action, Choice, FileOutcome};
 use crate::history::merge::{Conflict, Steps, Version};
 use crate::history::work::revert_record::FileChange;
-use crate::history::work::{Checkout, Timeline, names};
-use crate::history::{FileId, Work};
+use crate::history::work::{Checkout, Timeline, is_a_stash, names};
+use crate::history::{FileId, Step, Work};
 use crate::ids::{AgentId, RepoPath};
 use crate::text::{count, plain};
 
@@ -196,8 +196,10 @@ impl Work<'_> {
         let unstaging = staging::plan(timeline, &out, &version, checkout, kept)?;
         // The lines may only be stashed, and must still be the agent's when they return. So a revert that
         // changes nothing is recorded only if another agent's revert can depend on it.
-        let is_another_agents =
-            |at: &usize| !timeline.own.contains(at) && timeline.steps[*at].author.is_some();
+        let is_another_agents = |at: &usize| {
+            let is_an_agents_change = |step: &Step| step.author.is_some() && !is_a_stash(step);
+            !timeline.own.contains(at) && timeline.steps.get(*at).is_some_and(is_an_agents_change)
+        };
         let changes_nothing = version == present && unstaging.is_none() && back.is_empty();
         if changes_nothing && !weave.tied_to(&out).iter().any(is_another_agents) {
             return Ok(Merge::Needless);

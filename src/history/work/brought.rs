@@ -2,115 +2,142 @@
 //!
 //! Such a change is the agent's doing, and the audit says so. But the lines are other commits'. Taking
 //! them out of the files would undo those commits with the user's next one.
+//!
+//! The session's log has each move of a ref. From a move follows what others' commits changed on the way,
+//! and that part of the call's change to a file is set apart.
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::ops::RangeInclusive;
+use std::path::Path;
 
 use anyhow::Result;
 
-use super::logged::MovingCall;
+use super::checkout::Checkout;
+use super::logged::LoggedMove;
 use super::{Timeline, Timelines};
-use crate::history::head::{self, Move};
-use crate::history::merge::Steps;
-use crate::history::{FileState, Step, blobs};
+use crate::git::Git;
+use crate::history::merge::{Change, Version};
+use crate::history::{Kept, Step};
+use crate::ids::{AgentId, RepoPath};
+use crate::journal::entry::RefKind;
 
-/// git's log of HEAD has whole seconds.
-const LOG_PRECISION: Duration = Duration::from_secs(1);
+/// The log lists no more of the commits that one move made.
+const COMMITS_SEARCHED: &str = "--max-count=501";
 
-/// What git says of the checkouts, each thing asked once.
-pub(super) struct Finder<'t> {
-    timelines: &'t Timelines<'t>,
-    moves: HashMap<PathBuf, Vec<Move>>,
-    commits: HashMap<String, HashMap<PathBuf, Vec<u8>>>,
+/// Other people's commits that one move brought into the agent's checkout.
+pub(super) struct Arrival<'t> {
+    logged: &'t LoggedMove,
+    /// The agent's files without those commits' changes, and with them.
+    without: Checkout,
+    with: Checkout,
 }
 
-impl<'t> Finder<'t> {
-    pub fn new(timelines: &'t Timelines<'t>) -> Self {
-        Self { timelines, moves: HashMap::new(), commits: HashMap::new() }
-    }
+/// The steps of one call in one file, of which a part or all came with other commits.
+pub(super) struct Mixed {
+    pub steps: RangeInclusive<usize>,
+    /// The file as the call found it, with only that part.
+    pub brought: Version,
+}
 
-    /// Those of the agent's steps that only make the file follow HEAD from one commit to another.
-    pub fn brought_steps(&mut self, timeline: &Timeline) -> Steps {
-        let call_of = |at: &usize| timeline.steps[*at].author.as_ref().and_then(|it| it.call.as_ref());
-        let own = Vec::from_iter(timeline.own.iter().copied());
-        let mut brought = Steps::new();
-        for of_one_call in own.chunk_by(|one, next| one + 1 == *next && call_of(one) == call_of(next)) {
-            let (Some(first), Some(last)) = (of_one_call.first(), of_one_call.last()) else { continue };
-            let Some(call) = call_of(first).and_then(|id| self.timelines.logged.moving_calls.get(id)) else {
-                continue;
-            };
-            // Without git's answer, the steps stay the agent's.
-            if self.follows_head(&timeline.steps[*first], &timeline.steps[*last], call).unwrap_or(false) {
-                brought.extend(of_one_call);
-            }
-        }
-        brought
+impl Timelines<'_> {
+    /// What the agent's moves brought to `paths`. A move whose commits git no longer has brings nothing,
+    /// since the files must come back even if a script has wrecked the repository.
+    pub(super) fn arrivals(&self, agent: &AgentId, paths: &[RepoPath]) -> Vec<Arrival<'_>> {
+        // Any checkout has the commits, and the agent's own may be gone.
+        let top = self.history.workspace.root();
+        let moves = self.logged.moves.get(agent).map_or(&[][..], Vec::as_slice);
+        let made = moves.iter().flat_map(|logged| &logged.moved.commits);
+        let own: Vec<&str> = made.map(|commit| commit.id.as_str()).collect();
+        moves.iter().filter_map(|logged| Arrival::of(logged, &own, top, paths).ok().flatten()).collect()
     }
+}
 
-    /// Whether `call` took the file, from its `first` step to its `last`, between two commits that HEAD
-    /// moved between in that time.
-    fn follows_head(&mut self, first: &Step, last: &Step, call: &MovingCall) -> Result<bool> {
-        let top = first.file.top();
-        let time = first.at.minus(LOG_PRECISION)..=call.logged;
-        let all = match self.moves.entry(top.clone()) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(place) => place.insert(head::moves_since(&top, 0)?),
+impl<'t> Arrival<'t> {
+    fn of(logged: &'t LoggedMove, own: &[&str], top: &Path, paths: &[RepoPath]) -> Result<Option<Self>> {
+        let moved = &logged.moved;
+        let latest_of_others = |range: &[&str]| -> Result<Option<String>> {
+            let commits = Git::asking(top).args(["rev-list", "--topo-order", COMMITS_SEARCHED]);
+            let commits = commits.args(range).args(["--"]).line()?;
+            Ok(commits.lines().find(|id| !own.contains(id)).map(String::from))
         };
-        let mut moves: Vec<Move> = all.iter().filter(|one| time.contains(&one.at)).cloned().collect();
-        // The call may have written the lines itself, committed them and merged that commit.
-        if moves.iter().any(|one| one.is_a_commit() && call.commits.contains(&one.to)) {
-            return Ok(false);
-        }
-        moves.retain(Move::brings_other_commits);
-        let path = first.file.path.real(Path::new(""));
-        let left = self.blobs_at(&top, &path, moves.iter().map(|one| &one.from))?;
-        let reached = self.blobs_at(&top, &path, moves.iter().map(|one| &one.to))?;
-        let differs_among_them = left.union(&reached).count() > 1;
-        Ok(differs_among_them
-            && self.is_among(first.before.as_ref(), &left, &top, &path)?
-            && self.is_among(last.after.as_ref(), &reached, &top, &path)?)
-    }
-
-    /// The blobs that `commits` have at `path`, and `None` if one of them lacks the file.
-    fn blobs_at<'c>(
-        &mut self,
-        top: &Path,
-        path: &Path,
-        commits: impl Iterator<Item = &'c String>,
-    ) -> Result<BTreeSet<Option<Vec<u8>>>> {
-        let mut ids = BTreeSet::new();
-        for commit in commits {
-            let files = match self.commits.entry(commit.clone()) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(place) => place.insert(head::blobs_in(top, commit)?),
-            };
-            ids.insert(files.get(path).cloned());
-        }
-        Ok(ids)
-    }
-
-    fn is_among(
-        &self,
-        state: Option<&FileState>,
-        blobs: &BTreeSet<Option<Vec<u8>>>,
-        top: &Path,
-        path: &Path,
-    ) -> Result<bool> {
-        let Some(state) = state else { return Ok(blobs.contains(&None)) };
-        let ids = || blobs.iter().flatten();
-        // Content that was not kept cannot be compared, and could not be shown or undone either.
-        let Ok(content) = self.timelines.history.kept().get(state) else { return Ok(ids().next().is_some()) };
-        // This needs no git, and settles all but the files that git converts.
-        if ids().any(|id| blobs::is_id_of(&content, id)) {
-            return Ok(true);
-        }
-        for id in ids() {
-            if head::is_stored_as(top, path, &content, id)? {
-                return Ok(true);
+        let (without, with) = match (moved.kind, &moved.from, &moved.to) {
+            (RefKind::Ref, Some(from), Some(to)) if moved.name.starts_with("refs/heads/") => {
+                let Some(theirs) = latest_of_others(&[to, &format!("^{from}")])? else { return Ok(None) };
+                (Git::asking(top).args(["merge-base", from, &theirs]).line()?, theirs)
             }
+            (RefKind::Head, ..) => {
+                let (Some(from), Some(to)) = (&moved.from_commit, &moved.to_commit) else { return Ok(None) };
+                let Some(theirs) = latest_of_others(&[to])? else { return Ok(None) };
+                (from.clone(), theirs)
+            }
+            _ => return Ok(None),
+        };
+        if without == with {
+            return Ok(None);
         }
-        Ok(false)
+        let without = Checkout::open_at(top, Some(without), paths)?;
+        let with = Checkout::open_at(top, Some(with), paths)?;
+        Ok(Some(Self { logged, without, with }))
+    }
+
+    fn changes(&self, path: &RepoPath) -> bool {
+        self.without.in_head.get(path) != self.with.in_head.get(path)
+    }
+
+    /// Whether the call that made `step` can have brought these commits' lines.
+    fn may_explain(&self, step: &Step) -> bool {
+        let Some(author) = &step.author else { return false };
+        let Some(command) = &author.command else { return false };
+        // A merge that stops changes the files, and a later commit moves the branch.
+        let may_have_stopped = command.contains("merge") || command.contains("pull");
+        let is_concluded_later = !self.logged.moved.commits.is_empty() && step.at <= self.logged.at;
+        author.call == self.logged.call || (may_have_stopped && is_concluded_later)
+    }
+
+    /// `found` with these commits' change to the file, if the call's `result` holds that change too.
+    fn applied(&self, path: &RepoPath, found: &Version, result: &Version) -> Option<Version> {
+        let on_disk =
+            |commit: &Checkout, like| commit.as_checked_out(path, commit.head_version(path), like).ok();
+        let change = Change::between(&on_disk(&self.without, found)?, &on_disk(&self.with, result)?);
+        if change.onto(result).ok()? != *result {
+            return None;
+        }
+        change.onto(found).ok()
+    }
+}
+
+impl Timeline {
+    /// Takes what `arrivals` brought out of the agent's steps, and returns the steps that had some.
+    pub(super) fn set_apart(&mut self, arrivals: &[Arrival], kept: &Kept) -> Vec<usize> {
+        let call_of = |at: &usize| self.steps[*at].author.as_ref().and_then(|it| it.call.as_ref());
+        let own = Vec::from_iter(self.own.iter().copied());
+        let mut affected = Vec::new();
+        for of_one_call in own.chunk_by(|one, next| one + 1 == *next && call_of(one) == call_of(next)) {
+            let (Some(&first), Some(&last)) = (of_one_call.first(), of_one_call.last()) else { continue };
+            let path = &self.file.path;
+            let is_due =
+                |arrival: &&Arrival| arrival.changes(path) && arrival.may_explain(&self.steps[first]);
+            let due: Vec<_> = arrivals.iter().filter(is_due).collect();
+            if due.is_empty() {
+                continue;
+            }
+            let found = self.version(self.steps[first].before.as_ref(), kept);
+            let result = self.version(self.steps[last].after.as_ref(), kept);
+            let mut brought = found.clone();
+            for arrival in due {
+                brought = arrival.applied(path, &brought, &result).unwrap_or(brought);
+            }
+            // Content that was not kept cannot be compared, and could not be shown or undone either.
+            let is_unkept = found.why_missing().or(result.why_missing()).is_some();
+            if brought == found && !is_unkept {
+                continue;
+            }
+            if brought == result || is_unkept {
+                self.own.retain(|at| !of_one_call.contains(at));
+            } else {
+                self.mixed.push(Mixed { steps: first..=last, brought });
+            }
+            affected.extend(of_one_call);
+        }
+        affected
     }
 }

@@ -237,7 +237,7 @@ impl Checkout {
                 self.unmerged.insert(path);
             }
         }
-        self.overlooked = Overlooked::among(Git::asking(&self.top), wanted)?;
+        self.overlooked = Overlooked::among(&|| Git::asking(&self.top), wanted)?;
         Ok(())
     }
 

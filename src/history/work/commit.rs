@@ -188,6 +188,7 @@ impl Work<'_> {
         let head = checkout.head_version(path);
         let present =
             checkout.as_stored(path, timeline.version(timeline.last_state(), self.history().kept()))?;
+        // If that cannot be told, nothing counts as thrown away.
         let committed =
             Change::between(&head, whole).unless_undone_in(&present).unwrap_or_else(|_| whole.clone());
         if committed != *whole {

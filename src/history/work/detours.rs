@@ -1,46 +1,56 @@
-//! Leaves out the steps by which an agent set a file's changes aside and brought them back.
+//! Says when a command has only set lines aside, which a later one brings back.
 //!
-//! After `git stash` and `git stash pop`, the file is as it was, yet by the steps alone the agent has
-//! written every uncommitted line in it. A commit hook that stashes does the same.
+//! By its steps alone, an agent that runs `git stash` and `git stash pop` has written every uncommitted
+//! line in the checkout. A commit hook that stashes, or a file that is moved away and back, looks the same.
 
 use crate::history::{Source, Step};
 
-/// The git commands that put a file back to a version which git holds.
-const SETTING_ASIDE: [&str; 4] = ["stash", "checkout", "restore", "reset"];
-
-/// Each step that is left still starts from the one before it.
-pub(super) fn without_detours(mut steps: Vec<Step>) -> Vec<Step> {
-    let mut direct = Vec::with_capacity(steps.len());
-    // The latest go first. An edit, a stash and a pop are then the edit, and not the pop.
-    while !steps.is_empty() {
-        match start_of_detour(&steps) {
-            Some(start) => steps.truncate(start),
-            None => direct.extend(steps.pop()),
-        }
-    }
-    direct.reverse();
-    direct
+/// What a command does with git's stash, if it does just one of these.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stashing {
+    Push,
+    Pop,
 }
 
-/// Where the detour begins that the last of `steps` ends, if it ends one.
+/// Whether lines that `later` puts back as they were before `earlier` count as never changed.
 ///
-/// An edit that a later call undoes is none, since it may have been committed in between.
-fn start_of_detour(steps: &[Step]) -> Option<usize> {
-    /// A detour is a few steps long, and a file's history may be thousands.
-    const LONGEST: usize = 16;
-    let last = steps.last()?;
-    let author = last.author.as_ref().filter(|_| last.source != Source::Revert)?;
-    for (at, step) in steps.iter().enumerate().rev().take(LONGEST).skip(1) {
-        let its = step.author.as_ref().filter(|its| its.is_same_agent(author))?;
-        let is_one_call = its.call.is_some() && its.is_same_call(author);
-        if step.before == last.after && (is_one_call || its.command.as_deref().is_some_and(sets_aside)) {
-            return Some(at);
-        }
+/// What a file tool changes is meant, and may have been committed in between. Between two agents the
+/// likelier story is that one undid the other's work, unless a stash shows otherwise.
+pub(super) fn is_detour(earlier: &Step, later: &Step) -> bool {
+    if is_deliberate(earlier) || is_deliberate(later) {
+        return false;
     }
-    None
+    match (stashing(earlier), stashing(later)) {
+        (Some(Stashing::Push), _) | (_, Some(Stashing::Pop)) => true,
+        // The stash holds the earlier step's lines, which are still its author's when they return.
+        (_, Some(Stashing::Push)) => false,
+        _ => matches!((&earlier.author, &later.author), (Some(one), Some(other)) if one.is_same_agent(other)),
+    }
 }
 
-fn sets_aside(command: &str) -> bool {
-    let words = command.split(|c: char| !c.is_ascii_alphanumeric());
-    words.skip_while(|word| *word != "git").any(|word| SETTING_ASIDE.contains(&word))
+pub(in crate::history) fn is_a_stash(step: &Step) -> bool {
+    stashing(step) == Some(Stashing::Push)
+}
+
+fn is_deliberate(step: &Step) -> bool {
+    step.source == Source::Revert || step.author.as_ref().is_some_and(|author| author.command.is_none())
+}
+
+/// This goes by the command's words, which is enough: it counts only where the lines match exactly.
+fn stashing(step: &Step) -> Option<Stashing> {
+    let command = step.author.as_ref()?.command.as_deref()?;
+    let words: Vec<_> = command.split(|c: char| c.is_whitespace() || ";&|()".contains(c)).collect();
+    let mut found = Vec::new();
+    for (at, _) in words.iter().enumerate().filter(|(_, word)| **word == "stash") {
+        match words.get(at + 1).copied() {
+            Some("pop" | "apply") => found.push(Stashing::Pop),
+            Some("list" | "show" | "drop") => {}
+            _ => found.push(Stashing::Push),
+        }
+    }
+    found.dedup();
+    match found[..] {
+        [only] if words.contains(&"git") => Some(only),
+        _ => None,
+    }
 }

@@ -20,10 +20,10 @@ pub struct Overlooked {
 }
 
 impl Overlooked {
-    pub fn among(git: Git, paths: &BTreeSet<&RepoPath>) -> Result<Self> {
+    pub fn among(git: OnIndex, paths: &BTreeSet<&RepoPath>) -> Result<Self> {
         let mut overlooked = Self::default();
         // Each row is a letter, a space and the path. The letter is lower case for a file assumed unchanged.
-        for row in git.args(["ls-files", "-v", "-z"]).output()?.split(|byte| *byte == 0) {
+        for row in git().args(["ls-files", "-v", "-z"]).output()?.split(|byte| *byte == 0) {
             let [letter, b' ', name @ ..] = row else { continue };
             let path = path_named(name);
             if !paths.contains(&path) {
@@ -54,11 +54,10 @@ impl Overlooked {
 
 /// Sets files in the index. None removes one.
 pub fn set_entries(git: OnIndex, entries: &[(&RepoPath, Option<&Entry>)]) -> Result<()> {
-    // A removal needs an id too, of the length that the repository's have.
-    let Some(digits) = entries.iter().find_map(|(_, entry)| *entry).map(|entry| entry.blob.len()) else {
-        let paths: Vec<_> = entries.iter().map(|(path, _)| (*path).clone()).collect();
-        let remove = git().args(["update-index", "--force-remove", "-z", "--stdin"]);
-        return remove.input(nul_separated(&paths)).output().map(drop);
+    let mut staying = entries.iter().filter_map(|(path, entry)| Some((*path, (*entry)?))).peekable();
+    // `--index-info` wants an id for a removal too, of a length that only another entry shows.
+    let Some(digits) = staying.peek().map(|(_, entry)| entry.blob.len()) else {
+        return remove(git, &Vec::from_iter(entries.iter().map(|(path, _)| (*path).clone())));
     };
     let mut removed = Vec::new();
     let mut added = Vec::new();
@@ -70,9 +69,16 @@ pub fn set_entries(git: OnIndex, entries: &[(&RepoPath, Option<&Entry>)]) -> Res
         list.extend(fields.bytes().chain(name_of(path)).chain([0]));
     }
     // A new entry has no marks. Without its mark, a local password would go into the next `commit -a`.
-    let staying = entries.iter().filter(|(_, entry)| entry.is_some()).map(|(path, _)| *path);
-    let overlooked = Overlooked::among(git(), &staying.collect())?;
+    let overlooked = Overlooked::among(git, &staying.map(|(path, _)| path).collect())?;
     // Removals go first, since a new file may take the place of a folder.
     git().args(["update-index", "-z", "--index-info"]).input([removed, added].concat()).output()?;
     overlooked.mark_again(git)
+}
+
+fn remove(git: OnIndex, paths: &[RepoPath]) -> Result<()> {
+    git()
+        .args(["update-index", "--force-remove", "-z", "--stdin"])
+        .input(nul_separated(paths))
+        .output()
+        .map(drop)
 }

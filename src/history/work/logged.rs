@@ -11,7 +11,7 @@ use crate::clock;
 use crate::history::store::absolute;
 use crate::history::{Author, FileId, Moment, Source, Step, StepId};
 use crate::ids::{AgentId, CallId, RepoPath};
-use crate::journal::entry::{Dated, Fact};
+use crate::journal::entry::{Dated, Fact, RefMove};
 use crate::journal::store::Session;
 
 /// The fields of a record that tell of anything kept here. Most records have none.
@@ -26,18 +26,14 @@ pub struct Logged {
     /// Each file's changes, as steps.
     files: HashMap<PathBuf, Vec<Step>>,
     pub tasks: HashMap<AgentId, String>,
-    /// The id of the last commit that each agent made.
-    pub last_commits: HashMap<AgentId, String>,
-    pub moving_calls: HashMap<CallId, MovingCall>,
+    /// Each agent's moves of git's refs, in order.
+    pub moves: HashMap<AgentId, Vec<LoggedMove>>,
 }
 
-/// A call that moved git's refs.
-#[derive(Default)]
-pub struct MovingCall {
-    /// When the last of its moves was logged.
-    pub logged: Moment,
-    /// The ids of the commits that it made.
-    pub commits: Vec<String>,
+pub struct LoggedMove {
+    pub call: Option<CallId>,
+    pub at: Moment,
+    pub moved: RefMove,
 }
 
 /// The top of the checkout of a session that started in the folder `project`.
@@ -66,6 +62,12 @@ impl Logged {
     pub fn files_of(&self, agent: &AgentId) -> impl Iterator<Item = PathBuf> {
         let is_its = move |step: &Step| step.author.as_ref().is_some_and(|author| author.agent == *agent);
         self.files.iter().filter(move |(_, steps)| steps.iter().any(is_its)).map(|(real, _)| real.clone())
+    }
+
+    /// The id of the last commit that an agent made.
+    pub fn last_commit(&self, agent: &AgentId) -> Option<&str> {
+        let commits = self.moves.get(agent)?.iter().flat_map(|logged| &logged.moved.commits);
+        commits.last().map(|commit| commit.id.as_str())
     }
 
     /// The file's changes from before its history began.
@@ -101,15 +103,8 @@ impl Logged {
                 return;
             }
             Fact::RefsMoved { call, moves } => {
-                let commits = moves.iter().flat_map(|moved| &moved.commits).map(|commit| commit.id.clone());
-                if let Some(last) = commits.clone().last() {
-                    self.last_commits.insert(entry.agent.clone(), last);
-                }
-                if let Some(id) = &call.id {
-                    let moving = self.moving_calls.entry(id.clone()).or_default();
-                    moving.logged = at;
-                    moving.commits.extend(commits);
-                }
+                let logged = |moved: &RefMove| LoggedMove { call: call.id.clone(), at, moved: moved.clone() };
+                self.moves.entry(entry.agent.clone()).or_default().extend(moves.iter().map(logged));
                 return;
             }
             Fact::Finished(finished) => (Source::Tool, finished.call.id.clone()),

@@ -20,6 +20,7 @@ use anyhow::{Result, ensure};
 pub(super) use checkout::{Checkout, Entry};
 pub use commit::Commit;
 pub use committing::{Made, Refused};
+pub(super) use detours::is_a_stash;
 pub(super) use index::set_entries;
 pub use logged::top_of_session;
 pub use patch::Remark;
@@ -63,20 +64,21 @@ impl<'a> Work<'a> {
             paths.extend(last.map(|step| step.file.real()));
         }
         let mut files = Vec::new();
-        let mut brought = Vec::new();
-        let mut finder = brought::Finder::new(&timelines);
         for real in paths {
-            let Some(mut timeline) = timelines.of(&real, agent)? else { continue };
-            let steps = finder.brought_steps(&timeline);
+            files.extend(timelines.of(&real, agent)?);
+        }
+
+        let in_tree = files.iter().filter(|timeline| is_in_tree(&timeline.file));
+        let arrivals = timelines.arrivals(agent, &Vec::from_iter(in_tree.map(|it| it.file.path.clone())));
+        let mut brought = Vec::new();
+        for timeline in &mut files {
+            let steps = timeline.set_apart(&arrivals, history.kept());
             if !steps.is_empty() {
                 let is_breach = steps.iter().any(|at| timeline.steps[*at].breach.is_some());
                 brought.push(Brought { file: timeline.file.clone(), is_breach });
-                timeline.own = &timeline.own - &steps;
-            }
-            if !timeline.own.is_empty() {
-                files.push(timeline);
             }
         }
+        files.retain(|timeline| !timeline.own.is_empty());
         Ok(Self { timelines, agent: agent.clone(), files, brought })
     }
 
@@ -92,9 +94,11 @@ impl<'a> Work<'a> {
             file.real().starts_with(path) || file.real().starts_with(place)
         };
         for path in paths {
+            let was_brought = self.brought.iter().any(|brought| holds(path, &brought.file));
+            let but = if was_brought { " but by bringing in other commits" } else { "" };
             ensure!(
                 self.files.iter().any(|timeline| holds(path, &timeline.file)),
-                "agent {} changed nothing in {}",
+                "agent {} changed nothing in {}{but}",
                 plain(self.agent.as_str()),
                 plain(self.history().file_at(path).path.as_str())
             );

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::detours::without_detours;
+use super::brought::Mixed;
+use super::detours::is_detour;
 use super::logged::Logged;
 use super::revert_record::{FileChange, Record};
 use crate::files;
@@ -17,6 +18,9 @@ use crate::text::clip;
 
 /// Steps before an agent's first that are woven. Older ones count as the file's first version.
 const STEPS_BEFORE: usize = 200;
+
+/// The number, in a weave, of what other commits brought. It is no position of a step.
+const BROUGHT: usize = usize::MAX / 2;
 
 /// Reads the timelines of one session's agents.
 pub struct Timelines<'a> {
@@ -35,6 +39,8 @@ pub struct Timeline {
     pub own: Steps,
     /// For each step that a revert made, by its position, what that revert did.
     switches: Vec<(usize, FileChange)>,
+    /// The agent's steps that are only in part its own lines.
+    pub(super) mixed: Vec<Mixed>,
 }
 
 /// Gives a version the form in which it is to be merged.
@@ -77,26 +83,25 @@ impl<'a> Timelines<'a> {
             steps.push(unrecorded_step(last, real));
         }
 
-        let mut reverted = Vec::new();
+        let mut switches = Vec::new();
         for revert in &self.reverts {
             for change in revert.files.iter().filter(|change| change.file.real() == real) {
                 if let Some(at) = revert.step_of(change, &steps) {
                     steps[at].source = Source::Revert;
                     steps[at].author = Some(revert.author());
                     steps[at].breach = None;
-                    reverted.push((steps[at].id, change));
+                    switches.push((at, change.clone()));
                 }
             }
-        }
-        let steps = without_detours(steps);
-        let mut switches = Vec::new();
-        for (id, change) in reverted {
-            switches.extend(steps.iter().position(|step| step.id == id).map(|at| (at, change.clone())));
         }
         let is_its = |author: &Author| author.agent == *agent && author.session == self.session.name;
         let own: Steps =
             (0..steps.len()).filter(|at| steps[*at].author.as_ref().is_some_and(is_its)).collect();
-        Ok(if own.is_empty() { None } else { Some(Timeline { file, steps, own, switches }) })
+        Ok(if own.is_empty() {
+            None
+        } else {
+            Some(Timeline { file, steps, own, switches, mixed: Vec::new() })
+        })
     }
 
     /// An author as a message names it.
@@ -208,16 +213,37 @@ impl Timeline {
                 // If this fails, as it can once older steps are pruned, the revert is a change like any other.
                 let _ = weave.switch(&self.positions(&change.out), &self.positions(&change.back));
             }
+            if at + 1 < count && self.only_makes_room(at) {
+                continue;
+            }
+            // A call that brought commits counts as two steps: those, and the rest of what it did.
+            match self.mixed.iter().find(|mixed| mixed.steps.contains(&at)) {
+                Some(mixed) if at < *mixed.steps.end() => continue,
+                Some(mixed) => weave.add(BROUGHT, &form(mixed.brought.clone())?),
+                None => {}
+            }
             weave.add(at, &form(self.version(step.after.as_ref(), kept))?);
+            weave.cancel_undone(at, |earlier| self.steps.get(earlier).is_some_and(|it| is_detour(it, step)));
         }
         Ok(weave)
+    }
+
+    /// Whether a step removes the file for the same call to make it anew, as `git apply` and `tar` do. The
+    /// two are one change, or the call would have written every line.
+    fn only_makes_room(&self, at: usize) -> bool {
+        let Some([step, next]) = self.steps.get(at..at + 2) else { return false };
+        let (Some(one), Some(other)) = (&step.author, &next.author) else { return false };
+        step.after.is_none() && one.call.is_some() && one.is_same_call(other)
     }
 
     /// Some of the agent's steps as a change to the file that it found, whatever has become of them since.
     pub fn as_made(&self, steps: &Steps, kept: &Kept, form: Form) -> Result<Result<Alone, Conflict>> {
         let weave =
             self.weave_of_first(steps.last().map_or(self.steps.len(), |last| last + 1), kept, form)?;
-        let first = weave.standing(steps).first().or(self.own.first()).copied().unwrap_or(0);
+        let mut first = weave.standing(steps).first().or(self.own.first()).copied().unwrap_or(0);
+        if first > 0 && self.only_makes_room(first - 1) {
+            first -= 1;
+        }
         let found = form(self.version(self.steps[first].before.as_ref(), kept))?;
         Ok(match weave.onto(&found, steps) {
             Ok(with) => Ok(Alone { without: found, with, entangled: Steps::new() }),

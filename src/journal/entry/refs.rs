@@ -18,6 +18,11 @@ pub struct RefMove {
     /// An object's id, or for a checkout the full name of its branch. `None` if it was not there.
     pub from: Option<String>,
     pub to: Option<String>,
+    /// For a checkout, the commits that `from` and `to` stood for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from_commit: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to_commit: Option<String>,
     /// The commits that were made on the way, the oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub commits: Vec<MadeCommit>,
@@ -54,6 +59,8 @@ impl RefMove {
             name: name.into(),
             from: from.map(String::from),
             to: to.map(String::from),
+            from_commit: None,
+            to_commit: None,
             commits: Vec::new(),
             inferred: false,
         }
@@ -68,6 +75,7 @@ impl RefMove {
             match last {
                 Some(last) if last.to == next.from && last.inferred == next.inferred => {
                     last.to.clone_from(&next.to);
+                    last.to_commit.clone_from(&next.to_commit);
                     last.commits.extend(next.commits.iter().cloned());
                 }
                 _ => net.push(next.clone()),

@@ -1,0 +1,43 @@
+//! Forgets a change that a later one has put back, so that the lines have their first authors again.
+
+use super::weave::{Hunk, HunkId, Weave};
+
+/// The step of a hunk that has been forgotten.
+const NO_STEP: usize = usize::MAX - 1;
+
+impl Weave {
+    /// Forgets each hunk of `step` that only undoes an earlier one, and that one too, if the earlier step
+    /// `was_temporary`. The file reads as before. A pair that other changes rest on stays.
+    pub fn cancel_undone(&mut self, step: usize, was_temporary: impl Fn(usize) -> bool) {
+        for later in Vec::from_iter(self.hunks_of(&[step].into())) {
+            let hunk = &self.hunks[later];
+            let mut candidates = hunk.takes_back.iter().chain(&hunk.needs).copied();
+            let undone = candidates
+                .find(|earlier| was_temporary(self.hunks[*earlier].step) && self.cancel_out(*earlier, later));
+            if let Some(earlier) = undone {
+                self.forget(earlier);
+                self.forget(later);
+            }
+        }
+    }
+
+    fn cancel_out(&self, earlier: HunkId, later: HunkId) -> bool {
+        if self.hunks[earlier].added != self.hunks[later].removed {
+            return false;
+        }
+        let mut without = self.now.clone();
+        without[earlier] = false;
+        without[later] = false;
+        let without = self.in_effect(&without);
+        self.clashes(&without).is_empty() && self.row(&without) == self.row(&self.in_effect(&self.now))
+    }
+
+    fn forget(&mut self, id: HunkId) {
+        let hunk = std::mem::replace(&mut self.hunks[id], Hunk { step: NO_STEP, ..Hunk::default() });
+        self.now[id] = false;
+        for cell in hunk.removed {
+            self.cells[cell].removed_by.retain(|remover| *remover != id);
+        }
+        self.order.retain(|cell| self.cells[*cell].added_by != Some(id));
+    }
+}
