@@ -166,3 +166,67 @@ fn a_filter_or_a_diff_program_makes_a_command_unknown() {
     sandbox.sh("git config filter.own.clean cat; git config diff.own.command true");
     expect(&session, "unknown", commands);
 }
+
+#[test]
+fn a_file_or_folder_is_read_however_git_is_given_it() {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.sh("mkdir conf; echo k > conf/k.txt; echo c > conf/c.txt; git add conf; git commit -qm conf");
+    sandbox.sh("echo more >> conf/c.txt; git commit -qm more conf");
+    let session = Session::new(&sandbox).with_agent("a", "forbid = 'conf/k.txt'");
+    let printing = "
+        git diff main:conf/k.txt HEAD~:README.md
+        git diff HEAD:conf/k.txt README.md
+        git diff HEAD:conf/k.txt..HEAD:README.md
+        git diff HEAD:docs HEAD:conf
+        git diff HEAD:conf
+        git diff-tree -p HEAD:docs HEAD:conf
+        git grep k HEAD:conf
+        git archive HEAD:conf
+        git diff HEAD~2 --relative=conf
+        git diff HEAD~2 --relative=con
+        git log -p --relative=conf
+        git show HEAD~ --relative=conf/
+        git fetch; git log -p --relative=conf
+        cd conf && git log -p --relative";
+    expect(&session, "FORBID_ARG", printing);
+    let harmless = "
+        git diff HEAD~:conf HEAD:conf
+        git diff HEAD~:conf/c.txt HEAD:conf/c.txt
+        git diff --stat HEAD:docs HEAD:conf
+        git grep k HEAD:docs
+        git diff HEAD~ --relative=conf
+        git log -p --relative=src";
+    expect(&session, "known", harmless);
+}
+
+#[test]
+fn a_revision_means_what_the_line_has_made_of_it() {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.sh("git add -A; git commit -qm all; git checkout -qb side; git commit -q --allow-empty -m side");
+    sandbox.sh("echo x >> README.md; git commit -qam readme; git checkout -q main");
+    let session = Session::new(&sandbox).with_agent("a", FIXTURE_TERMS);
+    expect(&session, "OUT_OF_SCOPE_WRITE", "git checkout -\ngit fetch && git checkout -");
+    let back = "
+        git checkout -b tmp && git checkout -
+        git switch -c tmp; git switch -
+        git commit --allow-empty -m x && git reset --hard HEAD~";
+    expect(&session, "passes", back);
+}
+
+#[test]
+fn what_may_still_be_staged_is_not_known_to_be_left_out() {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.sh("git add src");
+    let session = Session::new(&sandbox).with_agent("a", FIXTURE_TERMS);
+    expect(&session, "known", "git reset && git add src/auth && git commit -m x");
+    expect(
+        &session,
+        "unknown",
+        "git restore --staged src/auth && git commit -m x\ngit reset; git commit -m x",
+    );
+    expect(
+        &session,
+        "OUT_OF_SCOPE_WRITE",
+        "git reset || git commit -m x\ngit commit -m x src/auth && git commit -m y",
+    );
+}

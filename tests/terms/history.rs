@@ -214,3 +214,41 @@ fn gits_own_files_are_no_way_around() {
     expect(&session, "PROTECTED", direct);
     expect(&session, "known", "rm -f .git/index.lock");
 }
+
+#[test]
+fn a_command_that_failed_has_changed_nothing() {
+    let sandbox = shared_repository();
+    let session = Session::new(&sandbox).with_agent("a", ALL);
+    let proven = "
+        git commit -m x || git commit --amend -m x
+        git commit --allow-empty -m x || git commit --amend -m x
+        if ! git commit --allow-empty -m x; then git reset HEAD~; fi
+        git commit -m x; git reset --soft HEAD~1
+        git commit -am x 2>&1 | tail -1; git commit --amend -m x
+        git commit -m x || true; git reset HEAD~
+        git checkout -b side || git checkout -B side
+        git switch -c side || git switch -C side
+        git checkout -b side; git commit --allow-empty -m x && git checkout side && git reset HEAD~
+        git branch mine || git branch -D side
+        git worktree add .claude/worktrees/w1; git worktree remove w1
+        test -f a && X=1; git commit --allow-empty -m x && git reset HEAD~2
+        echo x >> README.md; git stash || git stash drop";
+    expect(&session, "HISTORY", proven);
+    let in_doubt = "
+        git commit --allow-empty -m x; git reset --soft HEAD~1
+        git add README.md; git commit -m x; git commit --amend -m y
+        test -f a && git commit --allow-empty -m x; git commit --amend -m y
+        git commit --allow-empty -m x | cat && git reset HEAD~
+        git checkout -b mine; git reset --soft HEAD~
+        touch new && git stash && git stash pop
+        echo x >> README.md; git stash; make; git stash pop";
+    expect(&session, "unknown", in_doubt);
+    let sure = "
+        git commit -m x && git commit --amend -m y
+        git commit --allow-empty -m x >/dev/null && ls && git reset --soft HEAD~
+        git commit --allow-empty -m x || exit 1; git commit --amend -m y
+        (git commit --allow-empty -m x) && git commit --amend -m y
+        git checkout -b mine; git add -A; git commit -m x; git commit --allow-empty -m y
+        git checkout -b mine || git checkout -B mine";
+    expect(&session, "known", sure);
+}

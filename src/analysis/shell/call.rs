@@ -73,8 +73,10 @@ impl Shell<'_> {
             return vec![state.with_status(cannot_fail.then_some(true))];
         };
         // A redirect can fail. That of a `cd` nearly always goes to /dev/null, and much hangs on its status.
-        let may_fail = !redirects.is_empty() && name != "cd";
+        let mut may_fail = !redirects.is_empty() && name != "cd";
         let mut states = streams.around(state, io, |state, io| self.command(&words, &[], state, io));
+        // A command that has a way of failing needs no second one.
+        may_fail &= states.iter().all(|state| state.succeeded != Some(false));
         for state in &mut states {
             if may_fail && state.succeeded == Some(true) {
                 state.succeeded = None;
@@ -161,12 +163,18 @@ impl Shell<'_> {
         // A program that is sure to succeed says so.
         let mut state = state.with_status(None);
         let first = self.effects.len();
+        let git_before = state.git.clone();
         let output = programs::run(self, call, &mut state);
         self.put_run_last(first);
         if call.io.captured {
             state.output.push_str(&output.unwrap_or_else(|| ANY.into()));
         }
-        vec![state]
+        let may_stop_midway = std::mem::take(&mut self.git.may_stop_midway);
+        if state.git == git_before || may_stop_midway {
+            return vec![state];
+        }
+        let failed = State { git: git_before, succeeded: Some(false), ..state.clone() };
+        vec![state.with_status(Some(true)), failed]
     }
 
     /// Moves the `Run` of the command whose effects start at `first` behind the rest of them.

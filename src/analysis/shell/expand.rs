@@ -239,6 +239,7 @@ impl Shell<'_> {
         self.by = outer_command;
         let Some(ended) = ended else { return ANY.into() };
         state.made = ended.made;
+        state.git = ended.git;
         ended.output.trim_end_matches('\n').into()
     }
 }

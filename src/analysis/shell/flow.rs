@@ -1,7 +1,7 @@
 //! Follows lists, pipelines and branches, with one state for each way through.
 
 use super::options::among;
-use super::state::{Fork, State, fork, merge, settle, without_status};
+use super::state::{Fork, State, fork, meet, merge, settle, without_status};
 use super::syntax::{self, COMMAND_BYTES, Joint, Node, Word};
 use super::{ANY, CALL_DEPTH, Io, STEPS, Shell, shown};
 use crate::effect::{Command, Effect};
@@ -58,7 +58,7 @@ impl Shell<'_> {
     /// Runs the node from each of the states.
     pub fn run_all(&mut self, node: &Node, states: Vec<State>, io: Io) -> Vec<State> {
         let mut ended = Vec::new();
-        for state in states {
+        for state in meet(states) {
             ended.extend(self.run(node, state, io));
         }
         settle(ended)
@@ -191,6 +191,7 @@ impl Shell<'_> {
             let is_told = captured && !ended.output.contains(ANY);
             input = is_told.then_some(ended.output);
             state.made = ended.made;
+            state.git = ended.git;
         }
         let io = Io { input: input.as_deref(), piped: true, ..io };
         // zsh runs the last stage in the shell itself.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::ANY;
+use super::programs::git;
 use crate::analysis::Dialect;
 
 /// Branches that are followed apart. More are merged, and what they differ in becomes unknown.
@@ -41,6 +42,8 @@ pub struct State {
     /// `$1` and on, if known.
     pub arguments: Option<Rc<[String]>>,
     pub made: Rc<BTreeMap<PathBuf, Made>>,
+    /// What git commands have changed, if anything.
+    pub git: Option<Rc<git::Changes>>,
     /// The folders of `pushd`.
     pub stack: Vec<Option<Rc<Path>>>,
     pub pipefail: bool,
@@ -103,9 +106,20 @@ impl State {
         Self { succeeded, ..self }
     }
 
-    /// This state after a subshell that ended in `inner`: only files, output and status come back.
+    /// This state after a subshell that ended in `inner`: only files, git's changes, output and status come back.
     pub fn after_subshell(&self, inner: Self) -> Self {
-        Self { made: inner.made, output: inner.output, succeeded: inner.succeeded, ..self.clone() }
+        Self {
+            made: inner.made,
+            git: inner.git,
+            output: inner.output,
+            succeeded: inner.succeeded,
+            ..self.clone()
+        }
+    }
+
+    /// Whether the two differ in nothing but their status and git's changes.
+    fn is_same_shell(&self, other: &Self) -> bool {
+        *self == Self { git: self.git.clone(), succeeded: self.succeeded, ..other.clone() }
     }
 
     fn has_made_only_folders(&self) -> bool {
@@ -127,6 +141,7 @@ impl State {
             self.cwd = None;
         }
         Rc::make_mut(&mut self.made).extend(BTreeMap::clone(&other.made));
+        self.git = git::Changes::join(&self.git, &other.git);
         keep_if_same(&mut self.arguments, &other.arguments);
         keep_if_same(&mut self.succeeded, &other.succeeded);
         keep_if_same(&mut self.jump, &other.jump);
@@ -156,7 +171,31 @@ pub fn settle(states: impl IntoIterator<Item = State>) -> Vec<State> {
         }
     }
     let kept: Vec<State> = kept.into_iter().map(|(state, status)| state.with_status(status)).collect();
+    let kept = join_git(kept, |one, other| one.succeeded == other.succeeded);
     if kept.len() > BRANCHES { Vec::from_iter(merge(kept)) } else { kept }
+}
+
+/// The states from which a command starts. Whether git succeeded no longer keeps two of them apart.
+pub fn meet(states: Vec<State>) -> Vec<State> {
+    join_git(states, |one, _| one.jump.is_none())
+}
+
+/// Joins the states that differ only in git's changes and their status, where `may_join` agrees.
+fn join_git(states: Vec<State>, may_join: fn(&State, &State) -> bool) -> Vec<State> {
+    if states.iter().all(|state| state.git.is_none()) {
+        return states;
+    }
+    let mut kept: Vec<State> = Vec::new();
+    for state in states {
+        match kept.iter_mut().find(|other| may_join(other, &state) && other.is_same_shell(&state)) {
+            Some(other) => {
+                other.git = git::Changes::join(&other.git, &state.git);
+                keep_if_same(&mut other.succeeded, &state.succeeded);
+            }
+            None => kept.push(state),
+        }
+    }
+    kept
 }
 
 /// One state that holds what all of them agree on.

@@ -117,6 +117,7 @@ fn run(shell: &mut Shell, call: &Call, command: &Command, files: &[String], stat
         let ended = run_on(shell, if is_too_costly { &unknown } else { chunk }, state);
         if let Some(ended) = merge(ended) {
             state.made = ended.made;
+            state.git = ended.git;
         }
         if is_too_costly {
             break;

@@ -32,7 +32,7 @@ pub enum Ignored {
 }
 
 /// A commit or a stash.
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Commit {
     pub id: String,
     pub subject: String,

@@ -1,16 +1,15 @@
-//! The git commands that change files in the checkout, or take changes in.
+//! The git commands that change files in the checkout.
 
 use std::path::PathBuf;
 
 use super::super::super::options::{Options, among};
 use super::super::{Invocation, moves, patch};
 use super::ask::{Checkout, Ignored, Status};
-use super::line::Tip;
+use super::changes::Index;
+use super::staging::refuse_outside;
 use super::{Call, Git, Shell, is_known};
 use crate::analysis::tree;
-use crate::effect::{Effect, Reserved, Target};
-
-const COMMIT_HOOKS: &str = "pre-commit prepare-commit-msg commit-msg post-commit";
+use crate::effect::Effect;
 
 pub fn paths_of(entries: Vec<Status>, wanted: impl Fn(&Status) -> bool) -> Vec<PathBuf> {
     entries.into_iter().filter(wanted).map(|entry| entry.path).collect()
@@ -62,7 +61,7 @@ impl Git<'_> {
 
     /// The checkout, if git can be asked what the command would do there. If not, the command is
     /// marked unknown, unless what it does cannot matter.
-    fn askable_checkout(&self, shell: &mut Shell) -> Option<Checkout> {
+    pub fn askable_checkout(&self, shell: &mut Shell) -> Option<Checkout> {
         if self.is_throwaway(shell) {
             return None;
         }
@@ -81,70 +80,32 @@ impl Git<'_> {
         None
     }
 
-    pub fn add(&self, shell: &mut Shell) {
-        let options = &self.options;
-        if options.has("-n --dry-run") {
-            return;
-        }
-        let takes_any = !options.operands.is_empty() || options.has("-A -u --all --update");
-        let ignored = if options.has("-f --force") { Ignored::Listed } else { Ignored::LeftOut };
-        self.take_in(shell, ignored, |entry| {
-            takes_any && entry.edited && (entry.tracked || !options.has("-u --update"))
-        });
-        self.changes_checkout(shell, "");
-    }
-
-    pub fn commit(&self, shell: &mut Shell) {
-        let options = &self.options;
-        options.values("-F --file").for_each(|file| shell.read(file, &self.state));
-        if options.has("--dry-run --short --porcelain --long") {
-            return;
-        }
-        let takes_edits = options.has("-a --all") || !options.operands.is_empty();
-        let takes_index = !shell.git.index_emptied && !options.has("-o --only");
-        self.take_in(shell, Ignored::LeftOut, |entry| {
-            if takes_edits { entry.tracked } else { entry.staged && takes_index }
-        });
-        if let Some(checkout) = self.guarded_checkout(shell) {
-            let tip = if options.has("--amend") {
-                self.amends(shell, &checkout)
-            } else {
-                shell.git.resolve(&checkout, "HEAD")
-            };
-            shell.git.set_head(&checkout, tip.map(|tip| Tip { fresh: tip.fresh + 1, ..tip }));
-        }
-        let rewriting = if options.has("--amend") { " post-rewrite" } else { "" };
-        self.changes_checkout(shell, &format!("{COMMIT_HOOKS}{rewriting}"));
-        shell.git.index_emptied = true;
-    }
-
-    /// `add` and `commit` change no file, but may not take in a change outside the scope.
-    fn take_in(&self, shell: &mut Shell, ignored: Ignored, is_taken: impl Fn(&Status) -> bool) {
-        let Some(checkout) = self.askable_checkout(shell) else { return };
-        if !shell.context.guard.limits_writes() {
-            return;
-        }
-        match checkout.status(&self.options.operands, ignored) {
-            Some(entries) => refuse_outside(shell, &paths_of(entries, is_taken)),
-            None => shell.lost(),
-        }
-    }
-
     pub fn reset(&self, shell: &mut Shell) {
         let options = &self.options;
         let revision = options.operands.first().copied().unwrap_or("HEAD");
-        if options.has("--hard --merge") {
-            self.overwrite(shell, |checkout| from_revision(checkout, revision, &[]));
-        } else if options.has("--keep") {
-            self.overwrite(shell, |checkout| checkout.differing(revision, &[]));
+        if options.has("--hard --merge --keep") {
+            let target = match self.checkout_if_spelt_out(shell) {
+                Some(checkout) => shell.git.on_disk(&checkout, revision),
+                None => revision.into(),
+            };
+            if options.has("--keep") {
+                self.overwrite(shell, |checkout| checkout.differing(&target, &[]));
+            } else {
+                self.overwrite(shell, |checkout| from_revision(checkout, &target, &[]));
+            }
         }
         // With paths, it changes only the index.
         let names_only_revision = options.operands.len() == 1 && options.dashes != Some(0);
-        if names_only_revision && (options.dashes.is_some() || !shell.exists(revision, &self.state)) {
+        let moves_head =
+            names_only_revision && (options.dashes.is_some() || !shell.exists(revision, &self.state));
+        if moves_head {
             self.moves_ref(shell, "HEAD", revision);
         }
         self.changes_checkout(shell, "");
-        shell.git.index_emptied |= !options.has("--soft");
+        if !options.has("--soft") {
+            let takes_all = moves_head || options.operands.is_empty();
+            self.unstages(shell, if takes_all { Index::Emptied } else { Index::InDoubt });
+        }
     }
 
     pub fn restore(&self, shell: &mut Shell) {
@@ -158,7 +119,9 @@ impl Git<'_> {
             });
         }
         self.changes_checkout(shell, "post-checkout");
-        shell.git.index_emptied |= unstages;
+        if unstages {
+            self.unstages(shell, Index::InDoubt);
+        }
     }
 
     /// `git checkout` and `git switch`.
@@ -172,6 +135,7 @@ impl Git<'_> {
             self.overwrite(shell, |_| None);
             return self.changes_checkout(shell, "post-checkout");
         };
+        let revision = revision.as_deref();
         let forces = options.has("-f --force --discard-changes");
         match revision {
             None if !pathspec.is_empty() => self.overwrite(shell, |checkout| from_index(checkout, pathspec)),
@@ -189,8 +153,9 @@ impl Git<'_> {
         self.changes_checkout(shell, "post-checkout");
     }
 
-    /// What a checkout takes files from, and which. `None` for a branch that only a remote may have.
-    fn revision_and_pathspec(&self, shell: &Shell, checkout: &Checkout) -> Option<(Option<&str>, &[&str])> {
+    /// What a checkout takes files from, and which. `None` if that cannot be told, as for a branch
+    /// that only a remote may have.
+    fn revision_and_pathspec(&self, shell: &Shell, checkout: &Checkout) -> Option<(Option<String>, &[&str])> {
         let options = &self.options;
         let operands = &options.operands[..];
         if options.dashes == Some(0) {
@@ -199,15 +164,19 @@ impl Git<'_> {
         let Some((first, rest)) = operands.split_first() else {
             return Some((None, operands));
         };
-        if *first == "-" {
-            return Some((Some("@{-1}"), rest));
+        if among("- @{-1}", first) {
+            // Switches are followed only where history is guarded.
+            if shell.git.stale && self.guarded_checkout(shell).is_none() {
+                return None;
+            }
+            return Some((Some(shell.git.previous_branch(checkout)?), rest));
         }
         let is_revision = self.new_branch().is_some()
             || options.dashes.is_some()
             || shell.git.has_moved(&format!("refs/heads/{first}"))
             || checkout.is_revision(first);
         if is_revision {
-            Some((Some(first), rest))
+            Some((Some((*first).into()), rest))
         } else if self.command == "switch" || (rest.is_empty() && checkout.tracked(operands)?.is_empty()) {
             None
         } else {
@@ -291,20 +260,5 @@ impl Git<'_> {
             Some(files.iter().filter(|file| is_known(file)).map(|file| base.join(file)).collect())
         });
         self.changes_checkout(shell, "");
-    }
-}
-
-/// Adds a write of the first of the files that may not be written.
-fn refuse_outside(shell: &mut Shell, files: &[PathBuf]) {
-    let context = shell.context;
-    let mut targets = files.iter().map(|path| {
-        let mut target = context.workspace.link_target(path);
-        // To stage a file that steers agents changes nobody's rights.
-        target.reserved.take_if(|reserved| *reserved != Reserved::OtherCheckout);
-        target
-    });
-    if let Some(target) = context.guard.worst_write(&mut targets) {
-        let hint = "That change may be someone else's. Name your own files: `git add FILE…`, then `git commit FILE…`.";
-        shell.add(Effect::Write(Target { hint: Some(hint.into()), ..target }));
     }
 }

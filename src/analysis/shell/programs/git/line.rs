@@ -1,58 +1,58 @@
-//! What the earlier git commands of a line have done. None of it is on disk to be asked about yet.
+//! The repository as the line has left it so far. None of that is on disk to be asked about yet, so
+//! an answer is git's own, corrected by the [`Changes`] on the way to the command in hand.
+//!
+//! This assumes that nobody else moves a ref while the line runs, and that no unknown command does.
+//! A line that has such a command is unknown already.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::ask::{Checkout, Commit};
+use super::ask::Checkout;
+use super::changes::{Changes, Head, Moved, Stash, Tip};
 use super::settings::Settings;
 
 #[derive(Default)]
 pub struct Line {
-    /// Whether the index, HEAD or a ref may have changed, so that git's answers may no longer hold.
+    /// Whether the index, HEAD or a ref may have changed on any way, so that git's answers may no longer hold.
     pub stale: bool,
-    /// Whether what was staged before the line may have been committed or unstaged since.
-    pub(super) index_emptied: bool,
-    /// The ref that each checkout's HEAD stands for, where it has been looked at or switched.
-    heads: BTreeMap<PathBuf, Option<String>>,
-    /// Where refs have been moved to, or `None` if that cannot be told.
-    tips: BTreeMap<String, Option<Tip>>,
-    pub(super) made_refs: BTreeSet<String>,
-    pub(super) made_worktrees: BTreeSet<PathBuf>,
-    stashes: Option<Vec<Stash>>,
+    /// Whether the command in hand may have made its changes even if it fails, as a merge does.
+    pub may_stop_midway: bool,
+    /// Those of the command in hand, and of the commands on the way to it.
+    pub(super) changes: Changes,
+    branches_on_disk: BTreeMap<PathBuf, String>,
     settings: BTreeMap<PathBuf, Rc<Settings>>,
-}
-
-/// A commit that is there now, with a number of the line's own commits on top of it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Tip {
-    pub base: String,
-    pub fresh: usize,
-}
-
-#[derive(Clone)]
-pub enum Stash {
-    Existing(Commit),
-    /// Made by this line, of these files.
-    Fresh(Vec<PathBuf>),
 }
 
 /// What stands for a detached HEAD where the name of a branch would.
 pub const DETACHED: &str = "HEAD";
 
 impl Line {
-    /// The full name of the branch that the checkout is on, or [`DETACHED`].
+    /// The full name of the branch that the checkout is on, or [`DETACHED`]. `None` if that cannot be told.
     pub(super) fn branch(&mut self, checkout: &Checkout) -> Option<String> {
-        let on_disk = || checkout.text(&["symbolic-ref", "--quiet", "HEAD"]).or(Some(DETACHED.into()));
-        self.heads.entry(checkout.top.clone()).or_insert_with(on_disk).clone()
+        if let Some(head) = self.changes.heads.get(&checkout.top) {
+            return head.now.clone();
+        }
+        let on_disk = || checkout.text(&["symbolic-ref", "--quiet", "HEAD"]).unwrap_or(DETACHED.into());
+        Some(self.branches_on_disk.entry(checkout.top.clone()).or_insert_with(on_disk).clone())
+    }
+
+    /// The revision that `-` stands for by now, if that can be told.
+    pub(super) fn previous_branch(&self, checkout: &Checkout) -> Option<String> {
+        match self.changes.heads.get(&checkout.top) {
+            Some(head) => Some(head.before.as_ref()?.strip_prefix("refs/heads/")?.into()),
+            None => Some("@{-1}".into()),
+        }
     }
 
     pub(super) fn switch(&mut self, checkout: &Checkout, branch: Option<String>) {
-        self.heads.insert(checkout.top.clone(), branch);
+        let before = self.branch(checkout);
+        self.changes.heads.insert(checkout.top.clone(), Head { now: branch, before });
     }
 
+    /// Points a ref at a commit, or with `None` at one that cannot be told.
     pub(super) fn set(&mut self, name: &str, tip: Option<Tip>) {
-        self.tips.insert(name.into(), tip);
+        self.changes.refs.insert(name.into(), tip.map_or(Moved::Somewhere, Moved::To));
     }
 
     /// Moves the branch that the checkout is on.
@@ -62,34 +62,58 @@ impl Line {
         }
     }
 
-    /// The refs that the line has set or deleted.
-    pub(super) fn moved(&self) -> impl Iterator<Item = (&str, Option<&Tip>)> {
-        self.tips.iter().map(|(name, tip)| (name.as_str(), tip.as_ref()))
+    pub(super) fn delete(&mut self, name: &str) {
+        self.changes.refs.insert(name.into(), Moved::Deleted);
     }
 
     pub(super) fn has_moved(&self, name: &str) -> bool {
-        self.tips.contains_key(name)
+        self.changes.refs.contains_key(name)
+    }
+
+    pub(super) fn has_ref(&self, checkout: &Checkout, name: &str) -> bool {
+        match self.changes.refs.get(name) {
+            Some(moved) => *moved != Moved::Deleted,
+            None => checkout.is_revision(name),
+        }
+    }
+
+    fn has_changed_refs(&self) -> bool {
+        !self.changes.refs.is_empty() || !self.changes.heads.is_empty()
     }
 
     /// The commit that a revision will name by now.
     pub(super) fn resolve(&mut self, checkout: &Checkout, revision: &str) -> Option<Tip> {
         let (name, steps) = split_steps(revision);
         let name = if matches!(name, "HEAD" | "@") { self.branch(checkout)? } else { name.into() };
-        let moved = self.tips.get(&name).or_else(|| self.tips.get(&format!("refs/heads/{name}")));
-        let Tip { base, fresh } = match moved {
-            Some(tip) => tip.clone()?,
-            // `HEAD@{1}` and `ORIG_HEAD` mean something else once a ref has moved.
-            None if !self.tips.is_empty() && (name.contains("@{") || name.contains("HEAD")) => return None,
+        let refs = &self.changes.refs;
+        // `HEAD@{1}` and `ORIG_HEAD` mean something else once a ref has moved.
+        let is_relative = name.contains("@{") || name.contains("HEAD");
+        let Tip { base, fresh } = match refs.get(&name).or_else(|| refs.get(&format!("refs/heads/{name}"))) {
+            Some(Moved::To(tip)) => tip.clone(),
+            Some(Moved::Somewhere | Moved::Deleted) => return None,
+            None if is_relative && !refs.is_empty() => return None,
+            None if name.starts_with("@{-") && self.has_changed_refs() => return None,
             None => Tip { base: name, fresh: 0 },
         };
         let base = checkout.commit_id(&format!("{base}~{}", steps.saturating_sub(fresh)))?;
         Some(Tip { base, fresh: fresh.saturating_sub(steps) })
     }
 
+    /// A revision that git can be asked about now, in place of one that the line may have given
+    /// another meaning. If that cannot be told it is `HEAD`, which proves no difference.
+    pub(super) fn on_disk(&mut self, checkout: &Checkout, revision: &str) -> String {
+        if !self.has_changed_refs() {
+            return revision.into();
+        }
+        self.resolve(checkout, revision).map_or("HEAD".into(), |tip| tip.base)
+    }
+
     /// The stashes as they will be by now, the newest first.
-    pub(super) fn stashes(&mut self, checkout: &Checkout) -> &mut Vec<Stash> {
-        let on_disk = || checkout.stashes().unwrap_or_default().into_iter().map(Stash::Existing).collect();
-        self.stashes.get_or_insert_with(on_disk)
+    pub(super) fn stashes(&self, checkout: &Checkout) -> Vec<Stash> {
+        match &self.changes.stashes {
+            Some(stashes) => stashes.clone(),
+            None => checkout.stashes().unwrap_or_default().into_iter().map(Stash::Existing).collect(),
+        }
     }
 
     pub(super) fn settings(&mut self, checkout: &Checkout) -> Rc<Settings> {

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use super::ask::{Checkout, Commit};
-use super::line::{DETACHED, Line, Tip};
+use super::changes::{Moved, Tip};
+use super::line::{DETACHED, Line};
 use super::{Git, Shell, shown};
 use crate::effect::{Effect, GitEffect, Loss, Work, ref_label, short_id};
 use crate::text::clip;
@@ -22,13 +23,27 @@ pub fn ref_loss(name: &str) -> Loss {
 
 /// The arguments of `git rev-list` for every ref but `name`, where the line has left it.
 fn other_refs(line: &Line, name: &str) -> Vec<String> {
+    let moved = &line.changes.refs;
     let left_out =
-        [name, "refs/stash", "refs/remotes/*/HEAD"].into_iter().chain(line.moved().map(|(moved, _)| moved));
+        [name, "refs/stash", "refs/remotes/*/HEAD"].into_iter().chain(moved.keys().map(String::as_str));
     let mut arguments: Vec<String> = left_out.map(|name| format!("--exclude={name}")).collect();
     arguments.push("--glob=refs/*".into());
-    let others = line.moved().filter(|(moved, _)| *moved != name && *moved != DETACHED);
-    arguments.extend(others.filter_map(|(_, tip)| Some(tip?.base.clone())));
+    for (other, place) in moved {
+        if let Moved::To(tip) = place
+            && other != name
+            && other != DETACHED
+        {
+            arguments.push(tip.base.clone());
+        }
+    }
     arguments
+}
+
+/// What a command drops depends on where the refs are. If that is in doubt, so is the answer.
+fn rely_on_refs(shell: &mut Shell) {
+    if shell.git.changes.refs_in_doubt {
+        shell.lost();
+    }
 }
 
 impl Git<'_> {
@@ -62,6 +77,7 @@ impl Git<'_> {
 
     /// `git commit --amend`. Gives the commit that the new one will stand on.
     pub fn amends(&self, shell: &mut Shell, checkout: &Checkout) -> Option<Tip> {
+        rely_on_refs(shell);
         match shell.git.resolve(checkout, "HEAD") {
             Some(Tip { base, fresh: 0 }) => {
                 let amended = checkout.commits(&["--no-walk", &base]).unwrap_or_default();
@@ -80,8 +96,8 @@ impl Git<'_> {
         let name = if name == "HEAD" { shell.git.branch(&checkout) } else { Some(name.into()) };
         let Some(name) = name.filter(|name| super::is_known(name)) else { return shell.lost() };
         let new = shell.git.resolve(&checkout, revision);
-        if !self.has_ref(shell, &checkout, &name) {
-            shell.git.made_refs.insert(name.clone());
+        if !shell.git.has_ref(&checkout, &name) {
+            shell.git.changes.made_refs.insert(name.clone());
         } else {
             match (shell.git.resolve(&checkout, &name), &new) {
                 (Some(old), Some(new)) => {
@@ -96,16 +112,12 @@ impl Git<'_> {
         shell.git.set(&name, new);
     }
 
-    pub fn has_ref(&self, shell: &Shell, checkout: &Checkout, name: &str) -> bool {
-        shell.git.has_moved(name) || checkout.is_revision(name)
-    }
-
     pub fn deletes_ref(&self, shell: &mut Shell, name: &str) {
         let Some(checkout) = self.guarded_checkout(shell) else { return };
         if !super::is_known(name) {
             return shell.lost();
         }
-        if !self.has_ref(shell, &checkout, name) {
+        if !shell.git.has_ref(&checkout, name) {
             return;
         }
         let mut losses = self.name_lost(shell, &checkout, name);
@@ -113,18 +125,21 @@ impl Git<'_> {
             losses.extend(self.commits_lost(shell, &checkout, name, &old, None));
         }
         self.discards(shell, losses, LEAVE_IT);
-        shell.git.set(name, None);
+        shell.git.delete(name);
+        // Of several refs, it deletes those that it can.
+        shell.git.may_stop_midway |= self.options.operands.len() > 1;
     }
 
     /// What is lost when the name of a ref goes, whatever becomes of its commits.
     pub fn name_lost(&self, shell: &mut Shell, checkout: &Checkout, name: &str) -> Vec<Loss> {
+        rely_on_refs(shell);
         if self.is_own_ref(shell, checkout, name) { Vec::new() } else { vec![ref_loss(name)] }
     }
 
     /// Whether the ref is the agent's without any record: this line made it, or it is the branch
     /// that the agent's own worktree came with.
     fn is_own_ref(&self, shell: &mut Shell, checkout: &Checkout, name: &str) -> bool {
-        if name == DETACHED || shell.git.made_refs.contains(name) {
+        if name == DETACHED || shell.git.changes.made_refs.contains(name) {
             return true;
         }
         let workspace = shell.context.workspace;
@@ -145,6 +160,7 @@ impl Git<'_> {
         old: &Tip,
         new: Option<&Tip>,
     ) -> Vec<Loss> {
+        rely_on_refs(shell);
         let mut leaving = vec![old.base.as_str(), "--not"];
         leaving.extend(new.map(|new| new.base.as_str()));
         let holders = other_refs(&shell.git, name);

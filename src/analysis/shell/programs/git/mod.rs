@@ -2,18 +2,24 @@
 
 mod aims;
 mod ask;
+mod changes;
 mod commands;
 mod files;
 mod line;
 mod losses;
+mod objects;
 mod output;
 mod reading;
 mod refs;
 mod settings;
+mod staging;
 mod stash;
 mod transfer;
 
+use std::rc::Rc;
+
 use ask::Checkout;
+pub use changes::Changes;
 pub use line::Line;
 
 use super::super::call::Call;
@@ -43,12 +49,12 @@ pub fn git(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut 
     if words.len() < call.arguments.len() {
         wrapped.push(call.text());
     }
-    let mut state = state.clone();
+    let mut inner = state.clone();
     for folder in global.values("-C") {
-        state.cwd = shell.locate(folder, true, &state).map(|target| target.real.into());
+        shell.enter(folder, &mut inner);
     }
-    if !names_own_checkout(shell, &global, &state) {
-        state.cwd = None;
+    if !names_own_checkout(shell, &global, &inner) {
+        inner.cwd = None;
     }
     let is_steered = global.has("--config-env --namespace")
         || global.value("--exec-path").is_some()
@@ -56,7 +62,22 @@ pub fn git(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut 
     if is_steered || global.unlisted.is_some() {
         shell.unseen(call);
     }
-    run(shell, &Call { arguments: words, wrapped: &wrapped, ..**call }, state, ALIAS_DEPTH)
+    let call = Call { arguments: words, wrapped: &wrapped, ..**call };
+    on_this_way(shell, state, |shell| run(shell, &call, inner, ALIAS_DEPTH))
+}
+
+/// Judges a command after the changes on the way to it, and adds its own to the state.
+fn on_this_way<T>(shell: &mut Shell, state: &mut State, command: impl FnOnce(&mut Shell) -> T) -> T {
+    let before = state.git.clone().unwrap_or_default();
+    // One git command may run another, as `rebase --exec` does.
+    let outer = std::mem::replace(&mut shell.git.changes, Changes::clone(&before));
+    let result = command(shell);
+    let mut after = std::mem::replace(&mut shell.git.changes, outer);
+    if after != *before {
+        after.commands += 1;
+        state.git = Some(Rc::new(after));
+    }
+    result
 }
 
 /// Whether `--git-dir` and `--work-tree`, if given, say only what git would have found by itself.
@@ -178,6 +199,7 @@ impl Git<'_> {
         self.unlisted_command(shell);
         if let Some(checkout) = self.guarded_checkout(shell) {
             shell.git.set_head(&checkout, None);
+            shell.git.may_stop_midway = true;
         }
     }
 
@@ -215,13 +237,7 @@ impl Git<'_> {
         }
         self.unforeseeable(shell);
         if self.command == "bisect" && self.verb_among("run") {
-            shell.apart(
-                self.words_after("run"),
-                &self.call.as_wrapper(),
-                self.state.clone(),
-                &self.state,
-                Io::default(),
-            );
+            self.runs(shell, self.words_after("run"), self.state.clone());
         }
     }
 
@@ -232,8 +248,14 @@ impl Git<'_> {
 
     /// Judges a line that git hands to a shell, which starts in `inner`.
     fn runs_line(&self, shell: &mut Shell, line: &str, inner: State) {
-        let words = ["sh", "-c", line].map(String::from);
-        shell.apart(&words, &self.call.as_wrapper(), inner, &self.state, Io::default());
+        self.runs(shell, &["sh", "-c", line].map(String::from), inner);
+    }
+
+    fn runs(&self, shell: &mut Shell, words: &[String], mut inner: State) {
+        inner.git = Some(Rc::new(shell.git.changes.clone()));
+        let may_stop_midway = std::mem::take(&mut shell.git.may_stop_midway);
+        shell.apart(words, &self.call.as_wrapper(), inner, &self.state, Io::default());
+        shell.git.may_stop_midway = may_stop_midway;
     }
 
     fn notes(&self, shell: &mut Shell) {
@@ -258,9 +280,11 @@ impl Git<'_> {
 }
 
 /// For another program that has git put the checkout on a branch which its words do not show.
-pub fn switches_branch(shell: &mut Shell, call: &Call, state: &State) {
+pub fn switches_branch(shell: &mut Shell, call: &Call, state: &mut State) {
     let git =
         Git { command: "checkout", arguments: &[], options: Options::default(), call, state: state.clone() };
-    git.switches(shell, None);
-    git.changes_checkout(shell, "");
+    on_this_way(shell, state, |shell| {
+        git.switches(shell, None);
+        git.changes_checkout(shell, "");
+    });
 }

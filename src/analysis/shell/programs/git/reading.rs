@@ -37,6 +37,7 @@ impl Git<'_> {
             }
             return;
         }
+        self.compare_objects(shell);
         let mut question = vec!["diff"];
         question.extend(
             ["--cached", "--staged", "--merge-base"].into_iter().filter(|option| options.has(option)),
@@ -71,6 +72,9 @@ impl Git<'_> {
         let prints_lines = options.has(PATCH) || (self.command == "show" && !options.has(NAMES_ONLY));
         if !prints_lines {
             return;
+        }
+        if self.command == "diff-tree" {
+            self.compare_objects(shell);
         }
         let digits: String =
             options.given.iter().flat_map(|(name, _)| name.chars()).filter(char::is_ascii_digit).collect();
@@ -108,7 +112,7 @@ impl Git<'_> {
     }
 
     /// The operands that are revisions, and those that are paths.
-    fn revisions_and_paths<'b>(
+    pub fn revisions_and_paths<'b>(
         &self,
         shell: &Shell,
         operands: &'b [&'b str],
@@ -126,22 +130,45 @@ impl Git<'_> {
     /// the same changes. git is asked only if some path is more than one file that may be read.
     fn read_operands(&self, shell: &mut Shell, question: &[&str]) {
         let (revisions, paths) = self.revisions_and_paths(shell, &self.options.operands, self.options.dashes);
+        let prefix = self.relative_prefix(shell);
         let guard = shell.context.guard;
         let is_open_file = |path: &&str| {
             shell
                 .locate(path, true, &self.state)
                 .is_some_and(|file| file.real.is_file() && guard.may_read(&file))
         };
-        if !guard.limits_reads() || (paths.iter().all(is_open_file) && !self.options.has("--full-diff")) {
+        let names_more = self.options.has("--full-diff") || (paths.is_empty() && prefix.is_some());
+        if !guard.limits_reads() || (paths.iter().all(is_open_file) && !names_more) {
             return paths.iter().for_each(|path| shell.read(path, &self.state));
         }
         let names =
             ["--name-only", "-z", "--no-relative", "--no-renames", "--no-ext-diff", "--end-of-options"];
         let checkout = self.checkout_if_spelt_out(shell);
         match checkout.and_then(|checkout| checkout.paths(&[question, &names, revisions, &["--"], paths])) {
-            Some(files) if !shell.git.stale => refuse_unreadable(shell, files),
+            Some(files) if !shell.git.stale => refuse_unreadable(shell, starting_with(prefix, files)),
             // The line may have staged or committed more by then.
+            _ if paths.is_empty() && prefix.is_some() => {
+                let tracked = self.checkout_here(shell).and_then(|checkout| checkout.tracked(&[":/"]));
+                refuse_unreadable(shell, starting_with(prefix, tracked.unwrap_or_default()));
+            }
             _ => paths.iter().for_each(|path| self.read_tracked(shell, path)),
+        }
+    }
+
+    /// How the paths start to which `--relative` limits a diff. That names them as an operand would.
+    fn relative_prefix(&self, shell: &mut Shell) -> Option<String> {
+        if !self.options.has("--relative") || self.options.has("--no-relative") {
+            return None;
+        }
+        let checkout = self.checkout_here(shell)?;
+        match self.options.value("--relative") {
+            Some(prefix) if !super::is_known(prefix) => {
+                shell.lost_read();
+                None
+            }
+            Some(prefix) => Some(format!("{}/{prefix}", checkout.top.display())),
+            None if checkout.cwd == checkout.top => None,
+            None => Some(format!("{}/", checkout.cwd.display())),
         }
     }
 
@@ -150,24 +177,6 @@ impl Git<'_> {
         shell.read(path, &self.state);
         if let Some(files) = self.checkout_here(shell).and_then(|checkout| checkout.tracked(&[path])) {
             refuse_unreadable(shell, files);
-        }
-    }
-
-    /// Reads each file that is named as `REVISION:PATH`.
-    fn read_blobs(&self, shell: &mut Shell) {
-        let before_dashes = self.options.dashes.unwrap_or(self.options.operands.len());
-        for operand in &self.options.operands[..before_dashes] {
-            let Some((revision, path)) = operand.rsplit_once(':') else { continue };
-            // `:/text` searches messages, and `@{12:00}` is a time.
-            if path.starts_with('/') || (revision.contains('{') && !revision.contains('}')) {
-                continue;
-            }
-            match self.checkout_here(shell) {
-                Some(checkout) if !path.starts_with("./") && !path.starts_with("../") => {
-                    shell.read(&checkout.top.join(path).to_string_lossy(), &self.state);
-                }
-                _ => shell.read(path, &self.state),
-            }
         }
     }
 
@@ -210,6 +219,9 @@ impl Git<'_> {
         let patterns = usize::from(!options.has("-e -f")).min(options.operands.len());
         let dashes = options.dashes.map(|dashes| dashes.saturating_sub(patterns));
         let (revisions, paths) = self.revisions_and_paths(shell, &options.operands[patterns..], dashes);
+        if !revisions.is_empty() && revisions.iter().all(|revision| revision.contains(':')) {
+            return self.search_objects(shell, revisions, paths);
+        }
         let mut question = vec!["ls-files", "-z", "--full-name", "--cached"];
         if options.has("--no-index --untracked") {
             question.push("--others");
@@ -229,9 +241,10 @@ impl Git<'_> {
     pub fn archive(&self, shell: &mut Shell) {
         self.options.values("-o --output").for_each(|file| shell.write(file, &self.state));
         if shell.context.guard.limits_reads() && !self.options.has("-l --list") {
-            match self.options.operands.get(1..) {
-                None | Some([]) => self.read_tracked(shell, "."),
-                Some(paths) => paths.iter().for_each(|path| self.read_tracked(shell, path)),
+            match &self.options.operands[..] {
+                [tree, paths @ ..] if tree.contains(':') => self.search_objects(shell, &[tree], paths),
+                [] | [_] => self.read_tracked(shell, "."),
+                [_, paths @ ..] => paths.iter().for_each(|path| self.read_tracked(shell, path)),
             }
         }
     }
@@ -251,8 +264,16 @@ impl Git<'_> {
     }
 }
 
+/// git takes the prefix as text, so `con` leads to `conf/a` too.
+fn starting_with(prefix: Option<String>, mut files: Vec<PathBuf>) -> Vec<PathBuf> {
+    if let Some(prefix) = prefix {
+        files.retain(|file| file.to_string_lossy().starts_with(&prefix));
+    }
+    files
+}
+
 /// Adds a read of the first of the files that may not be read.
-fn refuse_unreadable(shell: &mut Shell, files: Vec<PathBuf>) {
+pub fn refuse_unreadable(shell: &mut Shell, files: Vec<PathBuf>) {
     let context = shell.context;
     let mut targets = files.into_iter().map(|path| context.workspace.resolved(&path.clone(), path));
     if let Some(target) = context.guard.worst_read(&mut targets) {

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::ask::Checkout;
-use super::line::{DETACHED, Tip};
+use super::changes::Tip;
+use super::line::DETACHED;
 use super::losses::{LEAVE_IT, ref_loss};
 use super::{Git, Shell};
 use crate::effect::{Effect, Loss, Work};
@@ -42,8 +43,10 @@ impl Git<'_> {
     /// Makes a ref. One that is there already is moved only with one of the options `forcing`.
     fn sets_ref(&self, shell: &mut Shell, name: &str, revision: &str, forcing: &str) {
         let Some(checkout) = self.guarded_checkout(shell) else { return };
-        if self.options.has(forcing) || !self.has_ref(shell, &checkout, name) {
+        if self.options.has(forcing) || !shell.git.has_ref(&checkout, name) {
             self.moves_ref(shell, name, revision);
+        } else if !shell.any_unknown && !shell.git.changes.refs_in_doubt {
+            shell.git.changes.is_ruled_out = true;
         }
     }
 
@@ -60,9 +63,10 @@ impl Git<'_> {
             return;
         }
         self.sets_ref(shell, &new, &old, "-M -C -f --force");
-        if self.options.has("-m -M --move") && self.has_ref(shell, &checkout, &old) {
+        if self.options.has("-m -M --move") && shell.git.has_ref(&checkout, &old) {
             let losses = self.name_lost(shell, &checkout, &old);
             self.discards(shell, losses, "Make a branch of your own instead: `git branch NAME`.");
+            shell.git.delete(&old);
             if current == Some(old) {
                 shell.git.switch(&checkout, Some(new));
             }
@@ -87,11 +91,11 @@ impl Git<'_> {
             return;
         }
         let branch = match revision {
-            "@{-1}" if shell.git.stale => return self.switches(shell, None),
+            "@{-1}" if shell.any_unknown => return self.switches(shell, None),
             "@{-1}" => checkout.full_name(revision).unwrap_or_default(),
             name => branch_ref(name),
         };
-        if !detaches && self.has_ref(shell, &checkout, &branch) {
+        if !detaches && shell.git.has_ref(&checkout, &branch) {
             return self.switches(shell, Some(branch));
         }
         let tip = shell.git.resolve(&checkout, revision);
@@ -239,14 +243,10 @@ impl Git<'_> {
             return;
         }
         match options.operands[..] {
-            ["add", folder, ref start @ ..] => {
+            ["add", _, ref start @ ..] => {
                 if let Some(name) = self.new_branch() {
                     self.sets_ref(shell, &branch_ref(name), start.first().unwrap_or(&"HEAD"), "-B");
                 }
-                shell
-                    .git
-                    .made_worktrees
-                    .extend(shell.locate(folder, true, &self.state).map(|target| target.real));
             }
             ["remove" | "move" | "unlock", name, ..] => self.takes_worktree(shell, name),
             ["prune" | "lock", ..] => return self.changes_repository(shell),
@@ -256,10 +256,11 @@ impl Git<'_> {
         self.unlisted_command(shell);
     }
 
+    /// One that the line itself adds is not on disk yet, and so is not found.
     fn takes_worktree(&self, shell: &mut Shell, name: &str) {
         let Some(folder) = self.find_worktree(shell, name) else { return };
         let workspace = shell.context.workspace;
-        if shell.git.made_worktrees.contains(&folder) || folder == workspace.checkout() {
+        if folder == workspace.checkout() {
             return;
         }
         if self.guarded_checkout(shell).is_some() {

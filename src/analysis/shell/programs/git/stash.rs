@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::ask::{Checkout, Ignored, Status};
+use super::changes::{Index, Stash};
 use super::files::paths_of;
-use super::line::Stash;
 use super::{Git, Shell};
 use crate::effect::{Loss, Work};
 use crate::text::clip;
@@ -46,8 +46,8 @@ impl Git<'_> {
             shell.lost();
         }
         self.write_files(shell, |shell, checkout| {
-            let stashes = shell.git.stashes(checkout);
-            match stashes.get(self.stash_number(stashes)?) {
+            let stashes = stashes_to_take_from(shell, checkout);
+            match stashes.get(self.stash_number(&stashes)?) {
                 Some(Stash::Existing(commit)) => checkout.stashed(&commit.id),
                 Some(Stash::Fresh(files)) => Some(files.clone()),
                 None => None,
@@ -57,13 +57,14 @@ impl Git<'_> {
 
     fn drop_stashes(&self, shell: &mut Shell) {
         let Some(checkout) = self.checkout_here(shell) else { return };
-        let stashes = shell.git.stashes(&checkout);
-        let dropped = match self.stash_number(stashes) {
-            _ if self.verb_among("clear") => std::mem::take(stashes),
+        let mut stashes = stashes_to_take_from(shell, &checkout);
+        let dropped = match self.stash_number(&stashes) {
+            _ if self.verb_among("clear") => std::mem::take(&mut stashes),
             Some(number) if number < stashes.len() => vec![stashes.remove(number)],
             Some(_) => Vec::new(),
             None => return shell.lost(),
         };
+        shell.git.changes.stashes = Some(stashes);
         if self.guarded_checkout(shell).is_some() {
             self.discards(shell, losses(dropped), KEEP_IT);
         }
@@ -71,7 +72,8 @@ impl Git<'_> {
 
     /// Drops every stash, by some other means than `git stash clear`.
     pub fn clears_stashes(&self, shell: &mut Shell, checkout: &Checkout) {
-        let dropped = std::mem::take(shell.git.stashes(checkout));
+        let dropped = shell.git.stashes(checkout);
+        shell.git.changes.stashes = Some(Vec::new());
         self.discards(shell, losses(dropped), KEEP_IT);
     }
 
@@ -84,11 +86,17 @@ impl Git<'_> {
             let files = self.stashed_files(checkout)?;
             // With nothing to save it makes no stash, and a later `pop` takes someone else's.
             if may_be_dirtier || !files.is_empty() {
-                shell.git.stashes(checkout).insert(0, Stash::Fresh(files.clone()));
+                let mut stashes = shell.git.stashes(checkout);
+                stashes.insert(0, Stash::Fresh(files.clone()));
+                shell.git.changes.stashes = Some(stashes);
+                shell.git.changes.stashes_in_doubt |= files.is_empty();
             }
             Some(files)
         });
-        shell.git.index_emptied = true;
+        let takes_all = self.options.operands.len() <= usize::from(self.verb_among("push save"));
+        if !self.options.has("-k --keep-index") {
+            self.unstages(shell, if takes_all { Index::Emptied } else { Index::InDoubt });
+        }
     }
 
     fn stashed_files(&self, checkout: &Checkout) -> Option<Vec<PathBuf>> {
@@ -110,6 +118,16 @@ impl Git<'_> {
         }
         Some(files)
     }
+}
+
+/// If the line may have made fewer stashes than it means to, a number may stand for someone else's.
+fn stashes_to_take_from(shell: &mut Shell, checkout: &Checkout) -> Vec<Stash> {
+    let stashes = shell.git.stashes(checkout);
+    let has_older = stashes.iter().any(|stash| matches!(stash, Stash::Existing(_)));
+    if has_older && shell.git.changes.stashes_in_doubt {
+        shell.lost();
+    }
+    stashes
 }
 
 fn losses(dropped: Vec<Stash>) -> Vec<Loss> {

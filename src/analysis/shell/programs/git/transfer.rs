@@ -2,7 +2,7 @@
 //! the refs that mirror it.
 
 use super::ask::Checkout;
-use super::line::Tip;
+use super::changes::Tip;
 use super::losses::{LEAVE_IT, ref_loss};
 use super::refs::is_ahead;
 use super::{Git, Shell};
@@ -119,7 +119,9 @@ impl Git<'_> {
             // Nothing shows what is there. Most likely it is new, unless the remote is one that was never fetched.
             shell.lost();
             let was_fetched = !checkout.refs(&format!("refs/remotes/{remote}")).is_empty();
-            if (was_fetched && !deletes && !branch.contains('*')) || shell.git.made_refs.contains(&local) {
+            if (was_fetched && !deletes && !branch.contains('*'))
+                || shell.git.changes.made_refs.contains(&local)
+            {
                 return Vec::new();
             }
             let label = format!("whatever the branch {branch} holds on {remote}");
