@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::call::{Access, Base, Deed, Described, FileOperation, PathUse, ShellLine, Work};
+use super::tool_names::{Meaning, is_about_files, meaning, words_of};
 use super::{deeds, servers, shell};
 use crate::contract::is_shell_tool;
 use crate::json::Object;
@@ -35,30 +36,8 @@ const PATH_KEYS: &[&str] = &[
 ];
 /// Those of them that as often hold a branch, a language or a label.
 const VAGUE_KEYS: &[&str] = &["target", "dest", "destination", "source", "src"];
-/// Words in a tool's name by which those hold paths, whatever they look like.
-const FILE_WORDS: &[&str] =
-    &["file", "files", "directory", "dir", "folder", "path", "move", "mv", "copy", "cp", "rename"];
 /// Argument names that may hold a patch.
 const PATCH_KEYS: &[&str] = &["patch", "diff", "input"];
-
-/// What a tool's name says that it does with its path arguments.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Meaning {
-    /// It looks at names, and not into files.
-    Lists,
-    Uses(Access),
-}
-
-/// Words in a tool's name, and what they say. The first row that fits decides.
-const NAME_WORDS: &[(&[&str], Meaning)] = &[
-    (&["delete", "remove", "rm", "move", "rename"], Meaning::Uses(Access::Remove)),
-    (&["mkdir"], Meaning::Uses(Access::MakeDir)),
-    (&["write", "edit", "patch", "replace", "create", "update", "save"], Meaning::Uses(Access::Write)),
-    (&["run", "exec", "eval", "send", "set"], Meaning::Uses(Access::Write)),
-    (&["read", "search", "grep", "cat", "head", "tail", "view"], Meaning::Uses(Access::Read)),
-    (&["list", "ls", "tree", "stat", "info", "glob"], Meaning::Lists),
-    (&["get"], Meaning::Uses(Access::Read)),
-];
 
 /// The work of a call to `tool`. Unless its name says that it only looks, it may do anything.
 pub fn work(tool: &str, input: &Object) -> Work {
@@ -105,14 +84,19 @@ fn on_server(work: Work) -> Work {
 }
 
 fn guess(tool: &str, input: &Object) -> Work {
-    let Meaning::Uses(access) = meaning(tool) else { return Work::Inert };
+    let meaning = meaning(tool);
+    let access = match meaning {
+        Meaning::Lists => return Work::Inert,
+        Meaning::Reads | Meaning::MayRead => Access::Read,
+        Meaning::Changes(access) => access,
+    };
     let is_file_tool = FILE_TOOLS.iter().any(|name| name.eq_ignore_ascii_case(tool));
     match files(input, access) {
-        Work::Files(files) if access == Access::Read || (is_file_tool && !files.is_empty()) => {
+        Work::Files(files) if meaning == Meaning::Reads || (is_file_tool && !files.is_empty()) => {
             Work::Files(files)
         }
         Work::Files(mut files) => {
-            if !words_of(tool).iter().any(|word| FILE_WORDS.contains(&word.as_str())) {
+            if !is_about_files(tool) {
                 files.retain(|file| !is_label(input, &file.path));
             }
             Work::Other { files, subject: None }
@@ -162,41 +146,6 @@ fn command(input: &Object) -> Option<String> {
     keys.into_iter().find_map(|key| input.text(key).or_else(|| joined(key)))
 }
 
-fn meaning(tool: &str) -> Meaning {
-    let words = words_of(tool);
-    if words.ends_with(&["create".into(), "directory".into()]) {
-        return Meaning::Uses(Access::MakeDir);
-    }
-    for (verbs, meaning) in NAME_WORDS {
-        if verbs.iter().any(|verb| words.iter().any(|word| says(word, verb))) {
-            return *meaning;
-        }
-    }
-    Meaning::Uses(Access::Write)
-}
-
-/// The words of a tool's own name, without its server's, in lower case.
-fn words_of(tool: &str) -> Vec<String> {
-    let own = tool.rsplit("__").next().unwrap_or(tool);
-    let mut spaced = String::new();
-    let mut after_lower = false;
-    for letter in own.chars() {
-        if after_lower && letter.is_uppercase() {
-            spaced.push('_');
-        }
-        spaced.extend(letter.to_lowercase());
-        after_lower = letter.is_lowercase();
-    }
-    spaced.split(|letter: char| !letter.is_alphanumeric()).map(String::from).collect()
-}
-
-/// Whether `word` is a form of `verb`, as `readfile` and `overwrite` are.
-fn says(word: &str, verb: &str) -> bool {
-    let may_lead = verb.len() > 3;
-    let may_follow = matches!(verb, "write" | "edit" | "delete");
-    word == verb || (may_lead && word.starts_with(verb)) || (may_follow && word.ends_with(verb))
-}
-
 /// The paths in `value`, at any depth, going by the names of its members.
 pub fn named_paths(value: &Value) -> Vec<String> {
     texts_under(value, PATH_KEYS).into_iter().filter_map(as_path).collect()
@@ -237,30 +186,4 @@ fn as_path(text: &str) -> Option<String> {
     let is_url = has_scheme && !path.contains("/..");
     let is_content = path.contains('\n') && !path.contains("..");
     if path.is_empty() || is_url || is_content { None } else { Some(path.into()) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_name_says_what_a_tool_does() {
-        for (tool, expected) in [
-            ("READ_FILE", Meaning::Uses(Access::Read)),
-            ("mcp__editor__readFile", Meaning::Uses(Access::Read)),
-            ("mcp__fs__create_file", Meaning::Uses(Access::Write)),
-            ("mcp__docs__export_spreadsheet", Meaning::Uses(Access::Write)),
-            ("search_and_replace", Meaning::Uses(Access::Write)),
-            ("overwrite", Meaning::Uses(Access::Write)),
-            ("get_or_create", Meaning::Uses(Access::Write)),
-            ("run_and_get_output", Meaning::Uses(Access::Write)),
-            ("mcp__fs__list_directory", Meaning::Lists),
-            ("mcp__fs__get_file_info", Meaning::Lists),
-            ("get_file_contents", Meaning::Uses(Access::Read)),
-            ("mcp__fs__move_file", Meaning::Uses(Access::Remove)),
-            ("mcp__fs__create_directory", Meaning::Uses(Access::MakeDir)),
-        ] {
-            assert_eq!(meaning(tool), expected, "{tool}");
-        }
-    }
 }

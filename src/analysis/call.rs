@@ -101,6 +101,8 @@ pub enum Base {
 #[derive(Clone, Debug)]
 pub enum Deed {
     Path(String, PathUse),
+    /// Like [`PathUse::Search`], of only some files.
+    Search(String, Selection),
     Run(ShellLine),
     /// Changes something off this machine.
     Remote,
@@ -110,6 +112,13 @@ pub enum Deed {
     /// Drops work in git that may be anyone's; holds what.
     Discard(&'static str),
     Unknown,
+}
+
+/// The globs that narrow a search. They start where the tool's relative paths do.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub include: Option<String>,
+    pub exclude: Option<String>,
 }
 
 /// What a described tool does with a path.

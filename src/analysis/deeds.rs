@@ -4,8 +4,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::call::{Base, Deed, Described, PathUse, ShellLine};
+use super::call::{Base, Deed, Described, PathUse, Selection, ShellLine};
 use super::{Context, action, tree};
+use crate::contract::{alternatives, name_matches, path_matches};
 use crate::effect::{Class, DeclaredTool, Effect, GitEffect, Loss, Target};
 use crate::json::Object;
 use crate::limits::{PATH_ARGUMENTS, PATH_BYTES};
@@ -21,8 +22,11 @@ pub fn effects(described: &Described, tool: &str, context: &Context) -> Vec<Effe
     let mut effects = Vec::new();
     for deed in &described.deeds {
         match deed {
-            Deed::Path(path, _) if path.len() > PATH_BYTES => effects.push(action::too_long()),
+            Deed::Path(path, _) | Deed::Search(path, _) if path.len() > PATH_BYTES => {
+                effects.push(action::too_long())
+            }
             Deed::Path(path, used) => effects.extend(touch(path, *used, tool, &context)),
+            Deed::Search(path, selection) => effects.extend(search(path, selection, &context)),
             Deed::Run(line) => effects.extend(action::run(line, &context)),
             Deed::Remote => effects.push(Effect::Remote(tool.into())),
             Deed::Escape(how) => effects.push(Effect::Escape(how)),
@@ -56,12 +60,12 @@ fn touch(path: &str, used: PathUse, tool: &str, context: &Context) -> Vec<Effect
     let is_folder = target.real.is_dir();
     let unknown = Effect::Unknown(tool.into());
     match used {
-        PathUse::Search if is_folder => Vec::from_iter(first_unreadable(&target, context).map(Effect::Read)),
+        PathUse::Search => Vec::from_iter(search_at(target, &Selection::default(), context)),
         PathUse::ReadSome if is_folder && context.guard.limits_reads() => {
             vec![Effect::Search(target), unknown]
         }
         PathUse::ReadSome if is_folder => vec![Effect::Search(target)],
-        PathUse::Read | PathUse::Search | PathUse::ReadSome => vec![Effect::Read(target)],
+        PathUse::Read | PathUse::ReadSome => vec![Effect::Read(target)],
         PathUse::WriteSome if is_folder => vec![Effect::MakeDir(target), unknown],
         PathUse::Write | PathUse::WriteSome => vec![Effect::Write(target)],
         PathUse::MakeDir => vec![Effect::MakeDir(target)],
@@ -69,8 +73,37 @@ fn touch(path: &str, used: PathUse, tool: &str, context: &Context) -> Vec<Effect
     }
 }
 
-/// The first file beneath a folder that git does not ignore and that may not be read.
-fn first_unreadable(folder: &Target, context: &Context) -> Option<Target> {
+fn search(path: &str, selection: &Selection, context: &Context) -> Option<Effect> {
+    let path = context.workspace.absolute(context.cwd, path);
+    search_at(context.workspace.target(&path), selection, context)
+}
+
+fn search_at(target: Target, selection: &Selection, context: &Context) -> Option<Effect> {
+    if target.real.is_dir() {
+        first_unreadable(&target, selection, context).map(Effect::Read)
+    } else {
+        Some(Effect::Read(target))
+    }
+}
+
+/// Whether a search may open the file. Servers differ on whether `*` crosses folders, so each glob is
+/// read in the way that opens more.
+fn may_select(selection: &Selection, file: &str) -> bool {
+    let flat = |text: &str| text.replace('/', "\u{1}");
+    let may_include = |glob: &str| name_matches(&flat(&glob.replace("**/", "*")), &flat(file));
+    let excludes = |glob: &str| {
+        let parts: Vec<&str> = glob.split('/').collect();
+        let names: Vec<&str> = file.split('/').collect();
+        path_matches(&parts, &names, name_matches)
+    };
+    let included = selection.include.as_deref().and_then(|glob| alternatives(glob.trim()));
+    let excluded = selection.exclude.as_deref().and_then(|glob| alternatives(glob.trim()));
+    included.is_none_or(|globs| globs.iter().any(|glob| may_include(glob.trim_start_matches("./"))))
+        && !excluded.is_some_and(|globs| globs.iter().any(|glob| excludes(glob)))
+}
+
+/// The first selected file beneath a folder that git does not ignore and that may not be read.
+fn first_unreadable(folder: &Target, selection: &Selection, context: &Context) -> Option<Target> {
     if !context.guard.limits_reads() {
         return None;
     }
@@ -83,7 +116,11 @@ fn first_unreadable(folder: &Target, context: &Context) -> Option<Target> {
     };
     let entries = walkdir::WalkDir::new(&folder.real).min_depth(1).into_iter();
     let entries = entries.filter_entry(|entry| !is_passed_over(entry.path())).flatten().take(tree::WALKED);
-    let files = entries.filter(|entry| entry.file_type().is_file());
+    let is_selected = |path: &Path| match path.strip_prefix(context.cwd) {
+        Ok(relative) => may_select(selection, &relative.to_string_lossy()),
+        Err(_) => true,
+    };
+    let files = entries.filter(|entry| entry.file_type().is_file() && is_selected(entry.path()));
     let mut targets = files.map(|entry| context.workspace.resolved(entry.path(), entry.path().into()));
     let hint = Some("Search a narrower folder.".into());
     context.guard.worst_read(&mut targets).map(|target| Target { hint, ..target })
@@ -119,9 +156,15 @@ pub fn paths(input: &Object, argument: &str, used: PathUse) -> Vec<Deed> {
     }
 }
 
-/// The path of a `file:` URL.
+/// The path of a `file:` URL, or of one whose source a browser is asked to show.
 pub fn file_of(url: &str) -> Option<String> {
-    let url = url::Url::parse(url).ok().filter(|url| url.scheme() == "file")?;
+    let mut url = url::Url::parse(url).ok()?;
+    if url.scheme() == "view-source" {
+        url = url::Url::parse(url.path()).ok()?;
+    }
+    if url.scheme() != "file" {
+        return None;
+    }
     Some(url.to_file_path().ok()?.to_string_lossy().into_owned())
 }
 

@@ -1,9 +1,10 @@
 //! What the tools of common MCP servers do. To teach sdc one more, add a row here and a line to
 //! tests/terms/tools.rs.
 
-use super::call::PathUse::{self, MakeDir, Read, ReadSome, Remove, Search, Write, WriteSome};
-use super::call::{Base, Deed, Described};
+use super::call::PathUse::{self, MakeDir, Read, ReadSome, Remove, Write, WriteSome};
+use super::call::{Base, Deed, Described, Selection};
 use super::deeds::{command, file_of, paths};
+use super::tool_names::is_changing;
 use crate::json::Object;
 
 /// A call of `tool`, which is spelt `mcp__SERVER__TOOL`, if the table has it. Users name servers as
@@ -46,10 +47,22 @@ fn filesystem(name: &str, input: &Object) -> Option<Vec<Deed>> {
 
 fn serena(name: &str, input: &Object) -> Option<Vec<Deed>> {
     // Left out, it is the whole project.
-    let path = |used: PathUse| Deed::Path(input.text("relative_path").unwrap_or_default(), used);
+    let start = || input.text("relative_path").unwrap_or_default();
+    let path = |used: PathUse| Deed::Path(start(), used);
+    let glob = |argument| input.text(argument).filter(|glob| !glob.trim().is_empty());
+    let search = || {
+        Deed::Search(
+            start(),
+            Selection { include: glob("paths_include_glob"), exclude: glob("paths_exclude_glob") },
+        )
+    };
     Some(match name {
         "read_file" => vec![path(Read)],
-        "search_for_pattern" => vec![path(Search)],
+        // Which files are code depends on the project's language.
+        "search_for_pattern" if input.get("restrict_search_to_code_files") == Some(true) => {
+            vec![path(ReadSome)]
+        }
+        "search_for_pattern" => vec![search()],
         "find_symbol" | "get_symbols_overview" => vec![path(ReadSome)],
         // It shows lines of whichever files use the symbol.
         "find_referencing_symbols" => vec![path(ReadSome), Deed::Path(String::new(), ReadSome)],
@@ -63,7 +76,7 @@ fn serena(name: &str, input: &Object) -> Option<Vec<Deed>> {
         | "insert_after_symbol"
         | "insert_before_symbol"
         | "safe_delete_symbol" => vec![path(Write)],
-        "replace_in_files" if input.has("dry_run") => vec![path(Search)],
+        "replace_in_files" if input.has("dry_run") => vec![search()],
         "replace_in_files" => vec![path(WriteSome)],
         "rename_symbol" => vec![path(Write), Deed::Unknown],
         "execute_shell_command" => vec![command(input, "command")],
@@ -105,9 +118,10 @@ fn playwright(name: &str, input: &Object) -> Option<Vec<Deed>> {
 
 /// Its paths are in a repository on the server, not on this machine.
 fn github(name: &str) -> Vec<Deed> {
-    let only_looks =
-        name.split('_').any(|word| matches!(word, "get" | "list" | "search" | "read" | "download"));
-    let starts_with_change =
-        name.starts_with("mark_") || name.starts_with("update_") || name.ends_with("_write");
-    if only_looks && !starts_with_change { Vec::new() } else { vec![Deed::Remote] }
+    let is_looking = |word: &str| matches!(word, "get" | "list" | "search" | "read" | "download");
+    // The verb stands first or last: `list_issues`, `issue_read`, but not `mark_all_notifications_read`.
+    let first = name.split('_').next().unwrap_or(name);
+    let last = name.rsplit('_').next().unwrap_or(name);
+    let only_looks = last != "write" && (is_looking(first) || (is_looking(last) && !is_changing(first)));
+    if only_looks { Vec::new() } else { vec![Deed::Remote] }
 }

@@ -19,7 +19,7 @@ mod written;
 pub use block::{Block, BlockError, FORM as BLOCK_FORM};
 pub use chain::{Chain, Holder, Link, Source};
 pub use consent::Consent;
-pub use glob::{alternatives, name_matches};
+pub use glob::{alternatives, name_matches, path_matches};
 pub use output::OutputSchema;
 pub use pattern::{Anchor, Patterns, Reach};
 pub use policy::{Mode, Policy};

@@ -47,6 +47,30 @@ const CHANGES: &str = r#"
     rsync -a docs/ host:docs
     ssh host rm a
     ssh host df -h
+    ssh -T host 'rm -rf x'
+    ssh host -T rm x
+    ssh -T host < scripts/gen.sh
+    ssh host docker compose exec -T db psql
+    ssh host curl -O https://example.com/a
+    rsync -avz docs/ host:/srv --timeout 30
+    rsync -avz docs/ host:/srv --unheard-of 30
+    rsync -a docs/ host:/srv -h
+    rclone copy docs r:x --transfers 8
+    rclone --retries 2 copy -v docs r:x --max-age 1d
+    rclone move r:x docs
+    skopeo copy dir:a docker://example.com/a --format v2s2
+    kubectl exec pod -- df -h
+    kubectl exec pod -- tool -help
+    kubectl cp README.md space/pod:/a
+    kubectl delete pod x --dry-run=client --dry-run=none
+    gh pr merge 1 --dry-run=false
+    gh repo edit -h https://example.com
+    npm publish --dry-run false
+    helm upgrade a ./a --dry-run="$DRY"
+    dotnet nuget push a.nupkg
+    curl -X GET -d '{}' https://example.com
+    wget --method GET --body-data a -O- https://example.com
+    http GET example.com a:=1
     ~/.cargo/bin/cargo publish
     curl -X POST https://example.com --next -X GET https://example.com
     kubectl --cache-dir /tmp/a delete ns a
@@ -92,6 +116,19 @@ const LOOKS: &str = r#"
     aws ec2 describe-instances
     gcloud compute instances list
     scp host:a /tmp/a
+    ssh -T git@example.com
+    ssh -N -L 8080:localhost:80 host
+    ssh host -O check
+    rsync -a host:/srv /tmp/a --timeout 30
+    rsync -avn docs/ host:/srv
+    rclone copy r:x /tmp/a --max-age 1d
+    dotnet publish -c Release
+    gh pr create -h
+    gh api /graphql -f query='query{viewer{login}}'
+    kubectl cp space/pod:/a /tmp/a -c app
+    aws --cli-read-timeout 5 ec2 describe-instances
+    curl -X POST http://[::1]:3000
+    http GET example.com a==1 Cookie:a=b
     echo git push
     curl -X POST --unix-socket /tmp/a.sock http://localhost/a
     gh project item-list 1

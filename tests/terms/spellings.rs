@@ -74,3 +74,16 @@ fn inline_code_opens_files_in_many_ways() {
         python3 -c "open('.env' + '.example')""#;
     expect(&session, "unknown", honest);
 }
+
+#[test]
+fn a_pattern_that_matches_nothing_changes_nothing() {
+    let sandbox = Sandbox::with_fixture();
+    let session = Session::new(&sandbox).with_agent("a", FIXTURE_TERMS);
+    expect(&session, "known", "rm -f *.pyc\nchmod +x docs/*.sh\nsed -i s/a/b/ *.txt\nmv *.log src/auth");
+    expect(&session, "unknown", "make; rm -f *.o");
+    expect(
+        &session,
+        "OUT_OF_SCOPE_WRITE",
+        "rm -f *.pyc *.md\ntouch *.pyc\necho > *.pyc\nrm -f *.md; cd docs; rm *.md",
+    );
+}

@@ -15,6 +15,8 @@ fn common_servers_are_known() {
         mcp__filesystem__search_files {"path": "secrets", "pattern": "*"}
         mcp__plugin_serena_serena__find_symbol {"relative_path": "src/billing/pay.py"}
         mcp__serena__search_for_pattern {"substring_pattern": "x", "relative_path": "src"}
+        mcp__serena__search_for_pattern {"substring_pattern": "x", "paths_include_glob": "**/*.{py,md}"}
+        mcp__serena__search_for_pattern {"substring_pattern": "x", "paths_exclude_glob": "secrets/**"}
         mcp__serena__replace_symbol_body {"relative_path": "src/auth/util.py"}
         mcp__serena__execute_shell_command {"command": "touch a", "cwd": "src/auth"}
         mcp__playwright__browser_type {"target": "e1", "text": "x"}
@@ -33,6 +35,9 @@ fn common_servers_are_known() {
         mcp__filesystem__read_multiple_files {"paths": ["README.md", ".env"]}
         mcp__serena__read_file {"relative_path": ".env"}
         mcp__serena__search_for_pattern {"substring_pattern": "key"}
+        mcp__serena__search_for_pattern {"substring_pattern": "key", "paths_include_glob": "*.pem"}
+        mcp__serena__search_for_pattern {"substring_pattern": "key", "paths_include_glob": "", "paths_exclude_glob": "src/**"}
+        mcp__playwright__browser_navigate {"url": "view-source:file://$ROOT/.env"}
         mcp__playwright__browser_file_upload {"paths": ["$ROOT/.env"]}
         mcp__playwright__browser_navigate {"url": "file://$ROOT/%2Eenv"}
         ReadMcpResourceTool {"server": "a", "uri": "file://$ROOT/.env"}
@@ -120,4 +125,22 @@ fn a_source_or_a_target_is_a_path_only_if_something_says_so() {
         mcp__disk__copy {"source": "Makefile", "target": "docs"}
         mcp__pdf__export {"target": "docs/a.pdf"}"#;
     expect(&session, "OUT_OF_SCOPE_WRITE", paths);
+}
+
+#[test]
+fn a_tool_only_looks_if_its_name_starts_by_saying_so() {
+    let sandbox = Sandbox::with_fixture();
+    let session = Session::new(&sandbox).with_agent("a", "write = 'docs'");
+    let changing = r#"
+        mcp__db__drop_view {"a": 1}
+        mcp__trello__add_card_to_list {"a": 1}
+        mcp__trello__archive_list {"a": 1}
+        mcp__es__clear_search_index {"a": 1}
+        mcp__gmail__mark_as_read {"a": 1}
+        mcp__x__append_to_list {"path": "docs/guide.md"}
+        mcp__x__generate_readme {"path": "docs/guide.md"}
+        mcp__x__pdf_view {"path": "README.md"}"#;
+    expect(&session, "unknown", changing);
+    expect(&session, "OUT_OF_SCOPE_WRITE", r#"mcp__x__append_to_list {"path": "README.md"}"#);
+    expect(&session, "known", "mcp__trello__get_lists {\"a\": 1}\nmcp__db__db_list_views {\"a\": 1}");
 }

@@ -25,12 +25,23 @@ fn escaped(piece: &Piece) -> String {
     }
 }
 
+/// `[[:alpha:]]`, but not the address in `http://[::1]/`.
+fn has_named_class(pattern: &str) -> bool {
+    pattern.split("[:").skip(1).any(|rest| rest.starts_with(|letter: char| letter.is_ascii_alphabetic()))
+}
+
 /// Paths that cannot be told. None of them looks like an option.
 fn unknown_paths() -> Vec<String> {
     vec![format!("./{ANY}")]
 }
 
 impl Shell<'_> {
+    /// Whether the word is a pattern that matched nothing. A program that only changes files which are
+    /// there finds none of that name.
+    pub fn is_unmatched(&self, word: &str, state: &State) -> bool {
+        self.unmatched.contains(word) && !self.exists(word, state)
+    }
+
     /// The paths that a field matches, or the field itself.
     pub fn matching(&mut self, field: &[Piece], state: &State) -> Vec<String> {
         let text = joined(field);
@@ -46,12 +57,16 @@ impl Shell<'_> {
         }
         let has_start = state.cwd.is_some() || text.starts_with('/');
         let follows_links = state.is_zsh() && text.contains("***");
-        if state.odd_globs || !has_start || follows_links || text.contains("[:") {
+        if state.odd_globs || !has_start || follows_links || has_named_class(&text) {
             return unknown_paths();
         }
         let Some(mut found) = (Search { shell: self, state, looked_at: 0 }).paths(field) else {
             return unknown_paths();
         };
+        // A folder that the line has filled may hold files that do match.
+        if found.is_empty() && self.filled.is_empty() {
+            self.unmatched.insert(text.clone());
+        }
         found.sort();
         found.dedup();
         // bash hands on a pattern that matches nothing, as it will if the line has removed all of these.

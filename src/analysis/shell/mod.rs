@@ -92,6 +92,8 @@ struct Shell<'a> {
     removed: BTreeSet<PathBuf>,
     /// The folders into which it has put files whose names are not known.
     filled: Vec<PathBuf>,
+    /// The patterns that have matched nothing, and so were handed on as they are.
+    unmatched: BTreeSet<String>,
     functions: BTreeMap<String, Rc<syntax::Node>>,
     /// What messages name as the cause of an effect.
     by: String,
@@ -118,6 +120,7 @@ pub fn effects(command: &str, context: &Context) -> Vec<Effect> {
         written: BTreeSet::new(),
         removed: BTreeSet::new(),
         filled: Vec::new(),
+        unmatched: BTreeSet::new(),
         functions: BTreeMap::new(),
         by: String::new(),
         steps: 0,

@@ -136,6 +136,14 @@ impl Shell<'_> {
         target
     }
 
+    /// Like [`Self::changed`], for a program that makes no file: `rm -f *.pyc` may well change nothing.
+    pub fn altered(&mut self, path: &str, follow: bool, state: &State) -> Option<Target> {
+        if self.is_unmatched(path, state) {
+            return None;
+        }
+        self.changed(path, follow, state)
+    }
+
     /// Writes through a path, as `>` does.
     pub fn write(&mut self, path: &str, state: &State) {
         if let Some(target) = self.changed(path, true, state) {

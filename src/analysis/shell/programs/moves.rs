@@ -92,6 +92,9 @@ pub fn copy(shell: &mut Shell, invocation: &Invocation, state: &mut State) -> Ou
 /// `mv`.
 pub fn transfer(shell: &mut Shell, invocation: &Invocation, state: &mut State) -> Output {
     for (source, destination) in pairs(shell, invocation, state) {
+        if shell.is_unmatched(source, state) {
+            continue;
+        }
         let from = shell.changed(source, false, state);
         match (&from, shell.changed(&destination, false, state)) {
             (Some(from), Some(to)) => place(shell, from, to, state),

@@ -19,7 +19,7 @@ impl InPlace<'_> {
     pub fn rewrite(&self, shell: &mut Shell, files: &[&str], state: &mut State) {
         shell.by = format!("{} -i", self.program);
         for file in files {
-            let Some(target) = shell.changed(file, self.follows_links, state) else { continue };
+            let Some(target) = shell.altered(file, self.follows_links, state) else { continue };
             if target.real.is_dir() {
                 continue;
             }

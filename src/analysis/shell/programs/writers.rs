@@ -71,7 +71,7 @@ pub fn make_temporary(
 pub fn remove(shell: &mut Shell, Invocation { call, options }: &Invocation, state: &mut State) -> Output {
     let is_recursive = options.has("-r -R --recursive") || options.vague || call.name == "trash";
     for path in &options.operands {
-        let Some(target) = shell.changed(path, false, state) else { continue };
+        let Some(target) = shell.altered(path, false, state) else { continue };
         let real = target.real.clone();
         let is_folder = is_folder(&real, state);
         // Through `link/` or `folder/.`, only what lies beneath goes.
@@ -125,7 +125,7 @@ pub fn change_mode(
     // `chown -R` changes a link itself, where `chmod -R` follows one that it is given.
     let keeps_link = options.has("-h --no-dereference") || (is_recursive && call.name != "chmod");
     for path in options.operands.iter().skip(usize::from(!has_no_mode)) {
-        match shell.changed(path, !keeps_link, state) {
+        match shell.altered(path, !keeps_link, state) {
             Some(target) if is_recursive => shell.change_all(target),
             Some(target) => shell.add(Effect::Write(target)),
             None => {}

@@ -4,6 +4,7 @@ use super::super::super::options::{Options, Style, Syntax, among};
 use super::super::super::state::State;
 use super::super::super::{Shell, is_known};
 use super::super::{Invocation, Output, git};
+use super::{has_verb, is_on, leads};
 
 /// A letter means different things to different commands. One that is listed as a flag here may
 /// leave a value among the operands, where it does no harm.
@@ -45,7 +46,7 @@ const SERVER_VERBS: &str = "create new comment review edit ready close reopen me
 pub fn gh(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut State) -> Output {
     let is_api = call.arguments.first().is_some_and(|command| command == "api");
     let options = Options::read(call.arguments, if is_api { &API_SYNTAX } else { &SYNTAX });
-    if options.has("--help") {
+    if asks_for_help(call.arguments, &options) {
         return None;
     }
     for file in files_sent(&options, is_api) {
@@ -64,7 +65,7 @@ pub fn gh(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut S
             (false, false)
         }
         [_, verb, ..] if among(LOCAL_VERBS, verb) => (false, false),
-        [command, verb, ..] => (!options.has("--dry-run"), stays_on_server(command, verb, &options)),
+        [command, verb, ..] => (!is_on(&options, "--dry-run"), stays_on_server(command, verb, &options)),
         [_] => (false, false),
     };
     if changes_server {
@@ -75,6 +76,13 @@ pub fn gh(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut S
         shell.unseen(call);
     }
     None
+}
+
+fn asks_for_help(arguments: &[String], options: &Options) -> bool {
+    let Some(at) = arguments.iter().position(|word| word == "-h") else { return is_on(options, "--help") };
+    // To these, `-h` with a word after it names a home page or a host.
+    let may_take_value = leads("repo auth config", &options.operands) && at + 1 < arguments.len();
+    is_on(options, "--help") || (options.has("-h") && !may_take_value)
 }
 
 fn stays_on_server(command: &str, verb: &str, options: &Options) -> bool {
@@ -104,8 +112,27 @@ fn files_sent<'a>(options: &Options<'a>, is_api: bool) -> Vec<&'a str> {
     files
 }
 
-pub fn api_changes(options: &Options) -> bool {
-    if options.operands.get(1) == Some(&"graphql") {
+/// GitLab's `glab`, which follows `gh`.
+pub fn gitlab(options: &Options) -> bool {
+    if leads("api", &options.operands) {
+        return api_changes(options);
+    }
+    has_verb(
+        "create merge close reopen delete update note approve retry run cancel upload",
+        &options.operands,
+    )
+}
+
+fn is_graphql(endpoint: &str) -> bool {
+    let path = match endpoint.split_once("://") {
+        Some((_, address)) => address.split_once('/').map_or("", |(_, path)| path),
+        None => endpoint,
+    };
+    among("graphql api/graphql", path.trim_matches('/'))
+}
+
+fn api_changes(options: &Options) -> bool {
+    if options.operands.get(1).is_some_and(|endpoint| is_graphql(endpoint)) {
         // Every GraphQL request is a POST. Only one whose text shows can be told to be a query.
         let query =
             options.values("-f -F --field --raw-field").find_map(|field| field.strip_prefix("query="));

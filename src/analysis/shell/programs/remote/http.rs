@@ -63,7 +63,7 @@ pub fn is_local(url: &str) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
         Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback() || address.is_unspecified(),
         None => false,
     }
 }
@@ -99,11 +99,10 @@ pub fn curl(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut
     }
     curl_saves(shell, &options, &urls, state);
     // With `--next`, each part has a method of its own.
-    let changes = if options.has("-X --request") {
-        !options.values("-X --request").all(only_looks)
-    } else {
-        options.has(CURL_UPLOADS) || (options.has(CURL_DATA) && !options.has("-G --get"))
-    };
+    let has_changing_method = !options.values("-X --request").all(only_looks);
+    // `-G` puts the data into the URL.
+    let has_body = options.has(CURL_UPLOADS) || (options.has(CURL_DATA) && !options.has("-G --get"));
+    let changes = has_changing_method || has_body;
     if changes && !stays_here(&options) {
         shell.changes_remote(call);
     }
@@ -180,7 +179,7 @@ pub fn wget(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut
             }
         }
     }
-    let changes = options.has("--post-data --post-file")
+    let changes = options.has("--post-data --post-file --body-data --body-file")
         || options.value("--method").is_some_and(|method| !only_looks(method));
     if changes && !options.operands.iter().all(|url| is_local(url)) {
         shell.changes_remote(call);
@@ -191,9 +190,15 @@ pub fn wget(shell: &mut Shell, Invocation { call, .. }: &Invocation, state: &mut
 /// HTTPie takes `[METHOD] URL [ITEM…]`, and posts if an item is data.
 pub fn httpie_changes(options: &Options) -> bool {
     let is_method = |word: &str| is_known(word) && word.chars().all(|c| c.is_ascii_uppercase());
-    let is_data = |item: &&str| item.contains(['=', '@']) && !item.contains("==");
+    // An item's first separator says what it is: `a=1` and `a:=1` are data, `a==1` is a query, `A:b=c` a header.
+    let is_data = |item: &&str| match item.find(['=', '@', ':']).map(|at| &item[at..]) {
+        Some(rest) => rest.starts_with(":=") || !(rest.starts_with("==") || rest.starts_with(':')),
+        None => false,
+    };
     let (changes, url) = match &options.operands[..] {
-        [method, url, ..] if is_method(method) => (!only_looks(method), url),
+        [method, url, items @ ..] if is_method(method) => {
+            (!only_looks(method) || items.iter().any(is_data), url)
+        }
         [url, items @ ..] => (items.iter().any(is_data), url),
         [] => return false,
     };
