@@ -4,10 +4,14 @@
 //! command's, and each of its options must be there, anywhere and in any spelling.
 
 use super::dialects::{Dialect, Spellings, Style, usual_subcommand, usual_words};
+use super::operands::{self, Operand, Rest, operands_match};
 use crate::contract::glob::text_matches;
 
 /// For a program that is not in the table, a longer word with one dash is taken for one option.
 const CLUSTER_LETTERS: usize = 4;
+
+const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "ksh"];
+const INTERPRETERS: [&str; 5] = ["python", "python3", "node", "ruby", "perl"];
 
 /// A simple command, or the rule for one, apart from its spelling.
 struct Meaning<'a> {
@@ -26,13 +30,6 @@ struct Opt<'a> {
     leading: bool,
 }
 
-#[derive(Clone, Copy)]
-struct Operand<'a> {
-    text: &'a str,
-    /// Whether it follows an option that may or may not take it as a value.
-    may_be_value: bool,
-}
-
 /// Whether a specifier such as `git push --force *` matches a command's words.
 pub fn means(specifier: &str, words: &[String]) -> bool {
     let stem = specifier.strip_suffix(":*").or_else(|| specifier.strip_suffix(" *"));
@@ -45,8 +42,11 @@ pub fn means(specifier: &str, words: &[String]) -> bool {
         return false;
     }
     let rule = Meaning::read(program, &rule_words[1..]);
-    let command = Meaning::read(program, &words[1..]);
+    let mut command = Meaning::read(program, &words[1..]);
     let has_all = rule.options.iter().all(|wanted| command.has(wanted));
+    if specifier.contains('*') {
+        operands::widen(program, &mut command.operands);
+    }
     if takes_more {
         return has_all && operands_match(&rule.operands, &command.operands, Rest::Any);
     }
@@ -55,6 +55,31 @@ pub fn means(specifier: &str, words: &[String]) -> bool {
     let has_no_other = command.options.iter().all(|given| is_global(given) || rule.has(given))
         || rule.operands.iter().any(|operand| operand.text == "*");
     has_all && has_no_other && operands_match(&rule.operands, &command.operands, Rest::None)
+}
+
+/// Whether a command is the bare `interpreter` of a rule such as `curl * | sh`, and takes its script from
+/// the pipe as that does: `sh -`, `sh -s -- -y`, but not `sh check.sh`.
+pub fn runs_its_input(interpreter: &str, words: &[String]) -> bool {
+    let Some((program, arguments)) = words.split_first() else { return false };
+    let is_shell = SHELLS.contains(&interpreter);
+    if program != interpreter || !(is_shell || INTERPRETERS.contains(&interpreter)) {
+        return false;
+    }
+    let mut arguments = arguments.iter().map(String::as_str);
+    while let Some(word) = arguments.next() {
+        match word.strip_prefix('-') {
+            None => return word == "/dev/stdin",
+            Some("") => return true,
+            Some(long) if long.starts_with('-') => {}
+            Some(letters) if !is_shell && letters.contains(['c', 'e', 'm', 'p']) => return false,
+            Some(_) if !is_shell => {}
+            Some(letters) if letters.contains(['c', 'n']) => return false,
+            Some(letters) if letters.contains('s') => return true,
+            Some(letters) if letters.ends_with(['o', 'O']) => drop(arguments.next()),
+            Some(_) => {}
+        }
+    }
+    true
 }
 
 /// The byte at which each `|`, `&` or `;` stands that joins commands.
@@ -116,6 +141,7 @@ impl<'a> Meaning<'a> {
             }
         }
         meaning.add_implied_options();
+        operands::normalize(program, &mut meaning.operands);
         meaning
     }
 
@@ -128,7 +154,13 @@ impl<'a> Meaning<'a> {
                 self.dialects = Dialect::of(self.program, text).into_iter().collect();
             }
         }
-        self.operands.push(Operand { text, may_be_value });
+        // `gh pr merge` has options of its own, besides those of `gh`.
+        if let [group] = &self.operands[..]
+            && let Some(dialect) = Dialect::of(self.program, &format!("{} {word}", group.text))
+        {
+            self.dialects.insert(0, dialect);
+        }
+        self.operands.push(Operand::new(text, may_be_value));
     }
 
     /// Adds the options in one word, and says whether the next word could be a value of the last.
@@ -153,7 +185,7 @@ impl<'a> Meaning<'a> {
         for (at, letter) in word.char_indices().skip(1) {
             let name = format!("-{letter}");
             let after = word[at + letter.len_utf8()..].trim_start_matches('=');
-            if self.spellings(&name).is_some_and(Spellings::takes_value) && !after.is_empty() {
+            if self.spellings(&name).is_some_and(Spellings::may_have_value) && !after.is_empty() {
                 return self.add_option(name, Some(after), rest);
             }
             may_take_next = self.add_option(name, None, rest);
@@ -172,7 +204,7 @@ impl<'a> Meaning<'a> {
             self.options.push(Opt { name, value: None, leading });
             // `--name=value` and `--name value` are read alike.
             if let Some(value) = attached {
-                self.operands.push(Operand { text: value, may_be_value: true });
+                self.operands.push(Operand::new(value, true));
                 return false;
             }
             let has_all_values_listed = leading && !self.dialects.is_empty();
@@ -180,8 +212,10 @@ impl<'a> Meaning<'a> {
         };
         let value = if spellings.takes_value() { attached.or_else(|| rest.next()) } else { attached };
         let name = spellings.all().next().map_or(name, String::from);
+        // Of the optional values, only make's number of jobs may stand apart: `make -j 4`.
+        let may_take_next = name == "--jobs" && value.is_none();
         self.options.push(Opt { name, value, leading });
-        false
+        may_take_next
     }
 
     fn spellings(&self, name: &str) -> Option<Spellings> {
@@ -259,32 +293,6 @@ impl<'a> Meaning<'a> {
     }
 }
 
-/// What may follow the operands that a rule names.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Rest {
-    Any,
-    None,
-}
-
-/// A lone `*` in the rule stands for any number of operands. Time is the product of the two lengths.
-fn operands_match(rule: &[Operand], command: &[Operand], rest: Rest) -> bool {
-    // `reached[n]`: the rule's operands so far can take up exactly the command's first n.
-    let mut reached = vec![false; command.len() + 1];
-    reached[0] = true;
-    for wanted in rule {
-        let mut next = vec![false; command.len() + 1];
-        for (at, given) in command.iter().enumerate() {
-            if reached[at] && (given.may_be_value || wanted.text == "*") {
-                reached[at + 1] = true;
-            }
-            next[at + 1] = reached[at] && text_matches(wanted.text, given.text);
-        }
-        reached = if wanted.text == "*" { reached } else { next };
-    }
-    let is_end = |at: usize| rest == Rest::Any || command[at..].iter().all(|given| given.may_be_value);
-    (0..=command.len()).any(|at| reached[at] && is_end(at))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -333,6 +341,23 @@ mod tests {
             ("unheard deploy --env prod *", "unheard --config a.yml deploy --env=prod"),
             ("unheard -ab *", "unheard -b x -a"),
             ("psql -c 'DROP *'", "psql -c 'DROP TABLE a'"),
+            ("git push origin main *", "git push origin HEAD:main"),
+            ("git push origin main *", "git push origin topic +HEAD:refs/heads/main"),
+            ("git push * main", "git push origin topic:main"),
+            ("git fetch --prune *", "git fetch -p"),
+            ("git checkout -- *", "git checkout HEAD -- a"),
+            ("git commit --no-verify *", "git commit -nuno"),
+            ("gh pr review --approve *", "gh pr review 1 -a"),
+            ("gh pr merge --squash *", "gh -R o/r pr merge 1 -ds"),
+            ("make deploy *", "make -j 4 deploy"),
+            ("make deploy *", "make -j deploy"),
+            ("make deploy *", "make ENV=prod build deploy"),
+            ("make ENV=prod deploy *", "make deploy ENV=prod"),
+            ("mvn deploy *", "mvn clean deploy"),
+            ("kubectl delete namespace *", "kubectl delete ns a"),
+            ("kubectl delete namespace *", "kubectl delete --wait pods,namespaces a"),
+            ("kubectl delete ns prod *", "kubectl delete namespace/prod"),
+            ("kill -9 *", "kill -s KILL 1"),
         ] {
             assert!(matches(specifier, command), "{specifier} on {command}");
         }
@@ -366,8 +391,33 @@ mod tests {
             ("grep -r *", "grep -e -r a"),
             ("docker container *", "docker ps"),
             ("make", "make clean"),
+            ("make deploy", "make ENV=prod deploy"),
+            ("make deploy *", "make -C deploy build"),
+            ("git push origin main", "git push origin HEAD:main"),
+            ("git push origin main *", "git push origin main:topic"),
+            ("git commit --no-verify *", "git commit -uno -m x"),
+            ("gh pr review --approve *", "gh pr review -c -b -a"),
+            ("kubectl delete namespace *", "kubectl delete pod ns"),
         ] {
             assert!(!matches(specifier, command), "{specifier} on {command}");
+        }
+    }
+
+    #[test]
+    fn an_interpreter_runs_its_input_unless_it_is_given_a_script() {
+        for (command, expected) in [
+            ("sh -s -- -y", true),
+            ("sh -", true),
+            ("bash -euo pipefail", true),
+            ("bash /dev/stdin a", true),
+            ("python3 - --version 1", true),
+            ("sh check.sh", false),
+            ("sh -ec cat", false),
+            ("python3 -m json.tool", false),
+            ("jq -r", false),
+        ] {
+            let words = shlex::split(command).unwrap();
+            assert_eq!(runs_its_input(&words[0], &words), expected, "{command}");
         }
     }
 

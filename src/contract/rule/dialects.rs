@@ -4,7 +4,7 @@
 /// The options of a program, or of one of its subcommands.
 ///
 /// Options are separated by spaces, and the spellings of one by `|`. One that ends in `=` takes a
-/// value. For a program's own row, every option with a value that may stand before the subcommand
+/// value, and one that ends in `?` may have one attached. For a program's own row, every option with a value that may stand before the subcommand
 /// is listed, so that any other is known to have none.
 pub struct Dialect {
     programs: &'static str,
@@ -30,11 +30,15 @@ pub struct Spellings(&'static str);
 
 impl Spellings {
     pub fn all(self) -> impl Iterator<Item = &'static str> {
-        self.0.trim_end_matches('=').split('|')
+        self.0.trim_end_matches(['=', '?']).split('|')
     }
 
     pub fn takes_value(self) -> bool {
         self.0.ends_with('=')
+    }
+
+    pub fn may_have_value(self) -> bool {
+        self.0.ends_with(['=', '?'])
     }
 }
 
@@ -79,6 +83,10 @@ pub fn usual_words(words: &[String]) -> Vec<String> {
             let letters = format!("-{first}");
             return [&["tar", letters.as_str()][..], rest].concat().into_iter().map(String::from).collect();
         }
+        ["kill", "-s" | "-n", signal, rest @ ..] => {
+            let option = format!("-{signal}");
+            return [&["kill", option.as_str()][..], rest].concat().into_iter().map(String::from).collect();
+        }
         all => (&[], all),
     };
     [start, rest].concat().into_iter().map(String::from).collect()
@@ -98,11 +106,17 @@ const fn git(subcommand: &'static str, options: &'static str) -> Dialect {
     Dialect { subcommand, ..plain("git", Style::Getopt, options) }
 }
 
+const fn gh(subcommand: &'static str, options: &'static str) -> Dialect {
+    Dialect { subcommand, ..plain("gh", Style::Strict, options) }
+}
+
 #[rustfmt::skip]
 static DIALECTS: &[Dialect] = &[
     suite("git", Style::Getopt, "-C= -c= --git-dir= --work-tree= --namespace= --config-env= --attr-source= --no-pager|-P"),
     git("push", "--force|-f --force-with-lease --force-if-includes --delete|-d --set-upstream|-u --dry-run|-n --push-option|-o= --repo= --all|--branches"),
-    git("commit", "--all|-a --no-verify|-n --message|-m= --file|-F= --reuse-message|-C= --reedit-message|-c= --signoff|-s --author= --date= --amend"),
+    git("commit", "--all|-a --no-verify|-n --message|-m= --file|-F= --reuse-message|-C= --reedit-message|-c= --signoff|-s --author= --date= --amend \
+        --untracked-files|-u? --gpg-sign|-S? --template|-t= --edit|-e --patch|-p --only|-o --include|-i"),
+    git("fetch", "--prune|-p --prune-tags|-P --force|-f --tags|-t --no-tags|-n --jobs|-j= --depth="),
     git("add", "--all|-A --force|-f --update|-u --patch|-p --dry-run|-n"),
     git("clean", "--force|-f --dry-run|-n --exclude|-e= -d -x -X"),
     git("branch", "--delete|-d --force|-f --move|-m --copy|-c --all|-a --remotes|-r"),
@@ -110,9 +124,11 @@ static DIALECTS: &[Dialect] = &[
     git("checkout", "--force|-f --merge|-m --patch|-p -b= -B="),
     git("switch", "--force|-f|--discard-changes --create|-c= --force-create|-C= --detach|-d"),
     git("restore", "--staged|-S --worktree|-W --source|-s="),
-    git("rebase", "--interactive|-i --exec|-x= --onto="),
-    git("pull", "--rebase|-r --force|-f"),
-    git("merge", "--message|-m= --strategy|-s="),
+    git("rebase", "--interactive|-i --exec|-x= --onto= --force-rebase|-f --strategy|-s= --strategy-option|-X= --gpg-sign|-S?"),
+    git("pull", "--rebase|-r --force|-f --prune|-p --strategy|-s= --strategy-option|-X="),
+    git("merge", "--message|-m= --strategy|-s= --strategy-option|-X= --gpg-sign|-S?"),
+    git("cherry-pick", "--no-commit|-n --mainline|-m= --strategy-option|-X= --gpg-sign|-S?"),
+    git("revert", "--no-commit|-n --mainline|-m= --strategy-option|-X= --gpg-sign|-S?"),
     git("stash", "--include-untracked|-u --all|-a --message|-m="),
     git("worktree", "--force|-f -b= -B="),
     git("rm", "--force|-f -r"),
@@ -120,7 +136,7 @@ static DIALECTS: &[Dialect] = &[
     plain("cp", Style::Getopt, "--recursive|-r|-R --force|-f --archive|-a --target-directory|-t="),
     plain("mv ln", Style::Getopt, "--force|-f --symbolic|-s --target-directory|-t="),
     plain("chmod chown chgrp", Style::Getopt, "--recursive|-R --verbose|-v"),
-    plain("sed gsed", Style::Getopt, "--in-place|-i --expression|-e= --file|-f= --regexp-extended|-E|-r"),
+    plain("sed gsed", Style::Getopt, "--in-place|-i? --expression|-e= --file|-f= --regexp-extended|-E|-r"),
     plain("grep egrep", Style::Getopt, "--recursive|-r|-R|--dereference-recursive --regexp|-e= --file|-f= --ignore-case|-i --files-with-matches|-l"),
     plain("tar", Style::Getopt, "--extract|-x|--get --create|-c --list|-t --gzip|-z --file|-f= --directory|-C= --absolute-names|-P"),
     plain("kill", Style::SingleDash, "-9|-KILL|-SIGKILL -15|-TERM|-SIGTERM"),
@@ -129,6 +145,11 @@ static DIALECTS: &[Dialect] = &[
         --location|-L --silent|-s --remote-name|-O"),
     plain("wget", Style::Getopt, "--output-document|-O= --recursive|-r --quiet|-q"),
     suite("gh", Style::Strict, "--repo|-R= --method|-X= --hostname= --yes|-y"),
+    gh("pr review", "--approve|-a --request-changes|-r --comment|-c --body|-b= --body-file|-F="),
+    gh("pr merge", "--squash|-s --merge|-m --rebase|-r --delete-branch|-d --body|-b= --body-file|-F= --subject|-t="),
+    gh("pr create", "--draft|-d --fill|-f --base|-B= --head|-H= --title|-t= --body|-b= --body-file|-F= --reviewer|-r= --label|-l="),
+    gh("pr close", "--delete-branch|-d --comment|-c="),
+    gh("release create", "--draft|-d --prerelease|-p --title|-t= --notes|-n= --notes-file|-F="),
     suite("kubectl oc", Style::Strict, "--namespace|-n= --context= --kubeconfig= --cluster= --user= --server|-s= --token= --as= --as-group= \
         --request-timeout= --cache-dir= --as-uid= --client-key= --client-certificate= --username= --password= --tls-server-name= \
         --certificate-authority= --v|-v= --filename|-f= --selector|-l= --output|-o= --all-namespaces|-A --all"),
@@ -149,6 +170,7 @@ static DIALECTS: &[Dialect] = &[
     suite("cargo", Style::Strict, "--config= --color= -Z= -C= --manifest-path= --package|-p= --release|-r --force|-f"),
     suite("pip pip3", Style::Getopt, "--python= --proxy= --cache-dir= --log= --timeout= --retries= --cert= --trusted-host= \
         --index-url|-i= --upgrade|-U --requirement|-r= --editable|-e= --yes|-y"),
-    suite("make gmake", Style::Getopt, "--directory|-C= --file|--makefile|-f= --dry-run|-n"),
+    suite("make gmake", Style::Getopt, "--directory|-C= --file|--makefile|-f= --dry-run|-n --jobs|-j? --always-make|-B \
+        --keep-going|-k --ignore-errors|-i --include-dir|-I= --old-file|-o= --what-if|-W="),
     suite("systemctl", Style::Getopt, "--host|-H= --machine|-M= --type|-t= --force|-f"),
 ];

@@ -6,6 +6,7 @@ mod command;
 mod dialects;
 mod fault;
 mod names;
+mod operands;
 
 use std::fmt;
 
@@ -100,9 +101,12 @@ impl ToolRule {
     pub fn denies_one_of<'a>(&self, commands: &[&'a Command]) -> Option<&'a Command> {
         let specifier = self.unescaped();
         let stages = command::pipeline(&specifier).unwrap_or_else(|| vec![&specifier]);
+        let is_open_pipeline = stages.len() > 1 && specifier.contains('*');
         let denies = |stage: &str, command: &Command| {
             let mut spellings = std::iter::once(&command.text).chain(&command.aliases);
-            spellings.any(|text| words_match(stage, text)) || command::means(stage, &command.words)
+            spellings.any(|text| words_match(stage, text))
+                || command::means(stage, &command.words)
+                || (is_open_pipeline && command::runs_its_input(stage, &command.words))
         };
         let run = commands.windows(stages.len()).find(|run| {
             let is_piped = run.iter().skip(1).all(|command| command.piped);
