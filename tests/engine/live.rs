@@ -96,8 +96,9 @@ fn forbidden_text_and_what_is_printed_to_a_file_stay_out_of_the_log() {
     session.bash("a", "touch src/hunter3").denied("FORBID_ARG");
     session.bash("a", "./hunter4").denied("FORBID_ARG");
     session.run("a", "printf 'first body' > src/f; echo second body | tee src/g");
+    session.run("a", "for l in 'third body'; do echo $l >> src/f; done");
     let log = sandbox.read(session.log());
-    for hidden in ["hunter2", "hunter3", "hunter4", "first body", "second body"] {
+    for hidden in ["hunter2", "hunter3", "hunter4", "first body", "second body", "third body"] {
         assert!(!log.contains(hidden), "{hidden} is in {log}");
     }
     assert!(log.contains("printf") && log.contains("src/f"));

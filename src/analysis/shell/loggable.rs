@@ -12,27 +12,84 @@ const LEFT_OUT: &str = "…";
 
 /// The line with `…` for heredoc bodies, here-strings, and what `echo` and `printf` send to a file.
 pub fn loggable(line: &str) -> String {
-    let kept = rewritten(line, Output::Shown, 0);
-    if kept == line { kept } else { without_stored_values(&kept, line) }
+    without_content(line, Output::Shown, 0)
 }
 
-/// Leaves out the value of each variable that `line` uses in a part which `kept` has left out.
-fn without_stored_values(kept: &str, line: &str) -> String {
+fn without_content(script: &str, output: Output, depth: usize) -> String {
+    let mut kept = rewritten(script, output, depth);
+    if kept == script {
+        return kept;
+    }
+    // A value that is left out may have used another variable.
+    for _ in 0..DEPTH {
+        let shorter = without_stored_values(&kept, script, depth);
+        if shorter == kept {
+            break;
+        }
+        kept = shorter;
+    }
+    kept
+}
+
+/// Leaves out the values of each variable that `script` uses in a part which `kept` has left out.
+fn without_stored_values(kept: &str, script: &str, depth: usize) -> String {
     let still_used = variables_in(kept);
-    let mut stored = variables_in(line);
+    let mut stored = variables_in(script);
     stored.retain(|name, uses| still_used.get(name).is_none_or(|left| left < uses));
+    if stored.is_empty() {
+        return kept.into();
+    }
     let mut result = String::new();
-    for token in tokens(kept) {
-        match token.text.split_once('=') {
-            Some((name, _))
-                if token.kind == Kind::Word && stored.contains_key(name.trim_end_matches('+')) =>
-            {
+    for pipeline in tokens(kept).split_inclusive(ends_pipeline) {
+        let words: Vec<&str> = solid(pipeline).map(|token| token.text).collect();
+        let mut read_into = words.iter().skip_while(|word| !among("read mapfile readarray", word));
+        if read_into.any(|name| stored.contains_key(name)) {
+            for command in pipeline.split_inclusive(|token| token.kind == Kind::Operator) {
+                push_command(&mut result, command, Output::Stored, depth);
+            }
+        } else {
+            push_without_values(&mut result, pipeline, &stored);
+        }
+    }
+    result
+}
+
+/// Values are given by `NAME=…`, `for NAME in …` and `set -- …`.
+fn push_without_values(result: &mut String, pipeline: &[Token], stored: &BTreeMap<&str, usize>) {
+    let stores_arguments = stored.keys().any(|name| *name == "@" || name.parse::<u8>().is_ok());
+    let mut words = Vec::new();
+    let mut is_listing = false;
+    for token in pipeline {
+        let assigned = token.text.split_once('=').map(|(name, _)| name);
+        match (token.kind, assigned) {
+            (Kind::Word, _) if is_listing => push_left_out(result),
+            (Kind::Word, Some(name)) if stored.contains_key(name.trim_end_matches('+')) => {
                 result.extend([name, "=", LEFT_OUT]);
             }
             _ => result.push_str(token.text),
         }
+        if token.kind == Kind::Word {
+            words.push(token.text);
+            is_listing |= match words[..] {
+                [.., "for" | "select", name, "in"] => stored.contains_key(name),
+                [.., "set", "--"] => stores_arguments,
+                _ => false,
+            };
+        }
     }
-    result
+}
+
+/// One `…` stands for any number of words in a row.
+fn push_left_out(kept: &mut String) {
+    if kept.trim_end().ends_with(LEFT_OUT) {
+        kept.truncate(kept.trim_end().len());
+    } else {
+        kept.push_str(LEFT_OUT);
+    }
+}
+
+fn ends_pipeline(token: &Token) -> bool {
+    token.kind == Kind::Operator && !matches!(token.text, "|" | "|&")
 }
 
 /// How often each variable is used, as `$NAME` or `${NAME…}`.
@@ -41,7 +98,8 @@ fn variables_in(text: &str) -> BTreeMap<&str, usize> {
     for after_dollar in text.split('$').skip(1) {
         let start = after_dollar.trim_start_matches('{');
         let name = start.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').next();
-        *uses.entry(name.unwrap_or_default()).or_default() += 1;
+        let name = if start.starts_with(['@', '*']) { "@" } else { name.unwrap_or_default() };
+        *uses.entry(name).or_default() += 1;
     }
     uses.remove("");
     uses
@@ -64,7 +122,6 @@ fn rewritten(text: &str, outer: Output, depth: usize) -> String {
         return LEFT_OUT.into();
     }
     let tokens = tokens(text);
-    let ends_pipeline = |token: &Token| token.kind == Kind::Operator && !matches!(token.text, "|" | "|&");
     let pipelines: Vec<_> = tokens.split_inclusive(ends_pipeline).collect();
     // What is stored from a group or a loop can come from any command before its end.
     let last_stored_group = pipelines.iter().rposition(|pipeline| ends_group(pipeline) && stores(pipeline));
@@ -117,10 +174,7 @@ fn push_command(kept: &mut String, command: &[Token], output: Output, depth: usi
             Kind::Body if !token.text.is_empty() => kept.extend([LEFT_OUT, "\n"]),
             Kind::Word if previous.text == "<<<" => kept.push_str(LEFT_OUT),
             Kind::Word if previous.kind == Kind::Redirect || is_descriptor => kept.push_str(token.text),
-            Kind::Word if is_printing && kept.trim_end().ends_with(LEFT_OUT) => {
-                kept.truncate(kept.trim_end().len())
-            }
-            Kind::Word if is_printing => kept.push_str(LEFT_OUT),
+            Kind::Word if is_printing => push_left_out(kept),
             Kind::Word if takes_script(previous.text) => push_script(kept, token.text, output, depth),
             Kind::Word => push_word(kept, token.text, output, depth),
             _ => kept.push_str(token.text),
@@ -143,7 +197,7 @@ fn push_script(kept: &mut String, raw: &str, output: Output, depth: usize) {
     let word = Word::of(raw);
     let quoted = raw.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     let script = word.plain().or(quoted).unwrap_or(raw);
-    let short = rewritten(script, output, depth + 1);
+    let short = without_content(script, output, depth + 1);
     if short == script {
         kept.push_str(raw);
     } else {
@@ -173,6 +227,12 @@ mod tests {
             ("echo a b 2>&1 | sudo tee -a f", "echo … 2>&1 | sudo tee -a f"),
             ("X='a b'; D=src; echo \"$X\" > $D/f", "X=…; D=src; echo … > $D/f"),
             ("export X=a XY=b; X+=c; cat > f <<E\n${X}\nE", "export X=… XY=b; X+=…; cat > f <<E\n…\nE"),
+            ("for l in a 'b c'; do echo $l >> f; done", "for l in …; do echo … >> f; done"),
+            ("for f in a b; do echo c >> $f; done", "for f in a b; do echo … >> $f; done"),
+            ("A=a; B=$A; echo $B > f", "A=…; B=…; echo … > f"),
+            ("set -- a b; echo \"$@\" > f", "set -- …; echo … > f"),
+            ("echo a | while read l; do echo $l > f; done", "echo … | while read l; do echo … > f; done"),
+            ("sh -c 'X=a; echo $X > f'", "sh -c 'X=…; echo … > f'"),
             (">f echo a", ">f echo …"),
             ("cat > f <<< 'a b'; ls", "cat > f <<< …; ls"),
             ("cat > f <<'E' && ls\na\n'b\nE\nrm f", "cat > f <<'E' && ls\n…\nE\nrm f"),
