@@ -160,7 +160,16 @@ impl Engine<'_> {
         let mut done =
             Done { ran: own.map(|agent| agent.rules_met()).unwrap_or_default(), ..Done::default() };
         let children = story.beneath(&held.agent).into_iter().map(|(_, child)| child);
-        for path in own.into_iter().chain(children).flat_map(|agent| agent.delivered()) {
+        let mut delivered = Vec::new();
+        for agent in own.into_iter().chain(children) {
+            if self.journal.session_on_disk().is_some() {
+                delivered.extend(agent.delivered());
+            } else {
+                // A journal in memory follows no file's content, so a call's word is taken.
+                delivered.extend(&agent.written);
+            }
+        }
+        for path in delivered {
             let real = path.real(self.workspace.project());
             if real.symlink_metadata().is_ok() {
                 done.written.insert(self.workspace.placed(&real));

@@ -10,7 +10,7 @@ use crate::effect::{Action, Class, Effect, Role};
 /// What an agent has done towards its duties.
 #[derive(Clone, Debug, Default)]
 pub struct Done {
-    /// The files that it wrote and that are still there, placed in the project's checkout.
+    /// The files that it has made or changed, placed in the project's checkout.
     pub written: BTreeSet<PathBuf>,
     /// The `must_run` rules that a call has met since the last write.
     pub ran: BTreeSet<String>,
@@ -57,13 +57,14 @@ pub fn unmet(done: &Done, chain: &Chain) -> Vec<Denial> {
             let list = Patterns(vec![pattern.clone()]);
             let matches = |path: &PathBuf| list.matching(path, chain.anchor(link), Reach::Scope).is_some();
             if !done.written.iter().any(matches) {
-                let denial = Denial::new(Code::Unmet, format!("no file that matches {pattern} was written."));
+                let denial =
+                    Denial::new(Code::Unmet, format!("no file that matches {pattern} is new or changed."));
                 open.push(denial.rule("This task must write one", link));
             }
         }
         for rule in link.terms.must_run.iter().filter(|rule| !done.ran.contains(&rule.0)) {
             let denial = Denial::new(Code::Unmet, format!("{rule} has not succeeded since the last write."));
-            let how = "It must run in the foreground, with no pipe or `;` after it to hide its status";
+            let how = "Run it in the foreground, alone or joined by `&&`, so that the line fails if it does";
             open.push(denial.rule(how, link));
         }
     }

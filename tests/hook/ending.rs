@@ -31,6 +31,21 @@ fn must_run_needs_its_own_success_after_the_last_write() {
         (&["echo 1 > a", "sh ok"][..], true),
         (&["echo 1 > a && cd . && timeout 9 sh ok > /dev/null"], true),
         (&["echo 1 > a", "set -o pipefail; sh ok | tail"], true),
+        (&["echo 1 > a", "sh ok || exit 1"], true),
+        (&["echo 1 > a", "cd . || exit; sh ok || exit $?\necho done"], true),
+        (&["echo 1 > a", "sh ok && ls || { echo failed >&2; exit 2; }; echo done"], true),
+        (&["echo 1 > a", "if ! sh ok; then echo failed; exit 1; fi; echo done"], true),
+        (&["echo 1 > a", "bash -c 'set -eu; sh ok; echo done'"], true),
+        (&["echo 1 > a", "echo ok | xargs -r sh"], true),
+        (&["echo 1 > a", "echo -n | xargs -r sh missing"], false),
+        (&["echo 1 > a", "sh missing || exit 0"], false),
+        (&["echo 1 > a", "(sh missing || exit 1); true"], false),
+        (&["echo 1 > a", "bash -c 'sh missing || exit 1'; true"], false),
+        (&["echo 1 > a", "test -f a && exit 0; sh missing"], false),
+        (&["echo 1 > a", "bash -ec 'sh missing && true; true'"], false),
+        (&["echo 1 > a", "bash -ec '{ sh missing; true; } && true'"], false),
+        // Claude Code runs `eval LINE && pwd`, in which `set -e` does nothing.
+        (&["echo 1 > a", "set -e; sh ok; echo done"], false),
         (&["sh ok"], false),
         (&["sh ok", "echo 1 > a"], false),
         (&["echo 1 > a", "sh ok", "bash edit"], false),
@@ -43,6 +58,22 @@ fn must_run_needs_its_own_success_after_the_last_write() {
         let sandbox = Sandbox::new();
         sandbox.sh("echo true > ok; echo 'echo 2 >> a' > edit");
         let session = Session::new(&sandbox).with_agent("a", "must_write = 'a'\nmust_run = 'Bash(sh *)'");
+        steps.iter().for_each(|step| _ = session.run("a", step));
+        assert_eq!(session.stop("a", "done").0.is_null(), met, "{steps:?}");
+    }
+}
+
+#[test]
+fn must_write_needs_a_file_that_is_not_as_it_was() {
+    for (steps, met) in [
+        (&["echo x >> tests/auth/test_login.py"][..], true),
+        (&["touch tests/new.py"], true),
+        (&["echo x >> tests/auth/test_login.py", "git checkout tests"], false),
+        (&["sed -i.bak s/zzz/y/ tests/auth/test_login.py && rm tests/auth/*.bak"], false),
+        (&["touch tests/auth/test_login.py"], false),
+    ] {
+        let sandbox = Sandbox::with_fixture();
+        let session = Session::new(&sandbox).with_agent("a", "must_write = 'tests/**'");
         steps.iter().for_each(|step| _ = session.run("a", step));
         assert_eq!(session.stop("a", "done").0.is_null(), met, "{steps:?}");
     }

@@ -3,8 +3,9 @@
 use super::assignments::declares;
 use super::call::Call;
 use super::options::among;
+use super::stake::is_failure;
 use super::state::{Jump, State};
-use super::{ANY, Io, Shell};
+use super::{ANY, Io, Shell, is_known};
 
 /// The options of `set` that change nothing that is followed here.
 const PLAIN_LETTERS: &str = "-+aeuvxoCET";
@@ -13,6 +14,7 @@ const PLAIN_SETTINGS: &str = "pipefail errexit nounset xtrace verbose errtrace f
 impl Shell<'_> {
     /// Runs the call if it is such a builtin.
     pub fn builtin(&mut self, call: &Call, state: &State) -> Option<Vec<State>> {
+        let has_failed = state.succeeded == Some(false);
         let mut state = state.clone().with_status(Some(true));
         match call.name {
             "cd" | "pushd" | "popd" => {
@@ -36,7 +38,15 @@ impl Shell<'_> {
                     state.output.push(ANY);
                 }
             }
-            "exit" => state.jump = Some(Jump::Exit),
+            "exit" => {
+                let fails = match call.arguments.first() {
+                    Some(status) if is_known(status) => is_failure(status),
+                    // `exit` and `exit $?` hand on the last command's status.
+                    _ => has_failed,
+                };
+                state.jump = Some(if fails { Jump::Fail } else { Jump::Exit });
+                state.succeeded = None;
+            }
             "return" => {
                 state.jump = Some(Jump::Return);
                 state.succeeded = None;
@@ -106,6 +116,9 @@ impl Shell<'_> {
             let setting = if option.ends_with('o') { words.split_off_first() } else { None };
             if setting.is_some_and(|name| name == "pipefail") {
                 state.pipefail = option.starts_with('-');
+            }
+            if option.contains('e') || setting.is_some_and(|name| name == "errexit") {
+                state.errexit = option.starts_with('-');
             }
             let is_plain = option.chars().all(|letter| PLAIN_LETTERS.contains(letter))
                 && setting.is_none_or(|name| among(PLAIN_SETTINGS, name));

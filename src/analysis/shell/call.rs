@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::assignments::{assigned_name, declares, end_locals};
 use super::options::among;
+use super::stake::Stake;
 use super::state::{Jump, State};
 use super::syntax::{Node, Simple};
 use super::{ANY, CALL_DEPTH, Io, Shell, is_known, programs, shown};
@@ -224,7 +225,7 @@ impl Shell<'_> {
             piped: call.io.piped,
             aliases: call.wrapped.to_vec(),
             needs_rule,
-            decides_status: call.io.decisive,
+            decides_status: call.io.stake == Stake::Succeeded,
         }));
     }
 }

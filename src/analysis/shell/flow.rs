@@ -1,6 +1,7 @@
 //! Follows lists, pipelines and branches, with one state for each way through.
 
 use super::options::among;
+use super::stake::{Errexit, Stake, Stakes, guarded_command};
 use super::state::{Fork, State, fork, meet, merge, settle, without_status};
 use super::syntax::{self, COMMAND_BYTES, Joint, Node, Word};
 use super::{ANY, CALL_DEPTH, Io, STEPS, Shell, shown};
@@ -70,7 +71,7 @@ impl Shell<'_> {
         if state.jump.is_some() || !self.spend(cost) {
             return vec![state];
         }
-        let aside = Io { decisive: false, ..io };
+        let aside = Io { stake: Stake::Nothing, ..io };
         match node {
             Node::Simple(simple) => return self.simple(simple, state, io),
             Node::List(items) => return self.list(items, state, io),
@@ -85,7 +86,7 @@ impl Shell<'_> {
                 return streams.around(state, io, |state, io| self.run(body, state, io));
             }
             Node::If { condition, then, otherwise } => {
-                return self.branch(condition, then, otherwise.as_deref(), state, aside);
+                return self.branch(condition, then, otherwise.as_deref(), state, io);
             }
             Node::While { condition, body } => return self.repeat(condition, body, state, aside),
             Node::For { name, words, body } => {
@@ -116,7 +117,19 @@ impl Shell<'_> {
         state: State,
         io: Io,
     ) -> Vec<State> {
-        let Fork { passed, failed } = fork(self.run(condition, state, io));
+        let is_reached = io.stake != Stake::Nothing;
+        let io = Io { stake: Stake::Nothing, ..io };
+        let (passed, failed) = match guarded_command(condition, then) {
+            Some(command) if is_reached => {
+                let io = Io { stake: Stake::Succeeded, errexit: Errexit::Ignored, ..io };
+                let of_command = fork(self.run(command, state, io));
+                (of_command.failed, of_command.passed)
+            }
+            _ => {
+                let Fork { passed, failed } = fork(self.run(condition, state, io));
+                (passed, failed)
+            }
+        };
         let mut states = self.run_all(then, passed, io);
         match otherwise {
             Some(otherwise) => states.extend(self.run_all(otherwise, failed, io)),
@@ -135,24 +148,22 @@ impl Shell<'_> {
     }
 
     fn subshell(&mut self, body: &Node, state: &State, io: Io) -> Vec<State> {
-        let ended = self.run(body, state.clone(), io);
+        let ended = self.run(body, state.clone(), Io { stake: io.stake.apart(), ..io });
         settle(ended.into_iter().map(|inner| state.after_subshell(inner)))
     }
 
     fn list(&mut self, items: &[(Node, Joint)], state: State, io: Io) -> Vec<State> {
-        // A command decides the status if only `&&` follows it, and no `||` leads to it.
-        let joints = &items[..items.len().saturating_sub(1)];
-        let decisive_from =
-            joints.iter().rposition(|(_, joint)| *joint != Joint::And).map_or(0, |last| last + 1);
+        let mut stakes = Stakes::new(items, io.stake);
         let mut states = vec![state];
         let mut before = Joint::Then;
         for (index, (node, joint)) in items.iter().enumerate() {
+            let stake = stakes.of(index, &states, io.errexit);
             let (running, mut skipping) = part_at(before, states);
             let ended = if *joint == Joint::Background {
                 self.in_background(node, running, io)
             } else {
-                let decisive = io.decisive && index >= decisive_from && before != Joint::Or;
-                self.run_all(node, running, Io { decisive, ..io })
+                let errexit = if *joint == Joint::Then { io.errexit } else { Errexit::Ignored };
+                self.run_all(node, running, Io { stake, errexit, ..io })
             };
             // After `make-it && cd it`, what follows is meant for the new folder. That it would
             // otherwise run in the old one proves nothing against it.
@@ -169,7 +180,7 @@ impl Shell<'_> {
         self.detach();
         let mut ended = Vec::new();
         for state in &states {
-            ended.extend(self.subshell(node, state, Io { background: true, decisive: false, ..io }));
+            ended.extend(self.subshell(node, state, Io { background: true, stake: Stake::Nothing, ..io }));
         }
         ended.into_iter().map(|state| state.with_status(Some(true))).collect()
     }
@@ -183,7 +194,7 @@ impl Shell<'_> {
                 input: input.as_deref(),
                 piped: io.piped || index > 0,
                 captured,
-                decisive: io.decisive && state.pipefail,
+                stake: if state.pipefail { io.stake.apart() } else { Stake::Nothing },
                 ..io
             };
             let silent = State { output: String::new(), ..state.clone() };

@@ -33,7 +33,7 @@ impl Shell<'_> {
         for state in self.run_all(body, states, io) {
             match state.jump {
                 Some(Jump::Break) => done.push(State { jump: None, ..state }),
-                Some(Jump::Exit | Jump::Return) => done.push(state),
+                Some(Jump::Exit | Jump::Fail | Jump::Return) => done.push(state),
                 Some(Jump::Continue) | None => going.push(State { jump: None, ..state }),
             }
         }

@@ -24,6 +24,7 @@ mod paths;
 mod programs;
 mod redirects;
 pub mod spelt;
+mod stake;
 mod state;
 mod syntax;
 mod wrappers;
@@ -39,6 +40,7 @@ pub use literal::{Literal, literal_commands};
 pub use loggable::loggable;
 use lookups::Lookups;
 pub use programs::patched_files;
+use stake::{Errexit, Stake};
 use state::State;
 
 use super::Context;
@@ -75,8 +77,8 @@ struct Io<'a> {
     piped: bool,
     /// Whether anything uses the output, so that it is worth working out.
     captured: bool,
-    /// Whether the line can only succeed if this part does.
-    decisive: bool,
+    stake: Stake,
+    errexit: Errexit,
     background: bool,
 }
 
@@ -134,7 +136,7 @@ pub fn effects(command: &str, context: &Context) -> Vec<Effect> {
     shell.script(
         command,
         State::new(context.cwd, context.habits.dialect),
-        Io { decisive: true, ..Io::default() },
+        Io { stake: Stake::Succeeded, ..Io::default() },
     );
     if shell.lookups.overdrawn() {
         shell.effects.push(Effect::TooLarge("it names too many paths, or too deep ones".into()));

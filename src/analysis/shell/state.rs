@@ -26,6 +26,8 @@ pub enum Made {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Jump {
     Exit,
+    /// An `exit` that is sure to fail.
+    Fail,
     Return,
     Break,
     Continue,
@@ -47,6 +49,8 @@ pub struct State {
     /// The folders of `pushd`.
     pub stack: Vec<Option<Rc<Path>>>,
     pub pipefail: bool,
+    /// `set -e`.
+    pub errexit: bool,
     /// Whether a shell option may have changed what patterns match.
     pub odd_globs: bool,
     /// Whether the last command succeeded, if that is known.
@@ -147,6 +151,7 @@ impl State {
         keep_if_same(&mut self.jump, &other.jump);
         keep_if_same(&mut self.stack, &other.stack);
         self.pipefail &= other.pipefail;
+        self.errexit &= other.errexit;
         self.odd_globs |= other.odd_globs;
         if self.output != other.output {
             self.output = ANY.into();

@@ -115,10 +115,9 @@ impl Agent {
         self.files.values().filter(|file| file.change.breach.is_some())
     }
 
-    /// The files that it wrote, and has neither removed nor had reverted.
+    /// The files that it has made or changed, and that are still so.
     pub fn delivered(&self) -> impl Iterator<Item = &RepoPath> {
-        let is_gone = |file: &Touched| file.reverted || file.change.after.is_none();
-        self.written.iter().filter(move |path| !self.files.get(*path).is_some_and(is_gone))
+        self.changed().filter(|file| file.change.after.is_some()).map(|file| &file.change.path)
     }
 
     /// The `must_run` rules that it has met since the last write.

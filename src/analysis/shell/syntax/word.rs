@@ -50,6 +50,13 @@ fn name_length(text: &str) -> usize {
 }
 
 impl Word {
+    /// Whether it is just this variable, quoted or not.
+    pub fn is_variable(&self, wanted: &str) -> bool {
+        let mut parts =
+            self.0.iter().filter(|part| !matches!(part, Part::Text { text, .. } if text.is_empty()));
+        matches!((parts.next(), parts.next()), (Some(Part::Variable { name, .. }), None) if name == wanted)
+    }
+
     /// A word as it stands on a command line.
     pub fn of(raw: &str) -> Self {
         Self::lex(raw, Mode::Bare)

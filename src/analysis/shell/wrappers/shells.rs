@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::super::call::Call;
 use super::super::options::{Options, Style, Syntax, among};
+use super::super::stake::Errexit;
 use super::super::state::{State, settle};
 use super::super::{ANY, Io, NAME, Shell};
 use crate::analysis::Dialect;
@@ -18,7 +19,7 @@ const SYNTAX: Syntax = Syntax {
 pub fn run(shell: &mut Shell, call: &Call, state: &State) -> Option<Vec<State>> {
     let (options, operands) = Options::read_leading(call.arguments, &SYNTAX);
     let mut inner = started(call, &options, state);
-    let mut io = call.io;
+    let mut io = Io { stake: call.io.stake.apart(), errexit: Errexit::Heeded, ..call.io };
     let script = match operands {
         [script, rest @ ..] if options.has("-c") => {
             if let Some((name, arguments)) = rest.split_first() {
@@ -70,6 +71,7 @@ fn started(call: &Call, options: &Options, outer: &State) -> State {
     state.is_bare = true;
     state.set_arguments(&[]);
     state.pipefail = options.values("-o").any(|name| name == "pipefail");
+    state.errexit = options.has("-e") || options.values("-o").any(|name| name == "errexit");
     state.odd_globs = options.has("-[Of]") || options.values("-o").any(|name| name.contains("glob"));
     state
 }

@@ -2,6 +2,7 @@
 
 use super::super::call::Call;
 use super::super::options::{Options, Style, Syntax};
+use super::super::stake::Stake;
 use super::super::state::{State, settle};
 use super::super::{ANY, Io, Shell, is_known};
 
@@ -35,6 +36,9 @@ pub fn run(shell: &mut Shell, call: &Call, state: &State) -> Vec<State> {
         Some(items) if shell.can_afford(items.len() / batch) => items,
         _ => vec![ANY.into()],
     };
+    // Without an item it may succeed having run nothing: BSD's always does, and GNU's with `-r`.
+    let has_item = items.iter().any(|item| is_known(item));
+    let stake = if has_item { call.io.stake } else { Stake::Nothing };
     let mut lines: Vec<Vec<String>> = items.chunks(batch).map(|items| filled(command, mark, items)).collect();
     // With no item GNU's still runs the command, and rules are tested on it in any case.
     if lines.is_empty() {
@@ -44,7 +48,7 @@ pub fn run(shell: &mut Shell, call: &Call, state: &State) -> Vec<State> {
             command.into()
         });
     }
-    let io = Io { input: None, file: None, piped: false, ..call.io };
+    let io = Io { input: None, file: None, piped: false, stake, ..call.io };
     let wrapped = call.as_wrapper();
     let mut states = vec![state.clone().with_status(None)];
     for line in lines {
