@@ -12,6 +12,9 @@ const LINES: usize = 25;
 
 const COMMANDS: &[&str] = &[
     "git commit -q --allow-empty -m N",
+    "git commit -q -m N",
+    "git checkout -q -b NAME",
+    "git checkout -q -",
     "echo N >> README.md && git commit -qam N",
     "git commit -q --allow-empty --amend -m N",
     "git reset -q --soft REV",
@@ -53,7 +56,11 @@ fn others_work(sandbox: &Sandbox) -> String {
 fn random_line(random: &mut fastrand::Rng) -> String {
     let commands: Vec<&str> =
         (0..random.usize(1..=3)).map(|_| COMMANDS[random.usize(..COMMANDS.len())]).collect();
-    let mut line = commands.join(if random.bool() { " && " } else { "; " });
+    let mut line = commands[0].to_owned();
+    for command in &commands[1..] {
+        line += [" && ", "; ", " || "][random.usize(..3)];
+        line += command;
+    }
     let choices: [(&str, &[&str]); 4] = [
         ("NAME", &["main", "side", "mine", "other"]),
         ("REV", &["HEAD", "HEAD~", "HEAD~2", "main", "side", "mine", "origin/main"]),
