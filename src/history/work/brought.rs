@@ -97,11 +97,15 @@ impl<'t> Arrival<'t> {
     fn applied(&self, path: &RepoPath, found: &Version, result: &Version) -> Option<Version> {
         let on_disk =
             |commit: &Checkout, like| commit.as_checked_out(path, commit.head_version(path), like).ok();
-        let change = Change::between(&on_disk(&self.without, found)?, &on_disk(&self.with, result)?);
+        let theirs = on_disk(&self.with, result)?;
+        let change = Change::between(&on_disk(&self.without, found)?, &theirs);
         if change.onto(result).ok()? != *result {
             return None;
         }
-        change.onto(found).ok()
+        let applied = change.onto(found).ok()?;
+        // A hard reset leaves only their version. A revert must then bring back the file as it was.
+        let has_overwritten_work = *result == theirs && applied != theirs;
+        if has_overwritten_work { None } else { Some(applied) }
     }
 }
 
