@@ -266,3 +266,13 @@ fn a_link_into_the_scope_does_not_excuse_the_folder_that_it_replaced() {
     sandbox.sdc(&["revert", "a", "--out-of-scope"]).ok().says("restored docs/guide");
     assert_eq!(sandbox.sh("git status --short docs"), "");
 }
+
+#[test]
+fn a_link_that_gave_way_to_a_folder_comes_back() {
+    let sandbox = repository("mkdir real; echo 1 > real/file; ln -s real link");
+    let before = sandbox.files();
+    let session = session_of(&sandbox, &["a"]);
+    session.run("a", "rm link && cp -r real link");
+    revert(&sandbox, "a");
+    assert_eq!(sandbox.files(), before);
+}

@@ -206,7 +206,7 @@ fn place_folder(shell: &mut Shell, from: &Path, to: Target, state: &mut State) {
     }
     if !is_open {
         // A link that is already there is written through.
-        let is_fresh = !to.real.exists();
+        let is_fresh = !is_folder(&to.real, state);
         let targets = files.iter().map(|file| {
             if is_fresh { context.below(&to, file) } else { context.workspace.target(&to.real.join(file)) }
         });
