@@ -93,12 +93,39 @@ fn a_stash_and_its_pop_do_not_come_between_another_agents_edits() {
 #[test]
 fn an_edit_that_was_committed_and_then_undone_is_committed_again() {
     let sandbox = repository("seq 9 > shared");
-    let session = session_of(&sandbox, &["a"]);
+    let session = session_of(&sandbox, &["a", "b"]);
     edit(&session, "a", "shared", "3", "three");
     sandbox.sdc(&["commit", "a"]).ok();
     edit(&session, "a", "shared", "three", "3");
     sandbox.sdc(&["commit", "a"]).ok();
     assert_eq!(changed_lines(&sandbox.sh("git show --format=")), ["-three", "+3"]);
+
+    session.run("b", "echo debug >> shared; echo 1 > scratch");
+    sandbox.sdc(&["commit", "b"]).ok();
+    session.run("b", "seq 9 | sed s/5/five/ > shared; rm scratch");
+    sandbox.sdc(&["commit", "b"]).ok();
+    assert_eq!(changed_lines(&sandbox.sh("git show --format=")), ["-1", "-5", "+five", "-debug"]);
+}
+
+#[test]
+fn a_commits_message_is_no_stash() {
+    let sandbox = repository("seq 9 > shared");
+    let session = session_of(&sandbox, &["a", "b"]);
+    session.run("a", "seq 10 > shared && git commit -qam 'mend git stash'");
+    session.run("b", "seq 9 > shared");
+    assert_eq!(changed_lines(&sandbox.sdc(&["diff", "b"]).ok().stdout), ["-10"]);
+}
+
+#[test]
+fn work_on_a_branch_that_the_agent_left_is_still_its_own() {
+    let sandbox = repository("seq 9 > shared");
+    let session = session_of(&sandbox, &["a"]);
+    for command in ["git switch -qc side", "seq 10 > shared", "git commit -qam ten", "git switch -q main"] {
+        session.run("a", command);
+    }
+    sandbox.sh("git merge -q side");
+    revert(&sandbox, "a");
+    assert_eq!(changed_lines(&sandbox.sh("git diff")), ["-10"]);
 }
 
 #[test]

@@ -1,9 +1,6 @@
 //! Forgets a change that a later one has put back, so that the lines have their first authors again.
 
-use super::weave::{Hunk, HunkId, Weave};
-
-/// The step of a hunk that has been forgotten.
-const NO_STEP: usize = usize::MAX - 1;
+use super::weave::{CellId, FORGOTTEN, Hunk, HunkId, Weave};
 
 impl Weave {
     /// Forgets each hunk of `step` that only undoes an earlier one, and that one too, if the earlier step
@@ -12,8 +9,11 @@ impl Weave {
         for later in Vec::from_iter(self.hunks_of(&[step].into())) {
             let hunk = &self.hunks[later];
             let mut candidates = hunk.takes_back.iter().chain(&hunk.needs).copied();
-            let undone = candidates
-                .find(|earlier| was_temporary(self.hunks[*earlier].step) && self.cancel_out(*earlier, later));
+            let undone = candidates.find(|earlier| {
+                self.is_reverse(*earlier, later)
+                    && was_temporary(self.hunks[*earlier].step)
+                    && self.reads_the_same_without(*earlier, later)
+            });
             if let Some(earlier) = undone {
                 self.forget(earlier);
                 self.forget(later);
@@ -21,10 +21,14 @@ impl Weave {
         }
     }
 
-    fn cancel_out(&self, earlier: HunkId, later: HunkId) -> bool {
-        if self.hunks[earlier].added != self.hunks[later].removed {
-            return false;
-        }
+    /// Whether `later` removes just the lines that `earlier` added, and writes those that it removed.
+    fn is_reverse(&self, earlier: HunkId, later: HunkId) -> bool {
+        let text = |cell: &CellId| self.cells[*cell].piece;
+        let (earlier, later) = (&self.hunks[earlier], &self.hunks[later]);
+        earlier.added == later.removed && earlier.removed.iter().map(text).eq(later.added.iter().map(text))
+    }
+
+    fn reads_the_same_without(&self, earlier: HunkId, later: HunkId) -> bool {
         let mut without = self.now.clone();
         without[earlier] = false;
         without[later] = false;
@@ -33,7 +37,7 @@ impl Weave {
     }
 
     fn forget(&mut self, id: HunkId) {
-        let hunk = std::mem::replace(&mut self.hunks[id], Hunk { step: NO_STEP, ..Hunk::default() });
+        let hunk = std::mem::replace(&mut self.hunks[id], Hunk { step: FORGOTTEN, ..Hunk::default() });
         self.now[id] = false;
         for cell in hunk.removed {
             self.cells[cell].removed_by.retain(|remover| *remover != id);

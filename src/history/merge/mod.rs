@@ -17,4 +17,4 @@ mod weaving;
 
 pub use onto::{Alone, Change};
 pub use pieces::{Content, Version};
-pub use weave::{Conflict, Steps, Weave};
+pub use weave::{Conflict, Steps, UNLISTED, Weave};

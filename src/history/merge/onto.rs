@@ -6,10 +6,7 @@
 
 use super::align::distance;
 use super::pieces::{PieceId, Version};
-use super::weave::{Choice, Conflict, HunkId, Steps, Weave};
-
-/// The step that leads to the other version.
-const OTHER: usize = usize::MAX;
+use super::weave::{Choice, Conflict, HunkId, OTHER, Steps, Weave};
 
 /// Some steps, as a change from one version to another.
 #[derive(Debug, PartialEq, Eq)]

@@ -7,6 +7,15 @@ use super::pieces::{PieceId, Pieces, Version};
 
 /// Steps of a file's history, by the numbers that the caller gave them.
 pub type Steps = BTreeSet<usize>;
+
+// Numbers for changes that are no step of the history. A caller may find them in a conflict.
+/// One that the caller adds between its steps.
+pub const UNLISTED: usize = usize::MAX - 2;
+/// A hunk that has been forgotten.
+pub(super) const FORGOTTEN: usize = usize::MAX - 1;
+/// The one that leads to a version from outside the history.
+pub(super) const OTHER: usize = usize::MAX;
+
 pub(super) type CellId = usize;
 pub(super) type HunkId = usize;
 

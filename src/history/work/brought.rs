@@ -12,6 +12,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::checkout::Checkout;
+use super::git_words::git_commands;
 use super::logged::LoggedMove;
 use super::{Timeline, Timelines};
 use crate::git::Git;
@@ -85,10 +86,11 @@ impl<'t> Arrival<'t> {
 
     /// Whether the call that made `step` can have brought these commits' lines.
     fn may_explain(&self, step: &Step) -> bool {
-        let Some(author) = &step.author else { return false };
-        let Some(command) = &author.command else { return false };
+        let Some(author) = step.author.as_ref().filter(|author| author.command.is_some()) else {
+            return false;
+        };
         // A merge that stops changes the files, and a later commit moves the branch.
-        let may_have_stopped = command.contains("merge") || command.contains("pull");
+        let may_have_stopped = git_commands(step).iter().any(|git| git.name == "merge" || git.name == "pull");
         let is_concluded_later = !self.logged.moved.commits.is_empty() && step.at <= self.logged.at;
         author.call == self.logged.call || (may_have_stopped && is_concluded_later)
     }
@@ -135,11 +137,14 @@ impl Timeline {
             if brought == found && !is_unkept {
                 continue;
             }
-            if brought == result || is_unkept {
-                self.own.retain(|at| !of_one_call.contains(at));
-            } else {
-                self.mixed.push(Mixed { steps: first..=last, brought });
+            if is_unkept {
+                brought = result.clone();
             }
+            // With nothing of its own in the call, the agent is not among the file's authors for it.
+            if brought == result {
+                self.own.retain(|at| !of_one_call.contains(at));
+            }
+            self.mixed.push(Mixed { steps: first..=last, brought });
             affected.extend(of_one_call);
         }
         affected

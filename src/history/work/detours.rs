@@ -3,7 +3,19 @@
 //! By its steps alone, an agent that runs `git stash` and `git stash pop` has written every uncommitted
 //! line in the checkout. A commit hook that stashes, or a file that is moved away and back, looks the same.
 
-use crate::history::{Source, Step};
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Timeline;
+use super::checkout::Checkout;
+use super::git_words::git_commands;
+use crate::git::Git;
+use crate::history::merge::Change;
+use crate::history::{Kept, Moment, Source, Step};
+
+/// The file's latest commits that are searched for a step.
+const COMMITS_SEARCHED: &str = "--max-count=20";
 
 /// What a command does with git's stash, if it does just one of these.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -12,19 +24,49 @@ enum Stashing {
     Pop,
 }
 
-/// Whether lines that `later` puts back as they were before `earlier` count as never changed.
-///
-/// What a file tool changes is meant, and may have been committed in between. Between two agents the
-/// likelier story is that one undid the other's work, unless a stash shows otherwise.
-pub(super) fn is_detour(earlier: &Step, later: &Step) -> bool {
-    if is_deliberate(earlier) || is_deliberate(later) {
-        return false;
+impl Timeline {
+    /// Whether lines that `later` puts back as they were before `earlier` count as never changed.
+    pub(super) fn is_detour(&self, earlier: &Step, later: &Step, kept: &Kept) -> bool {
+        if is_by_file_tool_or_revert(earlier) || is_by_file_tool_or_revert(later) {
+            return false;
+        }
+        match (stashing(earlier), stashing(later), &earlier.author, &later.author) {
+            (Some(Stashing::Push), ..) | (_, Some(Stashing::Pop), ..) => true,
+            // The stash holds the earlier step's lines, which are still its author's when they return.
+            (_, Some(Stashing::Push), ..) => false,
+            (.., Some(one), Some(other)) if one.is_same_call(other) => true,
+            // Once a change is committed, undoing it is work of its own.
+            (.., Some(one), Some(other)) if one.is_same_agent(other) => {
+                !self.was_committed(earlier, kept).unwrap_or(false)
+            }
+            // Between two authors, the likelier story is that one undid the other's work.
+            _ => false,
+        }
     }
-    match (stashing(earlier), stashing(later)) {
-        (Some(Stashing::Push), _) | (_, Some(Stashing::Pop)) => true,
-        // The stash holds the earlier step's lines, which are still its author's when they return.
-        (_, Some(Stashing::Push)) => false,
-        _ => matches!((&earlier.author, &later.author), (Some(one), Some(other)) if one.is_same_agent(other)),
+
+    /// Whether a commit that was written since `step` has made the step's change.
+    fn was_committed(&self, step: &Step, kept: &Kept) -> Result<bool> {
+        let top = self.file.top();
+        let path = &self.file.path;
+        let log =
+            Git::asking(&top).args(["--literal-pathspecs", "log", COMMITS_SEARCHED, "--format=%at %P", "--"]);
+        for line in log.args([path.real(Path::new(""))]).line()?.lines() {
+            let mut words = line.split(' ');
+            let (Some(seconds), Some(parent)) = (words.next(), words.next()) else { continue };
+            // git has whole seconds, so a commit in the step's own second is told by what it changed.
+            let is_later = step.at < Moment::from_parts(seconds.parse::<i64>()? + 1, 0);
+            if !is_later || parent.is_empty() {
+                continue;
+            }
+            let checkout = Checkout::open_at(&top, Some(parent.into()), std::slice::from_ref(path))?;
+            let before = checkout.as_stored(path, self.version(step.before.as_ref(), kept))?;
+            let after = checkout.as_stored(path, self.version(step.after.as_ref(), kept))?;
+            let in_parent = checkout.head_version(path);
+            if Change::between(&before, &after).onto(&in_parent).is_ok_and(|with_it| with_it != in_parent) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 
@@ -32,25 +74,23 @@ pub(in crate::history) fn is_a_stash(step: &Step) -> bool {
     stashing(step) == Some(Stashing::Push)
 }
 
-fn is_deliberate(step: &Step) -> bool {
+/// Those say exactly which lines they change, so nothing of theirs is a side effect.
+fn is_by_file_tool_or_revert(step: &Step) -> bool {
     step.source == Source::Revert || step.author.as_ref().is_some_and(|author| author.command.is_none())
 }
 
-/// This goes by the command's words, which is enough: it counts only where the lines match exactly.
 fn stashing(step: &Step) -> Option<Stashing> {
-    let command = step.author.as_ref()?.command.as_deref()?;
-    let words: Vec<_> = command.split(|c: char| c.is_whitespace() || ";&|()".contains(c)).collect();
     let mut found = Vec::new();
-    for (at, _) in words.iter().enumerate().filter(|(_, word)| **word == "stash") {
-        match words.get(at + 1).copied() {
-            Some("pop" | "apply") => found.push(Stashing::Pop),
-            Some("list" | "show" | "drop") => {}
+    for command in git_commands(step).iter().filter(|command| command.name == "stash") {
+        match command.next.as_str() {
+            "pop" | "apply" => found.push(Stashing::Pop),
+            "list" | "show" | "drop" => {}
             _ => found.push(Stashing::Push),
         }
     }
     found.dedup();
     match found[..] {
-        [only] if words.contains(&"git") => Some(only),
+        [only] => Some(only),
         _ => None,
     }
 }

@@ -66,8 +66,8 @@ impl Logged {
 
     /// The id of the last commit that an agent made.
     pub fn last_commit(&self, agent: &AgentId) -> Option<&str> {
-        let commits = self.moves.get(agent)?.iter().flat_map(|logged| &logged.moved.commits);
-        commits.last().map(|commit| commit.id.as_str())
+        let mut commits = self.moves.get(agent)?.iter().flat_map(|logged| &logged.moved.commits);
+        commits.next_back().map(|commit| commit.id.as_str())
     }
 
     /// The file's changes from before its history began.

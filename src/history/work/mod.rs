@@ -6,6 +6,7 @@ mod checkout;
 mod commit;
 mod committing;
 mod detours;
+mod git_words;
 mod index;
 mod logged;
 mod patch;

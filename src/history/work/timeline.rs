@@ -5,11 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::brought::Mixed;
-use super::detours::is_detour;
 use super::logged::Logged;
 use super::revert_record::{FileChange, Record};
 use crate::files;
-use crate::history::merge::{Alone, Conflict, Content, Steps, Version, Weave};
+use crate::history::merge::{Alone, Conflict, Content, Steps, UNLISTED, Version, Weave};
 use crate::history::step::bridged;
 use crate::history::{Author, Diff, FileId, FileState, History, Kept, Moment, Source, Step, StepId, kept};
 use crate::ids::AgentId;
@@ -18,9 +17,6 @@ use crate::text::clip;
 
 /// Steps before an agent's first that are woven. Older ones count as the file's first version.
 const STEPS_BEFORE: usize = 200;
-
-/// The number, in a weave, of what other commits brought. It is no position of a step.
-const BROUGHT: usize = usize::MAX / 2;
 
 /// Reads the timelines of one session's agents.
 pub struct Timelines<'a> {
@@ -39,7 +35,7 @@ pub struct Timeline {
     pub own: Steps,
     /// For each step that a revert made, by its position, what that revert did.
     switches: Vec<(usize, FileChange)>,
-    /// The agent's steps that are only in part its own lines.
+    /// The agent's calls that brought other commits' lines.
     pub(super) mixed: Vec<Mixed>,
 }
 
@@ -219,11 +215,13 @@ impl Timeline {
             // A call that brought commits counts as two steps: those, and the rest of what it did.
             match self.mixed.iter().find(|mixed| mixed.steps.contains(&at)) {
                 Some(mixed) if at < *mixed.steps.end() => continue,
-                Some(mixed) => weave.add(BROUGHT, &form(mixed.brought.clone())?),
+                Some(mixed) => weave.add(UNLISTED, &form(mixed.brought.clone())?),
                 None => {}
             }
             weave.add(at, &form(self.version(step.after.as_ref(), kept))?);
-            weave.cancel_undone(at, |earlier| self.steps.get(earlier).is_some_and(|it| is_detour(it, step)));
+            weave.cancel_undone(at, |earlier| {
+                self.steps.get(earlier).is_some_and(|it| self.is_detour(it, step, kept))
+            });
         }
         Ok(weave)
     }
