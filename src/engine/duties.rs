@@ -7,9 +7,13 @@ use anyhow::Result;
 
 use super::before::Followed;
 use super::binding::Held;
-use super::story::Story;
+use super::story::{Agent, Story};
 use super::{Answer, Caller, Engine, Knowledge, Response, Stop, ToolCall};
+use crate::clock;
 use crate::contract::{Chain, Mode, Terms};
+use crate::effect::Class;
+use crate::history::Moment;
+use crate::ids::RepoPath;
 use crate::journal::Mask;
 use crate::journal::entry::{CallRef, Fact, Judged, Objection, Outcome, Ruling};
 use crate::judge::{self, Code, Denial, Done};
@@ -164,6 +168,8 @@ impl Engine<'_> {
         for agent in own.into_iter().chain(children) {
             if self.journal.session_on_disk().is_some() {
                 delivered.extend(agent.delivered());
+                delivered
+                    .extend(agent.writes.iter().filter(|path| self.is_written_off_the_record(path, agent)));
             } else {
                 // A journal in memory follows no file's content, so a call's word is taken.
                 delivered.extend(&agent.written);
@@ -176,6 +182,24 @@ impl Engine<'_> {
             }
         }
         Ok(done)
+    }
+
+    /// Whether a file that has no history, such as a report in a temp folder, has been written since the
+    /// agent started.
+    fn is_written_off_the_record(&self, path: &RepoPath, agent: &Agent) -> bool {
+        let real = path.real(self.workspace.project());
+        let is_followed = self.workspace.checkout_of(&real).is_some()
+            && !matches!(
+                self.workspace.changed_file(&real).class,
+                Class::Scratch | Class::BuildOutput | Class::Ignored
+            );
+        let modified = real.symlink_metadata().and_then(|found| found.modified());
+        match (modified, clock::parse(&agent.started)) {
+            (Ok(modified), Some(started)) if !is_followed => {
+                Moment::from(modified).at_the_latest() >= Moment::from(started)
+            }
+            _ => false,
+        }
     }
 
     /// Whether sending the agent back can help. One that may only report back can mend only its answer.

@@ -80,6 +80,22 @@ fn must_write_needs_a_file_that_is_not_as_it_was() {
 }
 
 #[test]
+fn must_write_is_met_by_a_file_that_has_no_history() {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.sh("echo reports >> .gitignore; mkdir reports; echo old > reports/a.md; touch -t 202001010000 reports/a.md");
+    let temporary = sandbox.tmp.join("report.md").display().to_string();
+    let mut session = Session::new(&sandbox);
+    for (agent, path) in [("a", "reports/a.md"), ("b", "target/report.md"), ("c", &temporary)] {
+        session = session.with_agent(agent, &format!("must_write = '{path}'"));
+        // A call that the user refuses writes nothing.
+        session.file(agent, "Write", path).passed();
+        session.stop(agent, "done").sent_back("UNMET");
+        session.write(agent, path, "report\n");
+        assert!(session.stop(agent, "done").0.is_null(), "{path}");
+    }
+}
+
+#[test]
 fn each_kind_of_parent_gets_its_receipt() {
     let sandbox = Sandbox::new();
     let session = Session::new(&sandbox);
