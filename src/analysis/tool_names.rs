@@ -47,7 +47,7 @@ pub fn meaning(tool: &str) -> Meaning {
     if has_form_of(WRITING) || !mentions_looking || (has(CHANGING) && !starts_by_looking) {
         return Meaning::Changes(Access::Write);
     }
-    if !starts_by_looking || has(JOINING) || has(CHANGING) {
+    if !(starts_by_looking || names_a_look_up(&words)) || has(JOINING) || has(CHANGING) {
         Meaning::MayRead
     } else if has(LISTING) && !has(READING) {
         Meaning::Lists
@@ -79,9 +79,15 @@ fn leads_with_looking(tool: &str, words: &[String]) -> bool {
     verb.is_some_and(|verb| is_looking(verb)) || words.get(1).is_some_and(|second| second == "get")
 }
 
+/// Whether the name says what is looked through before its verb: `web_search`, `pods_list`.
+fn names_a_look_up(words: &[String]) -> bool {
+    let lists_several = matches!(words, [things, verb] if things.ends_with('s') && verb == "list");
+    lists_several || words.iter().any(|word| word == "search")
+}
+
 /// `read` for `readfile`.
 fn stem(word: &str) -> &str {
-    FILE_NOUNS.split(' ').find_map(|noun| word.strip_suffix(noun)).unwrap_or(word)
+    FILE_NOUNS.split(' ').chain(["lines"]).find_map(|noun| word.strip_suffix(noun)).unwrap_or(word)
 }
 
 fn among(list: &str, word: &str) -> bool {
@@ -126,6 +132,10 @@ mod tests {
             ("get_file_contents", Meaning::Reads),
             ("mcp__atlassian__jira_get_issue", Meaning::Reads),
             ("mcp__brave-search__search", Meaning::Reads),
+            ("mcp__brave__brave_web_search", Meaning::Reads),
+            ("readlines", Meaning::Reads),
+            ("mcp__k8s__pods_list", Meaning::Lists),
+            ("mcp__es__clear_search_index", WRITES),
             ("mcp__fs__list_directory", Meaning::Lists),
             ("mcp__fs__get_file_info", Meaning::Lists),
             ("mcp__slack__slack_list_channels", Meaning::Lists),

@@ -360,3 +360,17 @@ fn a_file_that_is_removed_and_made_anew_keeps_its_other_lines_authors() {
     sandbox.sdc(&["commit", "a"]).ok().says("changed  src/auth/long.py  +1 -1");
     assert!(sandbox.sh("git diff src/auth/long.py").ends_with("\n+person\n"));
 }
+
+#[test]
+fn an_edit_outlasts_the_steps_of_a_rebase() {
+    needs_a_supervisor!();
+    let sandbox = Sandbox::with_fixture();
+    sandbox.sh("seq 9 > long; git add -A; git commit -qm long; git switch -qc theirs
+        sed -i s/8/eight/ long; git commit -qam eight; git switch -q main");
+    let shell = Shell::new(&sandbox, WITNESS).with_agent("free", "");
+    shell.call("free", "sed -i s/2/two/ long").quietly();
+    shell.call("free", "git pull -q --rebase --autostash . theirs >/dev/null 2>&1").quietly();
+
+    sandbox.sdc(&["commit", "free"]).ok().says("changed  long  +1 -1");
+    assert_eq!(sandbox.sh("git status --short"), "");
+}

@@ -130,6 +130,8 @@ fn an_agent_that_is_told_to_change_things_by_shell_is_not_made_read_only() {
         "Run `cargo fmt --check` and `npm run format:check`.",
         "Run `mkdir /tmp/out` and `grep format README.md`.",
         "Never run `git commit`.",
+        "Flag any script that deletes with `rm -rf src`.",
+        "Run `dotnet format --verify-no-changes`.",
         "You are called before `git commit`.",
         "Suggest that they run `prettier --write .`.",
         "## Forbidden\n- `git push`",

@@ -117,6 +117,7 @@ const LOOKS: &str = r#"
     gcloud compute instances list
     scp host:a /tmp/a
     ssh -T git@example.com
+    ssh -T git@example.com < /dev/null
     ssh -N -L 8080:localhost:80 host
     ssh host -O check
     rsync -a host:/srv /tmp/a --timeout 30

@@ -398,6 +398,7 @@ mod tests {
             ("git commit --no-verify *", "git commit -uno -m x"),
             ("gh pr review --approve *", "gh pr review -c -b -a"),
             ("kubectl delete namespace *", "kubectl delete pod ns"),
+            ("kubectl delete namespace *", "kubectl delete -k ns/dev"),
         ] {
             assert!(!matches(specifier, command), "{specifier} on {command}");
         }

@@ -152,7 +152,7 @@ static DIALECTS: &[Dialect] = &[
     gh("release create", "--draft|-d --prerelease|-p --title|-t= --notes|-n= --notes-file|-F="),
     suite("kubectl oc", Style::Strict, "--namespace|-n= --context= --kubeconfig= --cluster= --user= --server|-s= --token= --as= --as-group= \
         --request-timeout= --cache-dir= --as-uid= --client-key= --client-certificate= --username= --password= --tls-server-name= \
-        --certificate-authority= --v|-v= --filename|-f= --selector|-l= --output|-o= --all-namespaces|-A --all"),
+        --certificate-authority= --v|-v= --filename|-f= --kustomize|-k= --selector|-l= --output|-o= --all-namespaces|-A --all"),
     suite("helm", Style::Strict, "--namespace|-n= --kube-context= --kubeconfig= --values|-f= --kube-apiserver= --kube-token= \
         --kube-as-user= --kube-as-group= --kube-ca-file= --registry-config= --repository-config= --repository-cache="),
     suite("docker podman", Style::Strict, "--context|-c= --host|-H= --config= --log-level|-l= --force|-f --all|-a --volume|--volumes|-v --file= \

@@ -14,7 +14,7 @@ use crate::reach::prose::commands::{Ordered, commands};
 
 /// Analysis cannot see what `cargo fmt` or `npm run lint:fix` writes, so there these words decide.
 const REWRITES: &[&str] = &["fmt", "format", "fix", "--fix", "--write"];
-const ONLY_CHECKS: &[&str] = &["check", "--check", "-check", "--diff", "--dry-run"];
+const ONLY_CHECKS: &[&str] = &["check", "--check", "-check", "--diff", "--dry-run", "--verify-no-changes"];
 /// A part that is left to be filled in, such as `<base>`, which a shell would take for two redirects.
 #[expect(clippy::expect_used, reason = "the pattern is fixed")]
 static BLANK: LazyLock<Regex> =

@@ -7,6 +7,8 @@ use crate::hosts::claude::definition::Document;
 
 /// Words after which a sentence's code is to be run: "stage it with `git add`".
 const RUNS: &[&str] = &["run", "running", "execute", "use", "using", "call", "invoke", "with", "via"];
+/// Words after which it is what something else runs: "flag a script that deletes with `rm`".
+const DESCRIBES: &[&str] = &["that", "which", "flag"];
 /// The languages of a fenced block that may hold commands.
 const SHELLS: &[&str] = &["", "sh", "bash", "zsh", "shell", "console"];
 
@@ -45,7 +47,12 @@ fn in_prose<'a>(outline: &Outline, line: &'a str) -> Vec<&'a str> {
         let clause = before.rsplit(". ").flat_map(|sentence| sentence.rsplit("; ")).next().unwrap_or(before);
         let stands_alone =
             !clause.contains(char::is_alphabetic) || clause.trim_end_matches([' ', '*']).ends_with(':');
-        if (stands_alone || says(clause, RUNS)) && !cancels_orders(clause) && is_addressed(outline, before) {
+        let is_of_something_else = says(clause, DESCRIBES);
+        if (stands_alone || says(clause, RUNS))
+            && !is_of_something_else
+            && !cancels_orders(clause)
+            && is_addressed(outline, before)
+        {
             found.push(&line[pair[0] + 1..pair[1]]);
         }
     }

@@ -31,7 +31,7 @@ pub fn ssh(call: &Call) -> bool {
         return false;
     }
     let has_command = !command.is_empty()
-        || call.io.piped
+        || (call.io.piped && call.io.file != Some("/dev/null"))
         || options.values("-o").any(|setting| setting.to_ascii_lowercase().starts_with("remotecommand"));
     // `ssh -T git@example.com` only tries the key.
     has_command || !options.has("-T")
