@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 
 use super::event::agent_of;
 use super::host::Codex;
-use super::tasks::{Task, Tasks};
+use super::tasks::{Stage, Task, Tasks};
 use super::thread::last_name;
 use crate::analysis::call::{Call, Recipient, Work};
 use crate::analysis::shell::{Literal, literal_commands};
@@ -144,13 +144,14 @@ pub fn file(request: &Request, call: &CallId, host: &Codex, setting: &Setting) -
             return Ok(response);
         }
         response.context.extend(send(Happening::After(message, CallResult::done())).context);
-        task.awaited_as = None;
+        task.stage = Stage::Clear;
+    } else {
+        task.stage = Stage::Filed { name: name.into() };
     }
     // A spawn that Codex refused leaves no event, and may be tried again.
     if let Ok(block) = for_spawn(request, &task) {
         task.block = Some(block);
     }
-    task.has_failed = false;
     task.bound_by = Some(call.clone());
     tasks.put(parent, name, &task)?;
     Ok(response)

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::event::Sent;
 use super::host::{self, Codex};
-use super::tasks::{Task, Tasks};
+use super::tasks::{Stage, Task, Tasks};
 use super::tools::Tool;
 use super::{CODEX, bind, slips};
 use crate::analysis::Workspace;
@@ -256,7 +256,7 @@ impl Exchange<'_> {
         match &mut response.answer {
             Answer::Proceed => {
                 let tasks = Tasks::of(self.host.event)?;
-                let task = Task { call: call.id.clone(), awaited_as: None, ..tasks.get(parent, name)? };
+                let task = Task { call: call.id.clone(), stage: Stage::Clear, ..tasks.get(parent, name)? };
                 tasks.put(parent, name, &task)?;
                 if !has_terms {
                     response.context.push(format!(

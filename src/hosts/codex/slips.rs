@@ -6,7 +6,7 @@
 use anyhow::Result;
 
 use super::host::bind_command;
-use super::tasks::{Task, Tasks};
+use super::tasks::{Stage, Task, Tasks};
 use crate::hosts::setup::binaries::MAIN;
 use crate::ids::AgentId;
 use crate::judge::{Code, Denial};
@@ -44,13 +44,13 @@ pub fn note_attempt(tasks: &Tasks, parent: &AgentId, name: &str) -> Result<()> {
     if tasks.agent(parent, name, &task)?.is_some() {
         return Ok(());
     }
-    tasks.put(parent, name, &Task { has_failed: true, awaited_as: Some(name.into()), ..task })
+    tasks.put(parent, name, &Task { stage: Stage::Attempted { name: name.into() }, ..task })
 }
 
 /// Why the task that is noted under `name` should not be spawned yet, if it should not.
 pub fn objection(tasks: &Tasks, parent: &AgentId, name: &str, has_terms: bool) -> Result<Option<Denial>> {
     let task = tasks.get(parent, name)?;
-    if task.has_failed {
+    if matches!(task.stage, Stage::Attempted { .. } | Stage::Abandoned) {
         let detail = format!("the last `sdc bind` for {} failed, so it would lack those terms.", plain(name));
         let advice = format!("Bind them with a command of its own, in plain words:\n{}", bind_command());
         return Ok(Some(Denial::new(Code::Unbound, detail).advice(advice)));
@@ -62,14 +62,14 @@ pub fn objection(tasks: &Tasks, parent: &AgentId, name: &str, has_terms: bool) -
     if awaited.is_empty() {
         return Ok(None);
     }
-    if task.was_queried {
+    if task.stage == Stage::Queried {
         // The parent has been told, and means it. It is not asked about those terms again.
         for other in &awaited {
-            tasks.put(parent, other, &Task { awaited_as: None, ..tasks.get(parent, other)? })?;
+            stop_awaiting(tasks, parent, other)?;
         }
         return Ok(None);
     }
-    tasks.put(parent, name, &Task { was_queried: true, ..task })?;
+    tasks.put(parent, name, &Task { stage: Stage::Queried, ..task })?;
     let detail = format!(
         "this agent would have no task terms, and you ran `sdc bind` for `{}`, which has not been spawned.",
         plain(&awaited.join("`, `"))
@@ -77,6 +77,15 @@ pub fn objection(tasks: &Tasks, parent: &AgentId, name: &str, has_terms: bool) -
     let advice = "If those terms are for this agent, bind them to its exact task_name; where spawn_agent has no \
                   task_name, put them in its message as a ```contract block. To start it with none, repeat this call.";
     Ok(Some(Denial::new(Code::Unbound, detail).advice(advice)))
+}
+
+fn stop_awaiting(tasks: &Tasks, parent: &AgentId, name: &str) -> Result<()> {
+    let task = tasks.get(parent, name)?;
+    let stage = match task.stage {
+        Stage::Attempted { .. } => Stage::Abandoned,
+        _ => Stage::Clear,
+    };
+    tasks.put(parent, name, &Task { stage, ..task })
 }
 
 #[cfg(test)]

@@ -21,12 +21,24 @@ pub struct Task {
     pub call: Option<CallId>,
     /// The call whose `sdc bind` was taken last.
     pub bound_by: Option<CallId>,
-    /// Its name, from when its parent tries to bind terms to it until it is spawned.
-    pub awaited_as: Option<String>,
-    /// The last such try filed nothing.
-    pub has_failed: bool,
+    pub stage: Stage,
+}
+
+/// How far a task has come between its parent's `sdc bind` and its spawn.
+#[derive(Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// Nothing waits for its spawn, or stands against it.
+    #[default]
+    Clear,
+    /// Its parent has tried to bind terms to it, and they have not been filed.
+    Attempted { name: String },
+    /// The same, but its parent has chosen to start others meanwhile, and is not reminded of it again.
+    Abandoned,
+    /// Its terms are filed, and wait for its spawn.
+    Filed { name: String },
     /// Its spawn was refused once, because it has no terms while other terms wait.
-    pub was_queried: bool,
+    Queried,
 }
 
 /// The tasks of one session. Each is known by its parent and its name, which Codex keeps unique.
@@ -64,7 +76,8 @@ impl Tasks {
         let key = self.session.project.store.key()?;
         let mut names = Vec::new();
         for file in self.session.all_sealed(&folder_of(parent))? {
-            if let Some(Task { awaited_as: Some(name), .. }) = file.read(&key)? {
+            let task: Task = file.read(&key)?.unwrap_or_default();
+            if let Stage::Attempted { name } | Stage::Filed { name } = task.stage {
                 names.push(name);
             }
         }
