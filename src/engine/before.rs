@@ -162,6 +162,9 @@ impl Engine<'_> {
             Work::Delegate(delegation) => self.delegate(caller, call, delegation, held),
             Work::Spawn(spawning) => self.spawn(caller, call, spawning, held),
             Work::Message { to, text } => {
+                if let Some(refusal) = self.work_for_a_stranger(&to.address, held)? {
+                    return Ok(Followed::Refused(refusal));
+                }
                 let childs_home =
                     if held.agent.is_main() { self.at_other_home_of(&to.address)? } else { None };
                 childs_home.as_ref().unwrap_or(self).amend(&to.address, text, held)

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use anyhow::Result;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -36,6 +37,11 @@ pub trait Host {
 
     fn abilities(&self) -> Abilities {
         Abilities { name: "this host", asks: true, sends_back: true, announces_reports: true }
+    }
+
+    /// What the event's message asks of the agent at `address`.
+    fn request_to(&self, _address: &str) -> Result<Request> {
+        Ok(Request::Nothing)
     }
 
     /// What the main agent is taught about delegating, if not the usual.
@@ -95,6 +101,15 @@ pub struct Abilities {
     pub sends_back: bool,
     /// An event of the parent's marks the arrival of a background agent's report.
     pub announces_reports: bool,
+}
+
+/// What a message asks of its recipient, as far as the tool that sends it shows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Request {
+    Nothing,
+    Work,
+    /// Work, and the address is one that the host gives to an agent beneath the sender.
+    WorkBeneath,
 }
 
 /// For a call that comes from no session.

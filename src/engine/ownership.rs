@@ -106,10 +106,10 @@ impl Engine<'_> {
 }
 
 /// Each subagent's parent, where that is a subagent.
-struct Family(BTreeMap<AgentId, AgentId>);
+pub(super) struct Family(BTreeMap<AgentId, AgentId>);
 
 impl Family {
-    fn of(bindings: &[Binding]) -> Self {
+    pub fn of(bindings: &[Binding]) -> Self {
         Self(
             bindings
                 .iter()
@@ -119,7 +119,7 @@ impl Family {
     }
 
     /// Whether `agent` is `head`, or beneath it.
-    fn includes(&self, head: &AgentId, agent: &AgentId) -> bool {
+    pub fn includes(&self, head: &AgentId, agent: &AgentId) -> bool {
         let mut line =
             std::iter::successors(Some(agent), |agent| self.0.get(*agent)).take(DELEGATION_DEPTH + 1);
         head.is_main() || line.any(|above| above == head)

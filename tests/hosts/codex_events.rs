@@ -350,3 +350,37 @@ fn outside_codex_a_block_waits_for_the_next_agent_of_that_name() {
     sandbox.sdc(&["bind", "--subagent-id", "c", "--block", r#"{"write": []}"#]).ok();
     Session::new(&sandbox).with_agent("c", "").bash("c", "echo > src/x").denied("OUT_OF_SCOPE_WRITE");
 }
+
+#[test]
+fn a_restricted_agent_gives_work_only_to_agents_beneath_it() {
+    let sandbox = Sandbox::with_fixture();
+    let codex = Codex::new(&sandbox);
+    codex.spawn("root", "free").passed();
+    codex.bash("root.free", "ls").passed();
+    codex.delegate("root", "a", "write = []").passed();
+    codex.spawn("root", "ab").passed();
+    codex.spawn("root.a", "b").passed();
+    codex.spawn("root.a.b", "c").passed();
+    codex.bash("root.a.b.c", "ls").passed();
+    let to = |sender, tool, target| codex.ask(sender, tool, json!({"target": target, "message": "gAAAAA"}));
+
+    // Codex refuses this name, and would take it for the other agent's id.
+    codex.spawn("root.a", "root.free").passed();
+    for tool in ["collaborationfollowup_task", "send_input", "resume_agent"] {
+        for stranger in ["/root/free", "root.free", "free", "/root/ab", "/root/a/b/../../free"] {
+            to("root.a", tool, stranger).denied("not held to this task's terms");
+        }
+        for own in ["b", "b/c", "/root/a/b", "/root/a/b/c", "root.a.b.c"] {
+            to("root.a", tool, own).passed();
+        }
+    }
+    assert_eq!(sandbox.audit()["totals"]["denials"], 15);
+    to("root.a.b", "collaborationfollowup_task", "/root/a").denied("FORBID_TOOL");
+    to("root.a", "collaborationfollowup_task", "/root").denied("FORBID_TOOL");
+
+    to("root.a", "collaborationsend_message", "/root/free").passed();
+    to("root.a", "send_input", "root").passed();
+    to("root.a.b", "send_input", "root.a").passed();
+    to("root.free", "collaborationfollowup_task", "/root/a").passed();
+    to("root", "collaborationfollowup_task", "/root/a/b").passed();
+}

@@ -139,9 +139,7 @@ impl Exchange<'_> {
                 None => self.spawn_unnamed(delegation),
             },
             // No term forbids a report to the parent, which the engine knows by its id.
-            Work::Message { to, .. }
-                if self.host.thread().is_some_and(|own| own.has_parent_at(&to.address)) =>
-            {
+            Work::Message { to, .. } if self.host.is_report_to(&to.address) => {
                 Ok(self.send_as(call, Work::Report { answer: None }))
             }
             _ => Ok(self.send(self.host.event)),

@@ -4,16 +4,18 @@ use std::env;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use anyhow::Result;
 use serde_json::value::RawValue;
 
 use super::event::{Sent, agent_of};
 use super::tasks::{Task, Tasks};
 use super::thread::Thread;
+use super::tools::Tool;
 use super::{CODEX, bind, gaps, tools};
 use crate::analysis::call::Call;
 use crate::analysis::{Dialect, Grep, Habits};
 use crate::contract::Terms;
-use crate::engine::{Abilities, Event, Host, Origin};
+use crate::engine::{Abilities, Event, Host, Origin, Request};
 use crate::history::Asked;
 use crate::hosts::patch::Patch;
 use crate::hosts::setup::binaries::MAIN;
@@ -41,6 +43,22 @@ impl Codex<'_> {
         let own =
             if self.event.caller.agent.is_main() { tools::ROOT.into() } else { self.thread()?.agent_path? };
         if parent == own { Some(name) } else { None }
+    }
+
+    /// Whether the event's message to `address` is only a word to the caller's parent.
+    pub fn is_report_to(&self, address: &str) -> bool {
+        Tool::named(&self.sent.tool_name) != Tool::FollowUp
+            && self.thread().is_some_and(|own| own.has_parent_at(address))
+    }
+
+    /// Whether `address` is a child of the caller's, or a path through one.
+    fn leads_to_a_child(&self, address: &str) -> Result<bool> {
+        let relative = self.thread().and_then(|own| own.path_below(address)).unwrap_or(address);
+        if relative.split('/').any(|name| matches!(name, "" | "." | "..")) {
+            return Ok(false);
+        }
+        let child = relative.split_once('/').map_or(relative, |(first, _)| first);
+        Ok(Tasks::of(self.event)?.get(&self.event.caller.agent, child)?.call.is_some())
     }
 
     fn parent(&self, thread: &Thread) -> Option<AgentId> {
@@ -72,6 +90,16 @@ impl Host for Codex<'_> {
     fn abilities(&self) -> Abilities {
         // Codex takes `ask` for a hook that has failed.
         Abilities { name: CODEX.name, asks: false, sends_back: true, announces_reports: false }
+    }
+
+    fn request_to(&self, address: &str) -> Result<Request> {
+        Ok(if Tool::named(&self.sent.tool_name) == Tool::Message {
+            Request::Nothing
+        } else if self.leads_to_a_child(address)? {
+            Request::WorkBeneath
+        } else {
+            Request::Work
+        })
     }
 
     fn lesson(&self) -> Option<String> {

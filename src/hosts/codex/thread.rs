@@ -36,7 +36,13 @@ impl Thread {
     /// Whether `address` is how a message names its parent.
     pub fn has_parent_at(&self, address: &str) -> bool {
         let path = self.agent_path.as_deref().unwrap_or_default();
-        path.rsplit_once('/').is_some_and(|(parent, _)| parent == address)
+        self.parent_thread_id.as_deref() == Some(address)
+            || path.rsplit_once('/').is_some_and(|(parent, _)| parent == address)
+    }
+
+    /// The rest of `address`, if that is a path which starts with its own.
+    pub fn path_below<'a>(&self, address: &'a str) -> Option<&'a str> {
+        address.strip_prefix(self.agent_path.as_deref()?)?.strip_prefix('/')
     }
 }
 

@@ -22,7 +22,12 @@ pub enum Tool {
     Patch,
     Image,
     Spawn,
+    /// Leaves a message, which starts no turn of its recipient's.
     Message,
+    /// Sets an agent to work, even one that has stopped.
+    FollowUp,
+    /// The first protocol's one tool for both of those.
+    Input,
     /// Waits for other agents, or talks to the user. An agent needs these to finish its task.
     Wait,
     Interrupt,
@@ -39,7 +44,9 @@ impl Tool {
             "apply_patch" => Self::Patch,
             "view_image" => Self::Image,
             "spawn_agent" => Self::Spawn,
-            "send_message" | "followup_task" | "send_input" | "resume_agent" => Self::Message,
+            "send_message" => Self::Message,
+            "followup_task" | "resume_agent" => Self::FollowUp,
+            "send_input" => Self::Input,
             "wait_agent" | "list_agents" | "list_agent_models" | "wait" | "sleep" | "curr_time" => Self::Wait,
             "request_user_input" | "request_user_input_async" | "send_message_to_user_async" => Self::Wait,
             "interrupt_agent" | "close_agent" => Self::Interrupt,
@@ -87,7 +94,7 @@ fn work<'a>(name: &'a str, input: &Object, folder: &Path) -> (&'a str, Work) {
             };
             ("Agent", Work::Delegate(delegation))
         }
-        Tool::Message => {
+        Tool::Message | Tool::FollowUp | Tool::Input => {
             let address = input.text("target").unwrap_or_else(|| text("id"));
             let to = Recipient { is_main: address == ROOT, address };
             ("SendMessage", Work::Message { to, text: message(input) })
