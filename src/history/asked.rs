@@ -2,6 +2,8 @@
 
 use memchr::memmem;
 
+use super::chunks::{self, Chunk};
+
 /// One piece of text put in the place of another.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Replacement {
@@ -16,12 +18,14 @@ pub enum Asked {
     /// The file's whole content.
     Content(String),
     Replacements(Vec<Replacement>),
+    /// A patch's update of the file.
+    Chunks(Vec<Chunk>),
 }
 
 impl Asked {
     /// What the tool can have made of `before`, the likeliest first. Tools differ in whether they keep
     /// a file's line ends, and in whether a line that is emptied goes.
-    pub(super) fn results(&self, before: &[u8]) -> Vec<Vec<u8>> {
+    pub fn results(&self, before: &[u8]) -> Vec<Vec<u8>> {
         let replacements = match self {
             Self::Content(text) => {
                 let marked = marked_like(text.as_bytes(), before);
@@ -32,6 +36,7 @@ impl Asked {
                     marked,
                 ];
             }
+            Self::Chunks(chunks) => return chunks::results(chunks, before),
             Self::Replacements(replacements) => replacements,
         };
         let apply = |start: Vec<u8>, emptied| {
@@ -51,7 +56,7 @@ impl Asked {
 
     /// Whether all the text that the tool puts in came into the file between `start` and `end`.
     pub(super) fn appears(&self, start: &[u8], end: &[u8]) -> bool {
-        let Self::Replacements(replacements) = self else { return false };
+        let Some(replacements) = self.replacements() else { return false };
         replacements.iter().all(|Replacement { new, .. }| {
             !new.is_empty() && memmem::find_iter(end, new).count() > memmem::find_iter(start, new).count()
         })
@@ -59,7 +64,7 @@ impl Asked {
 
     /// The one text that the tool would have made `after` from, if there is only one.
     pub(super) fn origin(&self, after: &[u8]) -> Option<Vec<u8>> {
-        let Self::Replacements(replacements) = self else { return None };
+        let replacements = self.replacements()?;
         let mut text = after.to_vec();
         for Replacement { old, new, .. } in replacements.iter().rev() {
             if new.is_empty() || memmem::find_iter(&text, new).count() != 1 {
@@ -68,6 +73,15 @@ impl Asked {
             text = replaced(&text, new.as_bytes(), old.as_bytes(), 1);
         }
         self.results(&text).iter().any(|result| result == after).then_some(text)
+    }
+
+    /// The pieces of text that it changes, unless it gives the whole file.
+    fn replacements(&self) -> Option<Vec<&Replacement>> {
+        match self {
+            Self::Content(_) => None,
+            Self::Replacements(replacements) => Some(replacements.iter().collect()),
+            Self::Chunks(chunks) => Some(chunks.iter().map(|chunk| &chunk.lines).collect()),
+        }
     }
 }
 

@@ -8,6 +8,7 @@
 mod asked;
 mod baseline;
 mod blobs;
+mod chunks;
 mod commands;
 mod compare;
 mod diff;
@@ -39,6 +40,7 @@ mod work;
 
 pub use crate::journal::entry::{FileState, Source, StepId};
 pub use asked::{Asked, Replacement};
+pub use chunks::Chunk;
 pub use commands::{Announced, Closing, Lifetime, Returned, Running, Watching};
 pub use diff::Diff;
 #[cfg(target_os = "linux")]

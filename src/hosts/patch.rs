@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::paths::literal;
 use crate::analysis::call::{Access, FileOperation, Work};
-use crate::history::{Asked, Replacement};
+use crate::history::{Asked, Chunk, Replacement};
 use crate::limits::PATH_ARGUMENTS;
 use crate::text;
 
@@ -12,6 +12,7 @@ const ADD: &str = "*** Add File:";
 const UPDATE: &str = "*** Update File:";
 const DELETE: &str = "*** Delete File:";
 const MOVE: &str = "*** Move to:";
+const END_OF_FILE: &str = "*** End of File";
 /// One host trims each of these from a path, and the other keeps it.
 const DOUBTFUL_SPACE: [char; 2] = ['\u{FEFF}', '\u{85}'];
 /// Bytes in a file whose update is told from other changes by its text.
@@ -104,8 +105,8 @@ impl<'a> Patch<'a> {
     pub fn asked(&self, folder: &Path) -> Option<Asked> {
         let [only] = self.sections.as_slice() else { return None };
         match only.kind {
-            Kind::Add => Some(Asked::Content(side(&only.body, '+'))),
-            Kind::Update => only.replacements(&text::read_file(&folder.join(only.path), TEXT_BYTES).ok()?),
+            Kind::Add => Some(Asked::Content(only.content())),
+            Kind::Update => only.plain_update(&text::read_file(&folder.join(only.path), TEXT_BYTES).ok()?),
             Kind::Delete | Kind::MoveTo(_) => None,
         }
     }
@@ -121,17 +122,41 @@ impl Section<'_> {
             || matches!(self.kind, Kind::MoveTo(to) if to.contains(DOUBTFUL_SPACE))
     }
 
-    /// An update's chunks, unless one would fit a second place in the file, which now holds `result`.
-    fn replacements(&self, result: &str) -> Option<Asked> {
-        let mut replacements = Vec::new();
-        for chunk in self.body.split(|line| line.starts_with("@@")).filter(|lines| !lines.is_empty()) {
-            let replacement = Replacement { old: side(chunk, '-'), new: side(chunk, '+'), everywhere: false };
-            if result.replace("\r\n", "\n").replacen(&replacement.new, "", 1).contains(&replacement.old) {
-                return None;
-            }
-            replacements.push(replacement);
+    /// The text of a file that it adds.
+    fn content(&self) -> String {
+        self.body
+            .iter()
+            .filter_map(|line| line.strip_prefix(['+', ' ']))
+            .flat_map(|line| [line, "\n"])
+            .collect()
+    }
+
+    fn chunks(&self) -> Vec<Chunk> {
+        let mut chunks = Vec::new();
+        // Each piece starts at a line with `@@`, which the first may lack.
+        for piece in self.body.chunk_by(|_, next| !next.starts_with("@@")) {
+            let heading = piece[0].strip_prefix("@@").map(str::trim).unwrap_or_default();
+            // Empty lines at its end only set it off from what follows.
+            let Some(last) = piece.iter().rposition(|line| line.starts_with([' ', '-', '+'])) else {
+                continue;
+            };
+            let lines = &piece[..=last];
+            chunks.push(Chunk {
+                heading: if heading.is_empty() { None } else { Some(heading.into()) },
+                lines: Replacement { old: side(lines, '-'), new: side(lines, '+'), everywhere: false },
+                context: context_of(lines),
+                is_last: piece.contains(&END_OF_FILE),
+            });
         }
-        Some(Asked::Replacements(replacements))
+        chunks
+    }
+
+    /// An update's chunks, unless one would fit a second place in the file, which now holds `result`.
+    fn plain_update(&self, result: &str) -> Option<Asked> {
+        let result = result.replace("\r\n", "\n");
+        let chunks = self.chunks();
+        let fits_again = |chunk: &Chunk| result.replacen(&chunk.lines.new, "", 1).contains(&chunk.lines.old);
+        if chunks.iter().any(fits_again) { None } else { Some(Asked::Chunks(chunks)) }
     }
 }
 
@@ -140,14 +165,32 @@ fn trim(path: &str) -> &str {
     path.trim_matches(|letter: char| letter.is_whitespace() && !DOUBTFUL_SPACE.contains(&letter))
 }
 
-/// The text of the lines that are context, or start with `mark`.
+/// The text of a chunk's lines that are context, or start with `mark`. An empty one is context.
 fn side(lines: &[&str], mark: char) -> String {
     let mut text = String::new();
-    for line in lines.iter().filter_map(|line| line.strip_prefix([' ', mark])) {
-        text.push_str(line);
+    for line in lines.iter().filter(|line| line.is_empty() || line.starts_with([' ', mark])) {
+        text.push_str(line.get(1..).unwrap_or_default());
         text.push('\n');
     }
     text
+}
+
+/// For each of a chunk's new lines that is context, its place among the old ones.
+fn context_of(lines: &[&str]) -> Vec<Option<usize>> {
+    let mut places = Vec::new();
+    let mut old = 0;
+    for line in lines {
+        match line.chars().next() {
+            Some('+') => places.push(None),
+            Some('-') => old += 1,
+            Some(' ') | None => {
+                places.push(Some(old));
+                old += 1;
+            }
+            Some(_) => {}
+        }
+    }
+    places
 }
 
 #[cfg(test)]
@@ -190,13 +233,34 @@ mod tests {
     }
 
     #[test]
-    fn an_update_asks_for_a_replacement_for_each_chunk_that_fits_one_place() {
+    fn an_update_is_plain_if_each_chunk_fits_one_place() {
         let patch = Patch::parse("*** Update File: a\n@@ fn f\n one\n-two\n+2\n@@\n-x\n*** End Patch");
-        let replacement =
-            |old: &str, new: &str| Replacement { old: old.into(), new: new.into(), everywhere: false };
-        let expected =
-            Asked::Replacements(vec![replacement("one\ntwo\n", "one\n2\n"), replacement("x\n", "")]);
-        assert_eq!(patch.sections[0].replacements("one\n2\n"), Some(expected));
-        assert_eq!(patch.sections[0].replacements("x\none\n2\n"), None);
+        assert!(patch.sections[0].plain_update("one\n2\n").is_some());
+        assert_eq!(patch.sections[0].plain_update("x\none\n2\n"), None);
+    }
+
+    #[test]
+    fn an_update_is_foreseen_as_codex_makes_it() {
+        for (before, body, after) in [
+            ("a\nb\nc", "@@\n-b\n+B", "a\nB\nc\n"),
+            ("a\nb", "-b\n+B\n", "a\nB\n"),
+            ("a\r\nb\r\nc", "@@\n-b\n+B", "a\r\nB\r\nc\r\n"),
+            ("a\r\nb\nc\r\n", "@@\n-c\n+C", "a\r\nb\nC\r\n"),
+            ("a  \nb\n", "@@\n a\n-b\n+B", "a  \nB\n"),
+            ("a  \nb\n", "@@\n-a\n-b\n+a\n+B", "a\nB\n"),
+            ("  a\nb\n", "@@\n-a\n+A", "A\nb\n"),
+            ("a\u{2013}z\nb\n", "@@\n a-z\n-b\n+B", "a\u{2013}z\nB\n"),
+            ("a\n\nb\n", "@@\n a\n\n-b\n+B", "a\n\nB\n"),
+            ("xb\nb\n", "@@\n-b\n+B", "xb\nB\n"),
+            ("f\nr\ng\nr\n", "@@ g\n-r\n+s", "f\nr\ng\ns\n"),
+            ("r\nr\n", "@@\n-r\n+s\n*** End of File", "r\ns\n"),
+            ("A\nB\n", "@@\n-A\n+B\n@@\n-B\n+C", "B\nC\n"),
+            ("a\nb\n", "@@ a\n+x", "a\nb\nx\n"),
+            ("a\n", "@@\n-a", ""),
+        ] {
+            let text = format!("*** Update File: f\n{body}\n*** End Patch");
+            let results = Asked::Chunks(Patch::parse(&text).sections[0].chunks()).results(before.as_bytes());
+            assert_eq!(str::from_utf8(&results[0]).unwrap(), after, "{body}");
+        }
     }
 }

@@ -65,11 +65,16 @@ impl<'a> Codex<'a> {
         self.spawn(parent, name)
     }
 
+    /// Announces a patch, and returns its call.
+    fn start_patch(&self, agent: &str, sections: &str) -> Value {
+        let call = self.call("apply_patch", json!({"command": patch(sections)}));
+        self.send("PreToolUse", agent, call.clone()).passed();
+        call
+    }
+
     /// Replaces the line `old` of a file with `new`.
     pub fn edit(&self, agent: &str, path: &str, old: &str, new: &str) {
-        let text = patch(&format!("*** Update File: {path}\n@@\n-{old}\n+{new}"));
-        let call = self.call("apply_patch", json!({"command": text}));
-        self.send("PreToolUse", agent, call.clone()).passed();
+        let call = self.start_patch(agent, &format!("*** Update File: {path}\n@@\n-{old}\n+{new}"));
         self.sandbox.write(path, self.sandbox.read(path).replace(old, new));
         self.send("PostToolUse", agent, merged(call, json!({"tool_response": "Success"})));
     }
@@ -383,4 +388,27 @@ fn a_restricted_agent_gives_work_only_to_agents_beneath_it() {
     to("root.a.b", "send_input", "root.a").passed();
     to("root.free", "collaborationfollowup_task", "/root/a").passed();
     to("root", "collaborationfollowup_task", "/root/a/b").passed();
+}
+
+#[test]
+fn what_the_patch_tool_tidies_is_part_of_the_agents_change() {
+    for (before, chunk, after) in [
+        ("a\nb\nc", "-b\n+B", "a\nB\nc\n"),
+        ("a\nb", "-b\n+B", "a\nB\n"),
+        ("a\r\nb\r\nc", "-b\n+B", "a\r\nB\r\nc\r\n"),
+        ("a  \nb\n", " a\n-b\n+B", "a\nB\n"),
+        ("a  \nb", " a\n-b\n+B", "a  \nB\n"),
+        ("a\nb\n\n", "-a\n+A", "A\nb\n"),
+    ] {
+        let sandbox = Sandbox::with_fixture();
+        sandbox.write("src/f", before);
+        let codex = Codex::new(&sandbox);
+        codex.delegate("root", "a", "write = 'src'").passed();
+        let call = codex.start_patch("root.a", &format!("*** Update File: src/f\n@@\n{chunk}"));
+        sandbox.write("src/f", after);
+        codex.send("PostToolUse", "root.a", call);
+        assert_eq!(sandbox.audited("root.a")["files"][0]["source"], "tool", "{before:?}");
+        sandbox.sdc(&["revert", "root.a"]).ok();
+        assert_eq!(sandbox.read("src/f"), before);
+    }
 }
