@@ -64,6 +64,20 @@ struct Proof {
     after: Vec<u8>,
 }
 
+/// What a file held on either side of an open step. `None` if it was not there.
+struct StepContents {
+    start: Option<Vec<u8>>,
+    end: Option<Vec<u8>>,
+}
+
+/// Whether a tool's change lies in a step.
+enum Found {
+    Surely(Proof),
+    /// It would fit there, and nothing shows that it does not lie in another.
+    Possibly(Proof),
+    Not,
+}
+
 impl History<'_> {
     /// Says that a call may be about to change a file, and returns the file's version, which is kept.
     pub fn announce_write(&self, real: &Path, author: &Author, writer: Writer) -> Result<Option<FileState>> {
@@ -126,39 +140,19 @@ impl History<'_> {
             if !matches!(&recent.progress, Progress::Open(evidence) if evidence.found > announced) {
                 continue;
             }
-            let read =
-                |version: &Option<FileState>| version.as_ref().map(|it| self.kept().get(it)).transpose();
-            let (Ok(start), Ok(end)) = (read(&recent.step.before), read(&recent.step.after)) else {
-                continue;
-            };
-            let before = match original {
-                Some("") if start.is_none() => None,
-                Some(text) => Some(as_on_disk(text, start.as_deref())),
-                None => start.clone(),
-            };
-            let results = asked.results(before.as_deref().unwrap_or_default());
-            if let Some(after) = end.as_ref().filter(|end| results.contains(end)) {
-                return Some(Proof { within, before, after: after.clone() });
+            let Ok(step) = self.contents_of(&recent.step) else { continue };
+            match step.search(within, asked, original) {
+                Found::Surely(proof) => return Some(proof),
+                Found::Possibly(proof) => fallback = Some(proof),
+                Found::Not => {}
             }
-            // A tool writes in the encoding that it finds, so its text says nothing of these bytes.
-            if [&start, &end].into_iter().flatten().any(|bytes| str::from_utf8(bytes).is_err()) {
-                continue;
-            }
-            // Others have changed the file in the same step, before the tool or after it.
-            let origin =
-                if original.is_none() { end.as_deref().and_then(|end| asked.origin(end)) } else { None };
-            let is_anchored = (original.is_some() && before == start)
-                || asked.appears(start.as_deref().unwrap_or_default(), end.as_deref().unwrap_or_default());
-            let proof = match (origin, end) {
-                (Some(origin), Some(after)) => Some(Proof { within, before: Some(origin), after }),
-                _ => results.into_iter().next().map(|after| Proof { within, before, after }),
-            };
-            if is_anchored && proof.is_some() {
-                return proof;
-            }
-            fallback = proof.or(fallback);
         }
         fallback
+    }
+
+    fn contents_of(&self, step: &Step) -> Result<StepContents> {
+        let read = |version: &Option<FileState>| version.as_ref().map(|it| self.kept().get(it)).transpose();
+        Ok(StepContents { start: read(&step.before)?, end: read(&step.after)? })
     }
 
     /// Cuts a proven change out of the open step that holds it. What is left on either side stays open.
@@ -245,6 +239,41 @@ impl History<'_> {
             |time| self.has_moved_on(&claim.author, time) || self.was_stopped(&claim.author, time);
         let ended_before = has_ended_since(claim.at) && !has_ended_since(evidence.since);
         claim.at < evidence.found && !ended_before
+    }
+}
+
+impl StepContents {
+    /// Looks for a tool's change in this step, which is the open one at `within`.
+    fn search(&self, within: usize, asked: &Asked, original: Option<&str>) -> Found {
+        let start = self.start.as_deref().unwrap_or_default();
+        let end = self.end.as_deref().unwrap_or_default();
+        let before = match original {
+            Some("") if self.start.is_none() => None,
+            Some(text) => Some(as_on_disk(text, self.start.as_deref())),
+            None => self.start.clone(),
+        };
+        let results = asked.results(before.as_deref().unwrap_or_default());
+        if self.end.as_ref().is_some_and(|end| results.contains(end)) {
+            return Found::Surely(Proof { within, before, after: end.into() });
+        }
+        // A tool writes in the encoding that it finds, so its text says nothing of these bytes.
+        if str::from_utf8(start).is_err() || str::from_utf8(end).is_err() {
+            return Found::Not;
+        }
+
+        // Others have changed the file in the same step, before the tool or after it.
+        let began_here = original.is_some() && before == self.start;
+        let proof = if original.is_none()
+            && self.end.is_some()
+            && let Some(origin) = asked.origin(end)
+        {
+            Proof { within, before: Some(origin), after: end.into() }
+        } else if let Some(likeliest) = results.into_iter().next() {
+            Proof { within, before, after: likeliest }
+        } else {
+            return Found::Not;
+        };
+        if began_here || asked.appears(start, end) { Found::Surely(proof) } else { Found::Possibly(proof) }
     }
 }
 
