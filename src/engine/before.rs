@@ -60,6 +60,7 @@ impl Engine<'_> {
         let mut decision = self.decide(&action, &held, spent)?;
 
         if earlier.is_none() {
+            self.look_back_from(call, &held)?;
             self.note_new_call(&held)?;
         }
         let mut remarks = Remarks::default();

@@ -36,7 +36,13 @@ pub trait Host {
     }
 
     fn abilities(&self) -> Abilities {
-        Abilities { name: "this host", asks: true, sends_back: true, announces_reports: true }
+        Abilities {
+            name: "this host",
+            asks: true,
+            sends_back: true,
+            announces_reports: true,
+            announces_failures: true,
+        }
     }
 
     /// What the event's message asks of the agent at `address`.
@@ -67,6 +73,11 @@ pub trait Host {
     /// The change that a file tool's call asked for, if it spells that out.
     fn asked(&self, _call: &Call, _output: Option<&RawValue>) -> Option<Asked> {
         None
+    }
+
+    /// All that the event's call may leave in the files that it names, if it is a patch that has yet to run.
+    fn parts(&self) -> Vec<Part> {
+        Vec::new()
     }
 
     /// Whether an agent's call that may change files is over before its next one is judged.
@@ -101,6 +112,15 @@ pub struct Abilities {
     pub sends_back: bool,
     /// An event of the parent's marks the arrival of a background agent's report.
     pub announces_reports: bool,
+    /// An event marks the end of a file tool's call that fails.
+    pub announces_failures: bool,
+}
+
+/// What a patch would leave of one file.
+pub struct Part {
+    pub path: PathBuf,
+    /// `None` if it removes the file.
+    pub content: Option<Vec<u8>>,
 }
 
 /// What a message asks of its recipient, as far as the tool that sends it shows.

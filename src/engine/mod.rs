@@ -50,7 +50,7 @@ pub use event::{
     Answer, CallResult, Caller, Ended, Event, Happening, Launched, Response, Start, Stop, ToolCall,
 };
 pub use failure::give_up;
-pub use host::{Abilities, Host, NoHost, Origin, Original, Request};
+pub use host::{Abilities, Host, NoHost, Origin, Original, Part, Request};
 pub use screen::Readable;
 pub use setting::{Knowledge, Prefix, Setting};
 pub use tag::{Tag, untagged};

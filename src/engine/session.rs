@@ -114,7 +114,7 @@ impl Engine<'_> {
 
         if self.is_running(agent)? {
             // The host has moved it to another process, and cut off what it was doing. Its clock runs on.
-            self.close_agent(agent)?;
+            self.close_agent(&held)?;
             self.close_open_calls(&turn, &held)?;
         } else {
             self.start_clock(agent, caller.time)?;

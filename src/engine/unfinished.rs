@@ -150,7 +150,7 @@ impl Engine<'_> {
             return Ok(());
         }
         if comparison == Comparison::Now
-            && let Err(error) = self.close_agent(agent)
+            && let Err(error) = self.close_agent(&held)
         {
             warnings.push(format!("changes were not recorded: {error:#}"));
         }

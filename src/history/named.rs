@@ -27,6 +27,8 @@ const HOOKS_TIME: Duration = Duration::from_millis(1500);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Writer {
     FileTool,
+    /// A file tool that changes several files in turn, and may fail between two with no event.
+    Patch,
     ShellLine,
 }
 
@@ -41,6 +43,9 @@ pub enum Deed<'a> {
     Unstated(Spelling<'a>),
     /// Perhaps something, before it failed.
     Attempted,
+    /// Nothing, unless the file holds what the call would have left in it. That is one of these digests,
+    /// or `None` for no file.
+    Perhaps(&'a [Option<String>]),
 }
 
 /// A call that has finished.
@@ -83,7 +88,7 @@ impl History<'_> {
     pub fn announce_write(&self, real: &Path, author: &Author, writer: Writer) -> Result<Option<FileState>> {
         let mut log = self.open(real)?;
         let keeping = match writer {
-            Writer::FileTool => Keeping::UnlessForbidden,
+            Writer::FileTool | Writer::Patch => Keeping::UnlessForbidden,
             Writer::ShellLine => Keeping::UnlessSecret,
         };
         self.catch_up(&mut log, real, keeping)?;
@@ -94,7 +99,8 @@ impl History<'_> {
         }
         let by = match writer {
             Writer::FileTool => Claimant::FileTool,
-            Writer::ShellLine => Claimant::ShellLine,
+            // A change waits for such a claim for minutes, so it is still open at the agent's next event.
+            Writer::Patch | Writer::ShellLine => Claimant::ShellLine,
         };
         log.tip.claims.push(Claim { author: Author { command: None, ..author.clone() }, at: now, by });
         self.save(&mut log)?;
@@ -116,7 +122,7 @@ impl History<'_> {
         log.tip.claims.retain(|claim| !claim.is_announced_by(call.author));
         let proof = match call.deed {
             Deed::Exactly { asked, original } => self.prove(&log, announced, asked, original),
-            Deed::Nothing | Deed::Unstated(_) | Deed::Attempted => None,
+            Deed::Nothing | Deed::Unstated(_) | Deed::Attempted | Deed::Perhaps(_) => None,
         };
         let own = match (proof, call.deed) {
             (Some(proof), _) => self.carve(&mut log, proof, call)?.into_iter().collect(),
@@ -210,12 +216,15 @@ impl History<'_> {
             if !is_unexplained || evidence.found <= announced || !evidence.fits(began, now) {
                 continue;
             }
+            if !call.deed.may_have_left(recent.step.after.as_ref()) {
+                continue;
+            }
             let was_prompt = evidence.found <= evidence.since.plus(longest);
             let was_alone = !log.tip.claims.iter().any(|claim| self.may_have_written(claim, evidence));
             let is_spelt_out = match call.deed {
                 Deed::Unstated(spelling) => spelling.accounts_for(&recent.step, self.kept()),
                 // An exact change that could not be found has been mixed with another.
-                Deed::Exactly { .. } | Deed::Attempted | Deed::Nothing => false,
+                Deed::Exactly { .. } | Deed::Attempted | Deed::Perhaps(_) | Deed::Nothing => false,
             };
             let undisturbed = was_prompt && was_alone && is_spelt_out;
             evidence.named_by.push(Naming {
@@ -239,6 +248,17 @@ impl History<'_> {
             |time| self.has_moved_on(&claim.author, time) || self.was_stopped(&claim.author, time);
         let ended_before = has_ended_since(claim.at) && !has_ended_since(evidence.since);
         claim.at < evidence.found && !ended_before
+    }
+}
+
+impl Deed<'_> {
+    fn may_have_left(self, version: Option<&FileState>) -> bool {
+        let Self::Perhaps(digests) = self else { return true };
+        match version {
+            Some(FileState { sha256: None, .. }) => false,
+            Some(FileState { sha256, .. }) => digests.contains(sha256),
+            None => digests.contains(&None),
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::paths::literal;
 use crate::analysis::call::{Access, FileOperation, Work};
+use crate::engine::Part;
 use crate::history::{Asked, Chunk, Replacement};
 use crate::limits::PATH_ARGUMENTS;
 use crate::text;
@@ -110,9 +111,44 @@ impl<'a> Patch<'a> {
             Kind::Delete | Kind::MoveTo(_) => None,
         }
     }
+
+    /// All that its sections may leave in their files, as those now are in `folder`.
+    pub fn parts(&self, folder: &Path) -> Vec<Part> {
+        let mut parts = Vec::new();
+        for section in &self.sections {
+            let source = folder.join(section.path);
+            let destination = match section.kind {
+                Kind::MoveTo(to) => folder.join(to),
+                _ => source.clone(),
+            };
+            // An earlier section may have changed the same file.
+            let earlier = parts.iter().rfind(|part: &&Part| part.path == source);
+            let before = match earlier {
+                Some(part) => part.content.clone(),
+                None => bytes_of(&source),
+            };
+            // The likeliest goes last, where a later section looks for it.
+            for content in section.results(&before.unwrap_or_default()).into_iter().rev() {
+                parts.push(Part { path: destination.clone(), content: Some(content) });
+            }
+            if matches!(section.kind, Kind::Delete | Kind::MoveTo(_)) {
+                parts.push(Part { path: source, content: None });
+            }
+        }
+        parts
+    }
 }
 
 impl Section<'_> {
+    /// What it may write, the likeliest first.
+    fn results(&self, before: &[u8]) -> Vec<Vec<u8>> {
+        match self.kind {
+            Kind::Delete => Vec::new(),
+            Kind::Add => Asked::Content(self.content()).results(before),
+            Kind::Update | Kind::MoveTo(_) => Asked::Chunks(self.chunks()).results(before),
+        }
+    }
+
     fn is_update(&self) -> bool {
         matches!(self.kind, Kind::Update | Kind::MoveTo(_))
     }
@@ -158,6 +194,11 @@ impl Section<'_> {
         let fits_again = |chunk: &Chunk| result.replacen(&chunk.lines.new, "", 1).contains(&chunk.lines.old);
         if chunks.iter().any(fits_again) { None } else { Some(Asked::Chunks(chunks)) }
     }
+}
+
+fn bytes_of(path: &Path) -> Option<Vec<u8>> {
+    let found = path.metadata().ok()?;
+    if found.is_file() && found.len() <= TEXT_BYTES as u64 { std::fs::read(path).ok() } else { None }
 }
 
 /// A header's path without the space around it that both hosts trim.

@@ -132,3 +132,21 @@ fn no_odd_patch_gets_out_of_the_scope() {
     let changed = sandbox.changed_since(&before);
     assert!(changed.iter().all(|path| path.starts_with("src/")), "{changed:?}");
 }
+
+#[test]
+#[ignore = "needs the real clients"]
+fn all_that_a_patch_did_is_reverted_though_it_tidied_a_file_or_failed_halfway() {
+    let sandbox = installed();
+    sandbox.write("src/f", "a  \nb\nc");
+    let before = sandbox.files();
+    let main = json!([[bind(&sandbox, "child", "write = 'src'")], [spawn("child")]]);
+    let sections = ["*** Update File: src/f\n@@\n a\n-b\n+B", crate::codex_events::HALFWAY];
+    let turns = sections.map(|section| [apply_patch(&patch(section))]);
+    codex::play(&sandbox, &[], json!({"main": main, "child": turns}));
+    assert_eq!(
+        sandbox.changed_since(&before),
+        ["src/auth/util.py", "src/billing/pay.py", "src/f", "src/new"]
+    );
+    sandbox.sdc(&["revert", "child"]).ok();
+    assert_eq!(sandbox.changed_since(&before), [""; 0]);
+}

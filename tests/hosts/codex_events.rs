@@ -412,3 +412,55 @@ fn what_the_patch_tool_tidies_is_part_of_the_agents_change() {
         assert_eq!(sandbox.read("src/f"), before);
     }
 }
+
+/// Its last section fails.
+pub const HALFWAY: &str = "*** Add File: src/new\n+n\n*** Delete File: src/billing/pay.py\n\
+    *** Update File: src/auth/util.py\n@@\n-value = 1  # TODO\n+value = 2\n*** Add File: src/new/below\n+x";
+
+/// Does what the patch tool does with [`HALFWAY`].
+pub fn fail_halfway(sandbox: &Sandbox) {
+    sandbox.sh("echo n > src/new; rm src/billing/pay.py; echo 'value = 2' > src/auth/util.py");
+}
+
+#[test]
+fn a_patch_that_fails_halfway_is_given_what_it_did_at_the_agents_next_event() {
+    for next in ["call", "stop", "interrupt"] {
+        let sandbox = Sandbox::with_fixture();
+        let before = sandbox.files();
+        let codex = Codex::new(&sandbox);
+        codex.delegate("root", "a", "write = 'src'").passed();
+        let script = codex.call("Bash", json!({"command": "make"}));
+        codex.send("PreToolUse", "root", script.clone());
+        let call = codex.start_patch("root.a", HALFWAY);
+        // A piped patch is announced twice.
+        codex.send("PreToolUse", "root.a", call).passed();
+        fail_halfway(&sandbox);
+        codex.send("PostToolUse", "root", script);
+        let interrupt = codex.call("collaborationinterrupt_agent", json!({"target": "a"}));
+        match next {
+            "call" => codex.start_patch("root.a", "*** Add File: src/new\n+again"),
+            "stop" => codex.send("SubagentStop", "root.a", json!({})).0,
+            _ => codex.send("PostToolUse", "root", interrupt).0,
+        };
+        let files = sandbox.audited("root.a")["files"].as_array().unwrap().clone();
+        assert!(
+            files.len() == 3 && files.iter().all(|file| file["source"] == "observed"),
+            "{next}: {files:?}"
+        );
+        sandbox.sdc(&["revert", "root.a"]).ok();
+        assert_eq!(sandbox.changed_since(&before), [""; 0], "{next}");
+    }
+}
+
+#[test]
+fn a_patch_that_was_refused_is_not_given_what_a_person_saved() {
+    let sandbox = Sandbox::with_fixture();
+    let codex = Codex::new(&sandbox);
+    codex.delegate("root", "a", "write = 'src'").passed();
+    codex.start_patch("root.a", HALFWAY);
+    sandbox.sh("echo mine > src/new; echo mine >> src/billing/pay.py; rm src/auth/util.py");
+    let saved = sandbox.files();
+    codex.send("SubagentStop", "root.a", json!({}));
+    sandbox.sdc(&["revert", "root.a"]);
+    assert_eq!(sandbox.changed_since(&saved), [""; 0]);
+}

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use serde_json::{Value, json};
 
-use crate::codex_events::Codex;
+use crate::codex_events::{Codex, HALFWAY, fail_halfway};
 use crate::support::hook::{Session, block, merged};
 use crate::support::{SDC_HOOK, Sandbox, run};
 
@@ -162,4 +162,17 @@ fn a_rule_with_opencodes_name_for_an_mcp_tool_is_reported() {
     let sandbox = Sandbox::with_fixture();
     let host = OpenCode::with_child(&sandbox, "deny_tools = 'git_push'");
     assert!(host.told["systemMessage"].to_string().contains("as `mcp__git__push`"), "{}", host.told);
+}
+
+#[test]
+fn a_patch_that_fails_halfway_is_given_what_it_did() {
+    let sandbox = Sandbox::with_fixture();
+    let before = sandbox.files();
+    let host = OpenCode::with_child(&sandbox, "write = 'src'");
+    let call = host.call("apply_patch", json!({"patchText": crate::patch(HALFWAY)}));
+    host.send("before", call.clone());
+    fail_halfway(&sandbox);
+    host.send("error", call);
+    sandbox.sdc(&["revert", "child"]).ok();
+    assert_eq!(sandbox.changed_since(&before), [""; 0]);
 }

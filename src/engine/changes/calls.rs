@@ -32,6 +32,14 @@ impl Engine<'_> {
         Ok(())
     }
 
+    /// Looks for what an agent's earlier patches did, if its host sends no event for one that fails.
+    pub(in crate::engine) fn look_back_from(&self, call: &ToolCall, held: &Held) -> Result<()> {
+        if self.is_on_disk() && !self.host.abilities().announces_failures {
+            self.settle_patches(held, call.reference().id.as_ref())?;
+        }
+        Ok(())
+    }
+
     /// Keeps what a call that was let through may change: the files that it names, and for an unknown
     /// command the state of the checkout. Returns warnings.
     pub(in crate::engine) fn keep_before(

@@ -13,6 +13,7 @@ impl Engine<'_> {
     /// Settles the changes of an agent that has given its answer. Returns warnings.
     pub(in crate::engine) fn changes_at_stop(&self, held: &Held, stop: &Stop) -> Vec<String> {
         self.or_warn(held, || {
+            self.settle_patches(held, None)?;
             let of_refs =
                 self.record_refs(Ended::Agent { agent: &held.agent, commands_go_on: stop.commands_go_on });
             let history = self.history();
@@ -69,10 +70,12 @@ impl Engine<'_> {
     }
 
     /// Closes all that an agent which was killed has open, and settles its changes.
-    pub(in crate::engine) fn close_agent(&self, agent: &AgentId) -> Result<()> {
+    pub(in crate::engine) fn close_agent(&self, held: &Held) -> Result<()> {
         if !self.is_on_disk() {
             return Ok(());
         }
+        self.settle_patches(held, None)?;
+        let agent = &held.agent;
         let session = self.journal.session();
         self.history().agent_ended(&session.name, agent)?;
         self.close_calls(Ended::Agent { agent, commands_go_on: false })?;

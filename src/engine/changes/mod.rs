@@ -5,6 +5,7 @@ mod calls;
 mod endings;
 mod named;
 mod notes;
+mod patches;
 mod publish;
 mod reverts;
 

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::notes::tell_of_breaches;
+use super::patches::OpenPatch;
+use crate::analysis::Workspace;
 use crate::analysis::call::Call;
 use crate::contract::Chain;
 use crate::effect::{Action, Effect, Guard, Target};
@@ -32,13 +34,16 @@ impl Engine<'_> {
         let secrets = LazyCell::new(|| self.secrets(held));
         let is_secret = |target: &_| secrets.forbids(target);
         let history = self.history().withholding(&is_secret);
-        let writer = if call.call.shell_line().is_some() { Writer::ShellLine } else { Writer::FileTool };
         let mut named = BTreeSet::new();
-        let mut kept = Vec::new();
+        let mut files = Vec::new();
         for target in counted_files(action) {
-            if !named.insert(&target.real) {
-                continue;
+            if named.insert(&target.real) {
+                files.push(target);
             }
+        }
+        let writer = self.writer_of(call, action, &files, held)?;
+        let mut kept = Vec::new();
+        for target in files {
             let before =
                 if self.is_on_disk() { history.announce_write(&target.real, author, writer)? } else { None };
             kept.push(Change::new(RepoPath::of(&target.real, self.workspace.project()), before, None));
@@ -51,6 +56,18 @@ impl Engine<'_> {
             }
         }
         Ok(kept)
+    }
+
+    /// What kind of call is about to claim `files`. A patch that can fail halfway is noted as open.
+    fn writer_of(&self, call: &ToolCall, action: &Action, files: &[&Target], held: &Held) -> Result<Writer> {
+        if call.call.shell_line().is_some() {
+            return Ok(Writer::ShellLine);
+        }
+        let can_stop_halfway = action.effects.len() > 1 && self.is_on_disk();
+        if can_stop_halfway && self.open_patch(&held.agent, call.reference(), files)? {
+            return Ok(Writer::Patch);
+        }
+        Ok(Writer::FileTool)
     }
 
     /// Ends a call's claims, and returns the changes that are settled as its own.
@@ -73,6 +90,7 @@ impl Engine<'_> {
             unjudged.extend(counted_files(action));
             unjudged.retain(|target| !judged.iter().any(|file| file.path.real(project) == target.real));
         }
+        let patch = self.patch_of(review, held)?;
         if judged.is_empty() && unjudged.is_empty() {
             return Ok(Vec::new());
         }
@@ -88,7 +106,11 @@ impl Engine<'_> {
         let was_diverted = !unjudged.is_empty() && review.call.call.shell_line().is_none();
         let mut files = Vec::new();
         for file in judged {
-            let deed = if was_diverted && asked.is_some() { Deed::Nothing } else { deed };
+            let deed = match &patch {
+                Some(patch) if review.result.ending == Ending::Error => patch.deed(&file.path),
+                _ if was_diverted && asked.is_some() => Deed::Nothing,
+                _ => deed,
+            };
             files.push((file.path.real(project), file.before.clone(), deed));
         }
         for target in unjudged {
@@ -101,20 +123,36 @@ impl Engine<'_> {
         let began = returned.began.or(took.map(Returned::began_before));
         let mut changes = Vec::new();
         for (real, before, deed) in files {
-            let mut breach = None;
-            if may_breach
-                && let Err(denial) = judge_write(&self.workspace.changed_file(&real), "", &held.chain)
-            {
-                breach = Some(denial.code.to_string());
-            }
+            let breach = if may_breach { breach_of(&real, &self.workspace, held) } else { None };
             let steps =
                 history.finish_write(&real, &Finished { author, deed, before, began, took, breach })?;
             changes.extend(steps.iter().map(|step| step.as_change(project)));
         }
-        tell_of_breaches(&self.journal, &self.workspace, &held.agent, &held.chain, &changes)?;
-        notices::of_breaches(&self.journal, std::slice::from_ref(&held.agent), &changes)?;
+        self.tell_of(&changes, held)?;
         Ok(changes)
     }
+
+    /// Closes the note of a call that has returned, if [`Self::writer_of`] can have made one.
+    fn patch_of(&self, review: &Review, held: &Held) -> Result<Option<OpenPatch>> {
+        let Some(start) = &review.start else { return Ok(None) };
+        match &start.call.id {
+            Some(call) if start.command.is_none() && start.effects.len() > 1 => {
+                self.close_patch(&held.agent, call)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Tells an agent and the user of the breaches among its changes.
+    pub(super) fn tell_of(&self, changes: &[Change], held: &Held) -> Result<()> {
+        tell_of_breaches(&self.journal, &self.workspace, &held.agent, &held.chain, changes)?;
+        notices::of_breaches(&self.journal, std::slice::from_ref(&held.agent), changes)
+    }
+}
+
+/// The code of the term that a change to the file at `real` breaks.
+pub(super) fn breach_of(real: &Path, workspace: &Workspace, held: &Held) -> Option<String> {
+    judge_write(&workspace.changed_file(real), "", &held.chain).err().map(|denial| denial.code.to_string())
 }
 
 /// What a call that has returned can have done to a file that it named.

@@ -1,7 +1,7 @@
 //! What the engine asks of Codex, answered from the agent's transcript and sdc's own notes of tasks.
 
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -15,7 +15,7 @@ use super::{CODEX, bind, gaps, tools};
 use crate::analysis::call::Call;
 use crate::analysis::{Dialect, Grep, Habits};
 use crate::contract::Terms;
-use crate::engine::{Abilities, Event, Host, Origin, Request};
+use crate::engine::{Abilities, Event, Host, Origin, Part, Request};
 use crate::history::Asked;
 use crate::hosts::patch::Patch;
 use crate::hosts::setup::binaries::MAIN;
@@ -61,6 +61,12 @@ impl Codex<'_> {
         Ok(Tasks::of(self.event)?.get(&self.event.caller.agent, child)?.call.is_some())
     }
 
+    /// The patch that the event's call applies, and the folder that it is applied in.
+    fn patch(&self) -> Option<(String, PathBuf)> {
+        let folder = self.sent.folder(&self.event.caller.cwd);
+        tools::patch_of(&self.sent.tool_name, &Object::of(self.sent.tool_input), &folder)
+    }
+
     fn parent(&self, thread: &Thread) -> Option<AgentId> {
         Some(agent_of(thread.parent_thread_id.as_ref()?, self.sent.session_id.as_ref()?))
     }
@@ -89,7 +95,13 @@ impl Host for Codex<'_> {
 
     fn abilities(&self) -> Abilities {
         // Codex takes `ask` for a hook that has failed.
-        Abilities { name: CODEX.name, asks: false, sends_back: true, announces_reports: false }
+        Abilities {
+            name: CODEX.name,
+            asks: false,
+            sends_back: true,
+            announces_reports: false,
+            announces_failures: false,
+        }
     }
 
     fn request_to(&self, address: &str) -> Result<Request> {
@@ -125,10 +137,13 @@ impl Host for Codex<'_> {
     }
 
     fn asked(&self, _call: &Call, _output: Option<&RawValue>) -> Option<Asked> {
-        let folder = self.sent.folder(&self.event.caller.cwd);
-        let (patch, folder) =
-            tools::patch_of(&self.sent.tool_name, &Object::of(self.sent.tool_input), &folder)?;
+        let (patch, folder) = self.patch()?;
         Patch::parse(&patch).asked(&folder)
+    }
+
+    fn parts(&self) -> Vec<Part> {
+        let Some((patch, folder)) = self.patch() else { return Vec::new() };
+        Patch::parse(&patch).parts(&folder)
     }
 
     fn is_shape(&self, member: &str) -> bool {

@@ -9,7 +9,7 @@ use super::{OPENCODE, grep};
 use crate::analysis::call::Call;
 use crate::analysis::{Dialect, Grep, Habits};
 use crate::contract::Terms;
-use crate::engine::{Abilities, Host, Origin, Readable};
+use crate::engine::{Abilities, Host, Origin, Part, Readable};
 use crate::history::Asked;
 use crate::hosts::gaps;
 use crate::ids::AgentId;
@@ -51,6 +51,7 @@ impl Host for OpenCode<'_> {
             asks: false,
             sends_back: self.0.event != Name::Idle,
             announces_reports: true,
+            announces_failures: true,
         }
     }
 
@@ -70,6 +71,10 @@ impl Host for OpenCode<'_> {
 
     fn asked(&self, _call: &Call, _output: Option<&RawValue>) -> Option<Asked> {
         self.0.given().asked()
+    }
+
+    fn parts(&self) -> Vec<Part> {
+        self.0.given().parts()
     }
 
     /// The plugin starts the hook itself.

@@ -6,6 +6,7 @@ use crate::analysis::by_name;
 use crate::analysis::call::{
     Access, Call, Delegation, FileOperation, LaunchKind, Recipient, ShellLine, Spawning, Work,
 };
+use crate::engine::Part;
 use crate::history::{Asked, Replacement};
 use crate::hosts::patch::Patch;
 use crate::hosts::paths::{self, literal};
@@ -49,6 +50,15 @@ impl<'a> Given<'a, '_> {
                 everywhere: self.args.has("replaceAll"),
             }])),
             _ => None,
+        }
+    }
+
+    /// What it may leave in each file, if it is a patch.
+    pub fn parts(&self) -> Vec<Part> {
+        if self.tool == "apply_patch" {
+            Patch::parse(&self.text("patchText")).parts(self.folder)
+        } else {
+            Vec::new()
         }
     }
 
