@@ -133,3 +133,20 @@ fn the_only_copy_of_a_file_is_never_deleted() {
     assert_eq!(sandbox.read(place), "hours of work\n");
     assert!(!sandbox.path("data/out.tmp").exists());
 }
+
+#[test]
+#[ignore = "needs a C compiler and binutils"]
+fn a_file_that_git_ignores_may_have_a_draft() {
+    let sandbox = under("write = 'src/auth'");
+    sandbox.write(".gitignore", "*.o\n*.a\napp\n*.log\n");
+    sandbox.write("src/auth/m.c", "int main() {}\n");
+    passes(&sandbox, "echo a > x.log.tmp; mv x.log.tmp x.log; sed -i s/a/b/ x.log");
+    passes(&sandbox, "cc -c src/auth/m.c; cc -o app m.o; ar rcs libm.a m.o; strip app");
+    sandbox.sdc(&["audit", "--strict"]).ok();
+
+    let before = sandbox.files();
+    confined(&sandbox, "sed -i s/./x/ README.md").says("would change README.md");
+    confined(&sandbox, "echo > y.log.py").exits(1);
+    confined(&sandbox, "echo > left.tmp").says("has been removed");
+    assert_eq!(sandbox.changed_since(&before), [""; 0]);
+}

@@ -1,10 +1,11 @@
-//! New files just outside the scope, let through as the first half of write-then-rename onto one inside it.
+//! New files just outside the scope, let through as the first half of write-then-rename onto one that may be written.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use crate::contract::Chain;
 use crate::effect::{Class, Guard};
 use crate::files;
 use crate::judge::{Denial, judge_write};
@@ -101,7 +102,7 @@ impl Provisional {
     }
 }
 
-/// Whether a new file is beside one that is in scope, and is named or made as temporary files are.
+/// Whether a new file is beside one that the command may write, and is named or made as a draft of that would be.
 fn is_draft_of_a_neighbour(change: &Change, rules: &Rules) -> bool {
     let real = &change.place.real;
     let (Some(folder), Some(name)) = (real.parent(), real.file_name().and_then(|name| name.to_str())) else {
@@ -112,19 +113,42 @@ fn is_draft_of_a_neighbour(change: &Change, rules: &Rules) -> bool {
     }
     let is_private = matches!(change.how, How::Open(opening) if opening.is_private);
     let looks_temporary = is_private || names::is_temporary(real);
-    let extends = |other: &str| {
-        let is_extension = |name: &str| name.strip_prefix(other).is_some_and(|rest| rest.starts_with('.'));
-        is_extension(name) || is_extension(name.trim_start_matches('.'))
-    };
-    let is_in_scope = |other: &str| {
-        let target = rules.workspace.link_target(&folder.join(other));
-        !target.real.is_dir() && target.class == Class::Ordinary && rules.chain.may_write(&target)
-    };
+
+    let mut neighbours = names_in_scope(&rules.chain);
+    neighbours.extend(names_in(folder));
+    if !looks_temporary {
+        neighbours.retain(|neighbour| extends(name, neighbour));
+    } else if let Some((stem, _)) = name.rsplit_once('.') {
+        // `out.log.tmp` may be about to become the first `out.log`.
+        neighbours.push(stem.into());
+    }
+    neighbours.iter().any(|neighbour| is_writable_file(&folder.join(neighbour), rules))
+}
+
+/// A name for each `write` pattern's last part, since the file that a draft is for may not be there yet.
+fn names_in_scope(chain: &Chain) -> Vec<String> {
+    let patterns = chain.links.iter().flat_map(|link| link.terms.write.iter().flat_map(|list| &list.0));
+    patterns
+        .filter_map(|pattern| pattern.rsplit('/').next())
+        .map(|last| last.replace(['*', '?'], "x"))
+        .collect()
+}
+
+fn names_in(folder: &Path) -> impl Iterator<Item = String> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(NEIGHBOURS);
-    let present = entries.filter_map(|entry| entry.file_name().into_string().ok());
-    // A file that is not there yet is known by the last part of a pattern.
-    let patterns = rules.chain.links.iter().flat_map(|link| link.terms.write.iter().flat_map(|list| &list.0));
-    let expected =
-        patterns.filter_map(|pattern| pattern.rsplit('/').next()).map(|last| last.replace(['*', '?'], "x"));
-    expected.chain(present).any(|other| (looks_temporary || extends(&other)) && is_in_scope(&other))
+    entries.filter_map(|entry| entry.file_name().into_string().ok())
+}
+
+/// Whether `name` is `other` with a suffix, as `a.py.lock` and `.a.py.swp` are of `a.py`.
+fn extends(name: &str, other: &str) -> bool {
+    let has_suffix = |name: &str| name.strip_prefix(other).is_some_and(|rest| rest.starts_with('.'));
+    has_suffix(name) || has_suffix(name.trim_start_matches('.'))
+}
+
+/// Whether it is a file that is in scope, or open because git ignores it.
+fn is_writable_file(path: &Path, rules: &Rules) -> bool {
+    let target = rules.as_side_effect(rules.workspace.link_target(path));
+    matches!(target.class, Class::Ordinary | Class::Ignored)
+        && !target.real.is_dir()
+        && rules.chain.may_write(&target)
 }
