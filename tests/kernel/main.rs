@@ -5,6 +5,7 @@
 mod support;
 
 mod client;
+mod databases;
 mod excuses;
 mod habits;
 mod run;

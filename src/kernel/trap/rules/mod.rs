@@ -5,15 +5,19 @@
 //! What they refuse a confined command is a breach in a watched one.
 
 mod caches;
+mod database;
 mod ignoring;
 pub mod names;
 mod repository;
+pub mod sqlite;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 pub use caches::Caches;
+pub use database::Reading;
 use ignoring::Ignoring;
+use sqlite::Companion;
 
 use super::linux::{Caller, Opening, Place, Request};
 use crate::analysis::{Workspace, beneath};
@@ -253,10 +257,13 @@ impl Rules {
         if let Some(below) = self.in_repository(real) {
             return self.change_in_repository(below, target, change, caller);
         }
-        let Some(database) = names::database_of(real) else { return self.judge(target, change, chain) };
+        let Some((companion, database)) = Companion::at(real) else {
+            return self.judge(target, change, chain);
+        };
         match self.judge(self.workspace.link_target(&database), change, chain) {
-            Ruling::Allowed if names::is_shared_memory(real) => Ruling::Free,
+            Ruling::Allowed if companion == Companion::SharedMemory => Ruling::Free,
             Ruling::Allowed => Ruling::Allowed,
+            _ if self.reading_of_database(change) == Some(Reading::KeepsHouse) => Ruling::Free,
             _ => self.judge(target, change, chain),
         }
     }
@@ -363,7 +370,7 @@ impl Rules {
             return Ok(());
         }
         let judged =
-            names::database_of(real).map_or(target, |database| self.workspace.link_target(&database));
+            Companion::at(real).map_or(target, |(_, database)| self.workspace.link_target(&database));
         let judged = self.workspace.as_side_effect(judged);
         self.with_second_look(&self.chain, |chain| judge_read(&judged, "", chain))
     }

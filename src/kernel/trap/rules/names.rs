@@ -1,6 +1,6 @@
 //! What a path's name says about its purpose.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::analysis::is_build_folder;
 
@@ -8,8 +8,6 @@ const TEMPORARY_WORDS: [&str; 8] = ["tmp", "temp", "swp", "swx", "part", "partia
 /// gzip and its kin make their result as `mkstemp` would, and then remove the original.
 const RESULTS: [&str; 13] =
     ["gz", "bz2", "xz", "zst", "lz", "lz4", "lzma", "lzo", "br", "Z", "zip", "gpg", "age"];
-/// What SQLite adds to a database's name for the files that it keeps beside it.
-const DATABASE_SUFFIXES: [&str; 3] = ["-journal", "-wal", "-shm"];
 /// Where certificates and libraries come with the system.
 const SYSTEM: [&str; 7] = ["/usr", "/lib", "/lib64", "/opt", "/nix", "/etc/ssl", "/etc/pki"];
 /// Folders of other people's published code.
@@ -36,19 +34,6 @@ pub fn is_temporary(path: &Path) -> bool {
 
 pub fn is_compressed(path: &Path) -> bool {
     path.extension().is_some_and(|extension| RESULTS.iter().any(|result| extension == *result))
-}
-
-/// The database that `path` is a journal of, if there is one.
-pub fn database_of(path: &Path) -> Option<PathBuf> {
-    let name = name_of(path);
-    let stem = DATABASE_SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix))?;
-    let database = path.with_file_name(stem);
-    if database.is_file() { Some(database) } else { None }
-}
-
-/// Whether a journal never holds anything that outlasts its program.
-pub fn is_shared_memory(journal: &Path) -> bool {
-    name_of(journal).ends_with("-shm")
 }
 
 /// cargo makes `targetXXXXXX` and pytest `pytest-cache-files-XXXXXXXX`, and each renames it.

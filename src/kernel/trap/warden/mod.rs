@@ -9,7 +9,7 @@ use std::time::Duration;
 use rustix::io::Errno;
 
 use super::linux::{Answer, Caller, Gate, Left, Request};
-use super::rules::{Change, Ruling};
+use super::rules::{Change, Reading, Ruling};
 use super::witness::{Lasting, Witness};
 use crate::contract::Chain;
 use crate::judge::{Code, Denial, judge_write};
@@ -35,7 +35,7 @@ enum Refusal {
 enum Permit {
     Unrecorded,
     Recorded,
-    /// Outside the scope, for as long as it takes to rename it into it.
+    /// Outside the scope, and a breach unless it is renamed into it, removed, or left as an empty log.
     Provisional,
 }
 
@@ -98,6 +98,12 @@ impl Warden<'_> {
         }
         if change.is_folder && !change.place.exists && rules.leads_to_open_ground(&change.place.real) {
             return Ok(Permit::Unrecorded);
+        }
+        match rules.reading_of_database(change) {
+            Some(Reading::TriesToOpen) => return Err(Refusal::Unremarked),
+            // It is never cleared away as drafts are, since another program may be using it by then.
+            Some(Reading::MakesLog) => return Ok(Permit::Provisional),
+            Some(Reading::KeepsHouse) | None => {}
         }
         if self.provisional.admit(change, rules) {
             Ok(Permit::Provisional)

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::linux::{Answer, Caller, FileId, Gate, Left, Place, Request, Writers};
+use super::rules::sqlite::{Companion, is_readers_leftover};
 use super::rules::{Change, How, Rules, Ruling, names};
 use super::unwatchable::{self, Obstacle};
 use crate::effect::Class;
@@ -153,7 +154,7 @@ impl<'a> Witness<'a> {
         };
         let is_draft = (is_private && !names::is_compressed(real))
             || names::is_temporary(real)
-            || names::database_of(real).is_some()
+            || Companion::at(real).is_some()
             || (breach.is_some() && (is_lock() || is_being_set_up()));
         if is_draft { Lasting::Unlikely } else { Lasting::Likely }
     }
@@ -177,7 +178,9 @@ impl<'a> Witness<'a> {
         let Some(reporter) = &mut self.reporter else { return };
         self.rules.refresh();
         for real in self.drafts.drain() {
-            if self.rules.is_disposable(&self.rules.workspace.link_target(&real)) {
+            if self.rules.is_disposable(&self.rules.workspace.link_target(&real))
+                || is_readers_leftover(&real)
+            {
                 reporter.disown(&real);
                 self.strangers.forget(&real);
             } else {
