@@ -21,7 +21,7 @@ use std::path::Path;
 pub use action::analyse;
 pub use git_index::{GitIndex, IndexEntry};
 pub use ignored::{Ignores, is_build_folder};
-pub use repository::own_git_dir;
+pub use repository::{Worktree, own_git_dir};
 pub use tree::LISTED;
 #[cfg(target_os = "linux")]
 pub use tree::beneath;

@@ -13,6 +13,15 @@ pub struct Repository {
     pub common_dir: Option<PathBuf>,
     /// The top of every checkout.
     checkouts: Vec<PathBuf>,
+    pub worktrees: Vec<Worktree>,
+}
+
+/// A checkout that `git worktree add` made.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Worktree {
+    pub top: PathBuf,
+    /// Its folder in `.git/worktrees`, which git removes with it.
+    pub git_dir: PathBuf,
 }
 
 impl Repository {
@@ -20,18 +29,24 @@ impl Repository {
     pub fn around(project: &Path) -> Self {
         let found = project.ancestors().find_map(|folder| Some((folder, dot_git_in(folder)?)));
         let Some((root, dot_git)) = found else {
-            return Self { root: project.into(), common_dir: None, checkouts: vec![project.into()] };
+            return Self {
+                root: project.into(),
+                common_dir: None,
+                checkouts: vec![project.into()],
+                worktrees: Vec::new(),
+            };
         };
         let common_dir = if dot_git.is_dir() {
             Some(root.join(".git"))
         } else {
             pointer(root, ".git").map(|own| pointer(&own, "commondir").unwrap_or(own))
         };
+        let worktrees = common_dir.as_deref().map(worktrees_of).unwrap_or_default();
+        let others = common_dir.as_deref().and_then(main_checkout).into_iter();
+        let others = others.chain(worktrees.iter().map(|worktree| worktree.top.as_path()));
         let mut checkouts = vec![root.to_owned()];
-        if let Some(common) = &common_dir {
-            checkouts.extend(checkouts_sharing(common).into_iter().filter(|top| top != root));
-        }
-        Self { root: root.into(), common_dir, checkouts }
+        checkouts.extend(others.filter(|top| *top != root).map(PathBuf::from));
+        Self { root: root.into(), common_dir, checkouts, worktrees }
     }
 
     /// The top of every checkout.
@@ -83,17 +98,20 @@ pub fn own_git_dir(top: &Path) -> Option<GitDirs> {
     Some(GitDirs { common: pointer(&own, "commondir").unwrap_or_else(|| own.clone()), own })
 }
 
-/// The tops of the main checkout, unless the repository is bare, and of its worktrees.
-fn checkouts_sharing(common_dir: &Path) -> Vec<PathBuf> {
-    let mut tops = Vec::new();
-    if common_dir.ends_with(".git") {
-        tops.extend(common_dir.parent().map(PathBuf::from));
-    }
+/// The top of the main checkout, unless the repository is bare.
+fn main_checkout(common_dir: &Path) -> Option<&Path> {
+    if common_dir.ends_with(".git") { common_dir.parent() } else { None }
+}
+
+fn worktrees_of(common_dir: &Path) -> Vec<Worktree> {
+    let mut worktrees = Vec::new();
     for entry in fs::read_dir(common_dir.join("worktrees")).into_iter().flatten().flatten() {
-        let dot_git = pointer(&entry.path(), "gitdir");
-        tops.extend(dot_git.as_deref().and_then(Path::parent).map(PathBuf::from));
+        let git_dir = entry.path();
+        if let Some(top) = pointer(&git_dir, "gitdir").as_deref().and_then(Path::parent) {
+            worktrees.push(Worktree { top: top.into(), git_dir });
+        }
     }
-    tops
+    worktrees
 }
 
 /// The path that one of git's one-line files points to.

@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Duty, Engine, Knowledge, NoHost, Setting};
-use crate::analysis::Workspace;
+use super::{Duty, Engine, Knowledge, NoHost, Setting, throwaways};
+use crate::analysis::{Workspace, Worktree};
 use crate::contract::{Chain, Source};
 use crate::effect::{Action, Guard, Target};
 use crate::history::{Author, History, Running, Watching};
@@ -94,6 +94,18 @@ impl Assignment {
     #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only the kernel layer uses it"))]
     pub fn publish(&self) -> Result<()> {
         self.engine.publish()
+    }
+
+    /// The worktrees that the command's agent has made in a temp folder.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only the kernel layer uses it"))]
+    pub fn throwaways(&self) -> Vec<Worktree> {
+        throwaways::made_by(&self.author.agent, &self.engine.journal, self.workspace())
+    }
+
+    /// Records that the command is making such a worktree.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only the kernel layer uses it"))]
+    pub fn note_throwaway(&self, worktree: &Worktree) -> Result<()> {
+        throwaways::note_maker(&self.author.agent, &self.engine.journal, worktree)
     }
 
     /// Whether the command does more than its text shows.

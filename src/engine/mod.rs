@@ -35,6 +35,7 @@ pub mod story;
 mod tag;
 #[cfg(test)]
 mod tests;
+mod throwaways;
 mod ticket;
 mod unfinished;
 mod workflow;

@@ -125,7 +125,12 @@ impl Engine<'_> {
         }
         watch.save()?;
         for (agent, fact) in facts {
+            let noted = match &fact {
+                Fact::RefsMoved { moves, .. } => self.note_throwaways(&agent, moves),
+                _ => Ok(()),
+            };
             self.log_for(&agent, fact)?;
+            noted?;
         }
         looked
     }

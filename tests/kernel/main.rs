@@ -11,6 +11,7 @@ mod habits;
 mod run;
 mod shell;
 mod tags;
+mod throwaways;
 mod timed;
 mod unchanged;
 mod witness;

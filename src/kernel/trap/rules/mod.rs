@@ -10,6 +10,7 @@ mod ignoring;
 pub mod names;
 mod repository;
 pub mod sqlite;
+mod throwaways;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -20,7 +21,7 @@ use ignoring::Ignoring;
 use sqlite::Companion;
 
 use super::linux::{Caller, Opening, Place, Request};
-use crate::analysis::{Workspace, beneath};
+use crate::analysis::{Workspace, Worktree, beneath};
 use crate::contract::{Chain, Terms};
 use crate::effect::{Class, Guard, Target};
 use crate::engine::Assignment;
@@ -77,6 +78,8 @@ pub struct Rules {
     /// Whose command it is, since its scope may be widened while it runs.
     owner: Option<(Session, AgentId)>,
     ignoring: Ignoring,
+    /// The worktrees that its agent has made in a temp folder.
+    throwaways: Vec<Worktree>,
 }
 
 impl Rules {
@@ -95,9 +98,15 @@ impl Rules {
                 link.terms.max_calls = Some(0);
             }
         }
+        let throwaways = assignment.throwaways();
+        let mut own_view = afresh(workspace);
+        for worktree in &throwaways {
+            own_view.open_worktree(worktree.clone());
+        }
         Self {
             caches: Caches::new(workspace),
-            workspace: afresh(workspace),
+            workspace: own_view,
+            throwaways,
             chain,
             lenient,
             own: HashSet::new(),
@@ -112,7 +121,7 @@ impl Rules {
     /// Reads the ignore files and the list of worktrees again, if the command may have changed them.
     pub fn refresh(&mut self) {
         if std::mem::take(&mut self.is_stale) {
-            self.workspace = afresh(&self.workspace);
+            self.look_again();
         }
     }
 
@@ -245,6 +254,10 @@ impl Rules {
             How::Leave | How::Share => !change.is_folder,
             How::Alter | How::Touch | How::Arrive { .. } | How::Remove => false,
         };
+        // A checkout writes every tracked file, the forbidden ones too.
+        if !reveals && self.workspace.is_in_throwaway(real) && is_git(caller) {
+            return Ruling::Free;
+        }
         let is_disposable = self.is_disposable(&target);
         let is_lenient = is_disposable && (!reveals || self.is_nobodys_secret(&target));
         let chain = if is_lenient { &self.lenient } else { &self.chain };
@@ -317,7 +330,7 @@ impl Rules {
         let is_vandalism = destroys
             && repository::holds_history(below)
             && !self.own.contains(&change.place.real)
-            && !caller.program().is_some_and(|program| repository::is_git(&program));
+            && !is_git(caller);
         if is_vandalism {
             if !self.chain.restricts() {
                 return Ruling::Allowed;
@@ -381,6 +394,10 @@ fn afresh(workspace: &Workspace) -> Workspace {
     let mut fresh = Workspace::with_places(workspace.project(), workspace.places().clone());
     fresh.look_from(workspace.checkout());
     fresh
+}
+
+fn is_git(caller: &Caller) -> bool {
+    caller.program().is_some_and(|program| repository::is_git(&program))
 }
 
 fn is_folder(real: &Path) -> bool {

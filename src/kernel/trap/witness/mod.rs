@@ -63,6 +63,13 @@ impl<'a> Witness<'a> {
     pub fn begin(&mut self, request: &Request, caller: &Caller) -> Vec<Change> {
         self.rules.refresh();
         let changes = self.rules.changes(request);
+        for change in &changes {
+            if let Some(worktree) = self.rules.open_new_worktree(change)
+                && let Some(reporter) = &self.reporter
+            {
+                reporter.made_throwaway(&worktree);
+            }
+        }
         if !self.is_watching {
             return changes;
         }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use crate::analysis::Worktree;
 use crate::engine::Assignment;
 use crate::history::{History, Lifetime, Running, Watching};
 use crate::judge::Code;
@@ -70,6 +71,11 @@ impl<'a> Reporter<'a> {
     pub fn disown(&mut self, real: &Path) {
         let recorded = self.history.disown(real, &self.assignment.author);
         self.check(recorded);
+    }
+
+    pub fn made_throwaway(&self, worktree: &Worktree) {
+        // If this fails, the worktree is closed to the agent's later commands.
+        let _ = self.assignment.note_throwaway(worktree);
     }
 
     /// Writes the changes so far to the log. If that fails, they wait for the next process that does.
