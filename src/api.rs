@@ -10,7 +10,7 @@ use crate::clock;
 use crate::contract::{Chain, Contract, ContractError, Draft, Holder, Secret, Source, UnverifiedContract};
 use crate::effect::Guard;
 use crate::engine::{Caller, Engine, Knowledge, NoHost, Setting, ToolCall};
-use crate::hosts::claude::tools;
+use crate::hosts::any;
 use crate::ids::{AgentId, CallId};
 use crate::journal::store::{Fault, Standing, Store};
 use crate::json::{self, Object};
@@ -108,7 +108,7 @@ fn objection(
         engine.start_clock(&caller.agent, bound_at)?;
     }
     let arguments = arguments.to_string();
-    let call = ToolCall::new(CallId::new("call"), tools::call(tool, &Object::new(&arguments)));
+    let call = ToolCall::new(CallId::new("call"), any::call(tool, &Object::new(&arguments), &caller.cwd));
     Ok(engine.before(&caller, &call)?.decision.verdict.denial().cloned())
 }
 

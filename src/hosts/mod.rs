@@ -1,5 +1,6 @@
 //! The coding agents that sdc runs in. Each has an adapter, which alone knows its events and tools.
 
+pub mod any;
 pub mod claude;
 pub mod codex;
 pub mod entry;

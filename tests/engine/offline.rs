@@ -114,3 +114,32 @@ fn validate_refuses_a_revoked_contract() {
         .exits(1)
         .says("REVOKED");
 }
+
+#[test]
+fn try_and_validate_judge_a_patch_however_it_is_given() {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.policy("[subagents]\nwrite = 'docs'");
+    sandbox.sdc(&["encode", "--task", "docs", "--scope-write", "docs", "--output", "c.json"]).ok();
+    for (section, status) in [
+        ("*** Delete File: README.md", 1),
+        ("*** Update File: docs/guide.md\n*** Move to: moved\n@@\n-a\n+b", 1),
+        ("*** Delete File: docs/guide.md", 0),
+    ] {
+        let patch = format!("*** Begin Patch\n{section}\n*** End Patch");
+        for (tool, args) in [
+            ("apply_patch", json!({"command": patch})),
+            ("apply_patch", json!({"patchText": patch})),
+            ("apply_patch", json!({"input": patch})),
+            ("APPLY_PATCH", json!({"command": ["apply_patch", patch]})),
+            ("shell", json!({"command": ["apply_patch", patch]})),
+            ("exec_command", json!({"cmd": format!("apply_patch <<'E'\n{patch}\nE")})),
+        ] {
+            let args = args.to_string();
+            sandbox
+                .sdc(&["validate", "pre", "--contract", "c.json", "--tool", tool, "--args", &args])
+                .exits(status);
+            sandbox.sdc(&["try", "worker", tool, &args]).exits(status);
+        }
+        sandbox.sdc(&["try", "worker", "apply_patch", &patch]).exits(status);
+    }
+}

@@ -10,6 +10,7 @@ use crate::analysis::Workspace;
 use crate::cli::{Outcome, here, print_json, status, stdout};
 use crate::contract::{Link, Mode, Source, Terms};
 use crate::engine::{Caller, Engine, Judgement, Knowledge, Setting, ToolCall};
+use crate::hosts::any;
 use crate::hosts::claude::host::Claude;
 use crate::hosts::claude::tools;
 use crate::ids::{AgentId, CallId};
@@ -55,7 +56,7 @@ impl Args {
         let caller = Caller::now(AgentId::new(&self.agent_type), &self.agent_type, here.project().into());
         let tool = tools::proper_name(&self.tool);
         let input = self.input(tool).to_string();
-        let call = ToolCall::new(CallId::new("call"), tools::call(tool, &Object::new(&input)));
+        let call = ToolCall::new(CallId::new("call"), any::call(tool, &Object::new(&input), &caller.cwd));
         let judgement = engine.before(&caller, &call)?;
 
         let effects = Logged::all(&judgement.action, engine.workspace().project());
@@ -78,7 +79,7 @@ impl Args {
     fn input(&self, tool: &str) -> Value {
         match serde_json::from_str(&self.arg) {
             Ok(all @ Value::Object(_)) => all,
-            _ => json!({tools::main_argument(tool): self.arg}),
+            _ => json!({any::main_argument(tool): self.arg}),
         }
     }
 

@@ -9,7 +9,7 @@ pub mod install;
 mod slips;
 mod tasks;
 mod thread;
-mod tools;
+pub(super) mod tools;
 
 use crate::hosts::setup::{Product, Version};
 

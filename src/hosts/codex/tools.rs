@@ -14,7 +14,7 @@ use crate::json::Object;
 /// The address of the main agent.
 pub const ROOT: &str = "/root";
 /// The names under which Codex gives the shell its patch tool.
-const PATCH_PROGRAMS: [&str; 2] = ["apply_patch", "applypatch"];
+pub const PATCH_PROGRAMS: [&str; 2] = ["apply_patch", "applypatch"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tool {
@@ -124,7 +124,7 @@ pub fn patch_of(name: &str, input: &Object, folder: &Path) -> Option<(String, Pa
 }
 
 /// The patch of a line that is `apply_patch <<EOF` or `apply_patch PATCH`, alone or after a `cd`.
-fn piped_patch(line: &str, folder: &Path) -> Option<(String, PathBuf)> {
+pub fn piped_patch(line: &str, folder: &Path) -> Option<(String, PathBuf)> {
     if !PATCH_PROGRAMS.iter().any(|program| line.contains(program)) {
         return None;
     }
