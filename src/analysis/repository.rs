@@ -54,6 +54,11 @@ impl Repository {
         &self.checkouts
     }
 
+    /// Takes `top` for a checkout, though git may no longer list it.
+    pub fn assume_checkout(&mut self, top: &Path) {
+        self.checkouts.push(top.into());
+    }
+
     /// The innermost checkout that holds `path`.
     pub fn checkout_of(&self, path: &Path) -> Option<&Path> {
         let holding = self.checkouts.iter().filter(|checkout| inside(path, checkout).is_some());

@@ -118,6 +118,14 @@ impl Workspace {
         self.throwaways.clear();
     }
 
+    /// The same project as an agent in the worktree at `top` saw it, even if that is gone.
+    pub fn as_seen_from(&self, top: &Path) -> Self {
+        let mut seen = Self::with_places(&self.project, self.places.clone());
+        seen.repository.assume_checkout(&resolve(top));
+        seen.look_from(top);
+        seen
+    }
+
     /// The worktrees that lie in a temp folder, and hold neither the agent's checkout, the project nor any settings.
     pub fn temporary_worktrees(&self) -> impl Iterator<Item = &Worktree> {
         let Places { home, state, hosts, .. } = &self.places;

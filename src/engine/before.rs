@@ -242,6 +242,13 @@ fn earlier_ruling(turn: &Turn, judged: &Judged, mask: &Mask) -> Result<Option<Ru
     }
 }
 
+impl Judgement {
+    /// One that comes with no remarks and no tag.
+    pub(super) fn of(chain: Chain, action: Action, decision: Decision) -> Self {
+        Self { chain, action, decision, remarks: Remarks::default(), tagged: None }
+    }
+}
+
 impl Followed {
     pub fn telling(context: Vec<String>) -> Self {
         Self::Done(Remarks { context, ..Remarks::default() })

@@ -20,6 +20,7 @@ mod gaps;
 pub mod grant;
 mod home;
 mod host;
+mod isolation;
 mod notices;
 mod orphans;
 mod overlap;

@@ -147,6 +147,11 @@ impl Run<'_> {
             self.agents[at].rejected += 1;
             return Ok(());
         }
+        if let Some(refused) = self.beyond_worktree(&caller, call)? {
+            // No pattern that could be suggested opens another checkout.
+            self.agents[at].count(call, &refused);
+            return Ok(());
+        }
         let neutral = ToolCall::new(CallId::new(&call.id), tools::call(&call.tool, &Object::new(&input)));
         let judgement = self.engine.before(&caller, &neutral)?;
         self.agents[at].count(call, &judgement);
@@ -158,6 +163,15 @@ impl Run<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The judgement of a call that reaches out of its agent's worktree, if that is refused.
+    fn beyond_worktree(&mut self, moved: &Caller, call: &Call) -> Result<Option<Judgement>> {
+        let caller = self.recorded.caller(call);
+        let Some(worktree) = self.recorded.worktree(&caller) else { return Ok(None) };
+        let input = call.input.to_string();
+        let as_made = tools::call(&call.tool, &Object::new(&input));
+        self.engine.beyond_worktree(moved, &caller.cwd, &as_made, &worktree)
     }
 
     /// The caller's place among the agents. At its first call, it is given what it was started with.

@@ -33,24 +33,32 @@ impl<'a> Recorded<'a> {
         }
     }
 
-    /// Who made a call, and its arguments as JSON. A worktree is usually gone by now, so its agent is
-    /// judged as if it had worked in the project.
+    /// Who made a call, and where.
+    pub fn caller(&self, call: &Call) -> Caller {
+        let agent = call.agent.as_deref().map_or_else(AgentId::main, AgentId::new);
+        let agent_type = self.transcript.agent(agent.as_str()).map_or("", type_of).into();
+        let cwd = call.cwd.clone().filter(|cwd| cwd.is_absolute()).unwrap_or_else(|| self.project.clone());
+        Caller { agent, agent_type, cwd, time: call.time.map_or(self.start, SystemTime::from) }
+    }
+
+    /// The worktree that a caller had apart from the project.
+    pub fn worktree(&self, caller: &Caller) -> Option<PathBuf> {
+        let worktree = worktree_of(self.transcript.agent(caller.agent.as_str()), &caller.cwd)?;
+        if self.project.starts_with(&worktree) { None } else { Some(worktree) }
+    }
+
+    /// A call's caller, and its arguments as JSON. A worktree is usually gone by now, so both are as if its
+    /// agent had worked in the project.
     pub fn caller_and_input(&self, call: &Call) -> (Caller, String) {
-        let id = call.agent.as_deref().map_or_else(AgentId::main, AgentId::new);
-        let agent = self.transcript.agent(id.as_str());
-        let mut cwd =
-            call.cwd.clone().filter(|cwd| cwd.is_absolute()).unwrap_or_else(|| self.project.clone());
+        let mut caller = self.caller(call);
         let mut input = call.input.to_string();
-        if let Some(worktree) = worktree_of(agent, &cwd)
-            && !self.project.starts_with(&worktree)
-        {
+        if let Some(worktree) = self.worktree(&caller) {
             input = input.replace(&*worktree.to_string_lossy(), &self.root.to_string_lossy());
-            if let Ok(below) = cwd.strip_prefix(&worktree) {
-                cwd = self.root.join(below);
+            if let Ok(below) = caller.cwd.strip_prefix(&worktree) {
+                caller.cwd = self.root.join(below);
             }
         }
-        let time = call.time.map_or(self.start, SystemTime::from);
-        (Caller { agent: id, agent_type: agent.map_or("", type_of).into(), cwd, time }, input)
+        (caller, input)
     }
 
     /// The types of a subagent, its parent, and so on.

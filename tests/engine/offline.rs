@@ -143,3 +143,30 @@ fn try_and_validate_judge_a_patch_however_it_is_given() {
         sandbox.sdc(&["try", "worker", "apply_patch", &patch]).exits(status);
     }
 }
+
+#[test]
+fn replay_keeps_an_agent_in_its_worktree_even_when_that_is_gone() {
+    for is_gone in [false, true] {
+        let sandbox = Sandbox::with_fixture();
+        if !is_gone {
+            sandbox.sh("git worktree add -q .claude/worktrees/a");
+        }
+        let mut transcript = Transcript::new(&sandbox, "s");
+        transcript.launch("main", "a", "write = 'src'");
+        transcript.cwd = sandbox.path(".claude/worktrees/a");
+        let in_main = sandbox.path("src/x");
+        let refused = [
+            transcript.call("a", "Write", json!({"file_path": in_main})),
+            transcript.call("a", "Bash", json!({"command": format!("echo x >> {}", in_main.display())})),
+            transcript.call("a", "Bash", json!({"command": "echo x > ../../../src/x"})),
+            transcript.call("a", "Bash", json!({"command": "echo x > README.md"})),
+        ];
+        transcript.call("a", "Write", json!({"file_path": sandbox.path(".claude/worktrees/a/src/x")}));
+        transcript.call("a", "Bash", json!({"command": "cd src && echo x > x"}));
+        transcript.call("a", "Read", json!({"file_path": sandbox.path("README.md")}));
+        let replay = sandbox.sdc(&["replay", &transcript.save(), "--json"]).exits(1).json();
+        let denials = replay["agents"][1]["denials"].as_array().unwrap();
+        let ids: Vec<_> = denials.iter().map(|denial| denial["tool_use_id"].as_str().unwrap()).collect();
+        assert_eq!(ids, refused, "{replay}");
+    }
+}

@@ -1,5 +1,7 @@
 //! Writes a session as the client would have saved it.
 
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 
 use crate::support::Sandbox;
@@ -9,12 +11,14 @@ pub struct Transcript<'a> {
     sandbox: &'a Sandbox,
     name: String,
     records: Vec<Value>,
+    /// The folder that the next calls are made in.
+    pub cwd: PathBuf,
 }
 
 impl<'a> Transcript<'a> {
     /// The session that is saved as `name`, a path from the sandbox's root without `.jsonl`.
     pub fn new(sandbox: &'a Sandbox, name: &str) -> Self {
-        Self { sandbox, name: name.into(), records: Vec::new() }
+        Self { sandbox, name: name.into(), records: Vec::new(), cwd: sandbox.project.clone() }
     }
 
     /// Adds a call of `agent`, which may be `main`, and returns its id.
@@ -67,7 +71,7 @@ impl<'a> Transcript<'a> {
         let mut record = json!({
             "type": role,
             "sessionId": self.name.rsplit('/').next(),
-            "cwd": self.sandbox.project,
+            "cwd": self.cwd,
             "timestamp": format!("2026-01-01T00:00:00.{:03}Z", self.records.len()),
             "message": {"role": role, "content": [content]},
         });
