@@ -60,6 +60,7 @@ impl Engine<'_> {
         let mut decision = self.decide(&action, &held, spent)?;
 
         if earlier.is_none() {
+            self.look_back_from(call, &held)?;
             self.note_new_call(&held)?;
         }
         let mut remarks = Remarks::default();
@@ -162,6 +163,9 @@ impl Engine<'_> {
             Work::Delegate(delegation) => self.delegate(caller, call, delegation, held),
             Work::Spawn(spawning) => self.spawn(caller, call, spawning, held),
             Work::Message { to, text } => {
+                if let Some(refusal) = self.work_for_a_stranger(&to.address, held)? {
+                    return Ok(Followed::Refused(refusal));
+                }
                 let childs_home =
                     if held.agent.is_main() { self.at_other_home_of(&to.address)? } else { None };
                 childs_home.as_ref().unwrap_or(self).amend(&to.address, text, held)
@@ -235,6 +239,13 @@ fn earlier_ruling(turn: &Turn, judged: &Judged, mask: &Mask) -> Result<Option<Ru
     match turn.earlier(Clue::Call(id), is_same)? {
         Some(Entry { fact: Fact::Judged(earlier), .. }) => Ok(Some(earlier.ruling)),
         _ => Ok(None),
+    }
+}
+
+impl Judgement {
+    /// One that comes with no remarks and no tag.
+    pub(super) fn of(chain: Chain, action: Action, decision: Decision) -> Self {
+        Self { chain, action, decision, remarks: Remarks::default(), tagged: None }
     }
 }
 

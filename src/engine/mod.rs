@@ -15,10 +15,12 @@ mod delegation;
 mod duties;
 mod event;
 mod failure;
+mod follow_up;
 mod gaps;
 pub mod grant;
 mod home;
 mod host;
+mod isolation;
 mod notices;
 mod orphans;
 mod overlap;
@@ -34,6 +36,7 @@ pub mod story;
 mod tag;
 #[cfg(test)]
 mod tests;
+mod throwaways;
 mod ticket;
 mod unfinished;
 mod workflow;
@@ -49,7 +52,7 @@ pub use event::{
     Answer, CallResult, Caller, Ended, Event, Happening, Launched, Response, Start, Stop, ToolCall,
 };
 pub use failure::give_up;
-pub use host::{Abilities, Host, NoHost, Origin, Original};
+pub use host::{Abilities, Host, NoHost, Origin, Original, Part, Request};
 pub use screen::Readable;
 pub use setting::{Knowledge, Prefix, Setting};
 pub use tag::{Tag, untagged};

@@ -27,6 +27,8 @@ const HOOKS_TIME: Duration = Duration::from_millis(1500);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Writer {
     FileTool,
+    /// A file tool that changes several files in turn, and may fail between two with no event.
+    Patch,
     ShellLine,
 }
 
@@ -41,6 +43,9 @@ pub enum Deed<'a> {
     Unstated(Spelling<'a>),
     /// Perhaps something, before it failed.
     Attempted,
+    /// Nothing, unless the file holds what the call would have left in it. That is one of these digests,
+    /// or `None` for no file.
+    Perhaps(&'a [Option<String>]),
 }
 
 /// A call that has finished.
@@ -64,12 +69,26 @@ struct Proof {
     after: Vec<u8>,
 }
 
+/// What a file held on either side of an open step. `None` if it was not there.
+struct StepContents {
+    start: Option<Vec<u8>>,
+    end: Option<Vec<u8>>,
+}
+
+/// Whether a tool's change lies in a step.
+enum Found {
+    Surely(Proof),
+    /// It would fit there, and nothing shows that it does not lie in another.
+    Possibly(Proof),
+    Not,
+}
+
 impl History<'_> {
     /// Says that a call may be about to change a file, and returns the file's version, which is kept.
     pub fn announce_write(&self, real: &Path, author: &Author, writer: Writer) -> Result<Option<FileState>> {
         let mut log = self.open(real)?;
         let keeping = match writer {
-            Writer::FileTool => Keeping::UnlessForbidden,
+            Writer::FileTool | Writer::Patch => Keeping::UnlessForbidden,
             Writer::ShellLine => Keeping::UnlessSecret,
         };
         self.catch_up(&mut log, real, keeping)?;
@@ -80,7 +99,8 @@ impl History<'_> {
         }
         let by = match writer {
             Writer::FileTool => Claimant::FileTool,
-            Writer::ShellLine => Claimant::ShellLine,
+            // A change waits for such a claim for minutes, so it is still open at the agent's next event.
+            Writer::Patch | Writer::ShellLine => Claimant::ShellLine,
         };
         log.tip.claims.push(Claim { author: Author { command: None, ..author.clone() }, at: now, by });
         self.save(&mut log)?;
@@ -102,7 +122,7 @@ impl History<'_> {
         log.tip.claims.retain(|claim| !claim.is_announced_by(call.author));
         let proof = match call.deed {
             Deed::Exactly { asked, original } => self.prove(&log, announced, asked, original),
-            Deed::Nothing | Deed::Unstated(_) | Deed::Attempted => None,
+            Deed::Nothing | Deed::Unstated(_) | Deed::Attempted | Deed::Perhaps(_) => None,
         };
         let own = match (proof, call.deed) {
             (Some(proof), _) => self.carve(&mut log, proof, call)?.into_iter().collect(),
@@ -126,39 +146,19 @@ impl History<'_> {
             if !matches!(&recent.progress, Progress::Open(evidence) if evidence.found > announced) {
                 continue;
             }
-            let read =
-                |version: &Option<FileState>| version.as_ref().map(|it| self.kept().get(it)).transpose();
-            let (Ok(start), Ok(end)) = (read(&recent.step.before), read(&recent.step.after)) else {
-                continue;
-            };
-            let before = match original {
-                Some("") if start.is_none() => None,
-                Some(text) => Some(as_on_disk(text, start.as_deref())),
-                None => start.clone(),
-            };
-            let results = asked.results(before.as_deref().unwrap_or_default());
-            if let Some(after) = end.as_ref().filter(|end| results.contains(end)) {
-                return Some(Proof { within, before, after: after.clone() });
+            let Ok(step) = self.contents_of(&recent.step) else { continue };
+            match step.search(within, asked, original) {
+                Found::Surely(proof) => return Some(proof),
+                Found::Possibly(proof) => fallback = Some(proof),
+                Found::Not => {}
             }
-            // A tool writes in the encoding that it finds, so its text says nothing of these bytes.
-            if [&start, &end].into_iter().flatten().any(|bytes| str::from_utf8(bytes).is_err()) {
-                continue;
-            }
-            // Others have changed the file in the same step, before the tool or after it.
-            let origin =
-                if original.is_none() { end.as_deref().and_then(|end| asked.origin(end)) } else { None };
-            let is_anchored = (original.is_some() && before == start)
-                || asked.appears(start.as_deref().unwrap_or_default(), end.as_deref().unwrap_or_default());
-            let proof = match (origin, end) {
-                (Some(origin), Some(after)) => Some(Proof { within, before: Some(origin), after }),
-                _ => results.into_iter().next().map(|after| Proof { within, before, after }),
-            };
-            if is_anchored && proof.is_some() {
-                return proof;
-            }
-            fallback = proof.or(fallback);
         }
         fallback
+    }
+
+    fn contents_of(&self, step: &Step) -> Result<StepContents> {
+        let read = |version: &Option<FileState>| version.as_ref().map(|it| self.kept().get(it)).transpose();
+        Ok(StepContents { start: read(&step.before)?, end: read(&step.after)? })
     }
 
     /// Cuts a proven change out of the open step that holds it. What is left on either side stays open.
@@ -216,12 +216,15 @@ impl History<'_> {
             if !is_unexplained || evidence.found <= announced || !evidence.fits(began, now) {
                 continue;
             }
+            if !call.deed.may_have_left(recent.step.after.as_ref()) {
+                continue;
+            }
             let was_prompt = evidence.found <= evidence.since.plus(longest);
             let was_alone = !log.tip.claims.iter().any(|claim| self.may_have_written(claim, evidence));
             let is_spelt_out = match call.deed {
                 Deed::Unstated(spelling) => spelling.accounts_for(&recent.step, self.kept()),
                 // An exact change that could not be found has been mixed with another.
-                Deed::Exactly { .. } | Deed::Attempted | Deed::Nothing => false,
+                Deed::Exactly { .. } | Deed::Attempted | Deed::Perhaps(_) | Deed::Nothing => false,
             };
             let undisturbed = was_prompt && was_alone && is_spelt_out;
             evidence.named_by.push(Naming {
@@ -245,6 +248,52 @@ impl History<'_> {
             |time| self.has_moved_on(&claim.author, time) || self.was_stopped(&claim.author, time);
         let ended_before = has_ended_since(claim.at) && !has_ended_since(evidence.since);
         claim.at < evidence.found && !ended_before
+    }
+}
+
+impl Deed<'_> {
+    fn may_have_left(self, version: Option<&FileState>) -> bool {
+        let Self::Perhaps(digests) = self else { return true };
+        match version {
+            Some(FileState { sha256: None, .. }) => false,
+            Some(FileState { sha256, .. }) => digests.contains(sha256),
+            None => digests.contains(&None),
+        }
+    }
+}
+
+impl StepContents {
+    /// Looks for a tool's change in this step, which is the open one at `within`.
+    fn search(&self, within: usize, asked: &Asked, original: Option<&str>) -> Found {
+        let start = self.start.as_deref().unwrap_or_default();
+        let end = self.end.as_deref().unwrap_or_default();
+        let before = match original {
+            Some("") if self.start.is_none() => None,
+            Some(text) => Some(as_on_disk(text, self.start.as_deref())),
+            None => self.start.clone(),
+        };
+        let results = asked.results(before.as_deref().unwrap_or_default());
+        if self.end.as_ref().is_some_and(|end| results.contains(end)) {
+            return Found::Surely(Proof { within, before, after: end.into() });
+        }
+        // A tool writes in the encoding that it finds, so its text says nothing of these bytes.
+        if str::from_utf8(start).is_err() || str::from_utf8(end).is_err() {
+            return Found::Not;
+        }
+
+        // Others have changed the file in the same step, before the tool or after it.
+        let began_here = original.is_some() && before == self.start;
+        let proof = if original.is_none()
+            && self.end.is_some()
+            && let Some(origin) = asked.origin(end)
+        {
+            Proof { within, before: Some(origin), after: end.into() }
+        } else if let Some(likeliest) = results.into_iter().next() {
+            Proof { within, before, after: likeliest }
+        } else {
+            return Found::Not;
+        };
+        if began_here || asked.appears(start, end) { Found::Surely(proof) } else { Found::Possibly(proof) }
     }
 }
 

@@ -114,3 +114,59 @@ fn validate_refuses_a_revoked_contract() {
         .exits(1)
         .says("REVOKED");
 }
+
+#[test]
+fn try_and_validate_judge_a_patch_however_it_is_given() {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.policy("[subagents]\nwrite = 'docs'");
+    sandbox.sdc(&["encode", "--task", "docs", "--scope-write", "docs", "--output", "c.json"]).ok();
+    for (section, status) in [
+        ("*** Delete File: README.md", 1),
+        ("*** Update File: docs/guide.md\n*** Move to: moved\n@@\n-a\n+b", 1),
+        ("*** Delete File: docs/guide.md", 0),
+    ] {
+        let patch = format!("*** Begin Patch\n{section}\n*** End Patch");
+        for (tool, args) in [
+            ("apply_patch", json!({"command": patch})),
+            ("apply_patch", json!({"patchText": patch})),
+            ("apply_patch", json!({"input": patch})),
+            ("APPLY_PATCH", json!({"command": ["apply_patch", patch]})),
+            ("shell", json!({"command": ["apply_patch", patch]})),
+            ("exec_command", json!({"cmd": format!("apply_patch <<'E'\n{patch}\nE")})),
+        ] {
+            let args = args.to_string();
+            sandbox
+                .sdc(&["validate", "pre", "--contract", "c.json", "--tool", tool, "--args", &args])
+                .exits(status);
+            sandbox.sdc(&["try", "worker", tool, &args]).exits(status);
+        }
+        sandbox.sdc(&["try", "worker", "apply_patch", &patch]).exits(status);
+    }
+}
+
+#[test]
+fn replay_keeps_an_agent_in_its_worktree_even_when_that_is_gone() {
+    for is_gone in [false, true] {
+        let sandbox = Sandbox::with_fixture();
+        if !is_gone {
+            sandbox.sh("git worktree add -q .claude/worktrees/a");
+        }
+        let mut transcript = Transcript::new(&sandbox, "s");
+        transcript.launch("main", "a", "write = 'src'");
+        transcript.cwd = sandbox.path(".claude/worktrees/a");
+        let in_main = sandbox.path("src/x");
+        let refused = [
+            transcript.call("a", "Write", json!({"file_path": in_main})),
+            transcript.call("a", "Bash", json!({"command": format!("echo x >> {}", in_main.display())})),
+            transcript.call("a", "Bash", json!({"command": "echo x > ../../../src/x"})),
+            transcript.call("a", "Bash", json!({"command": "echo x > README.md"})),
+        ];
+        transcript.call("a", "Write", json!({"file_path": sandbox.path(".claude/worktrees/a/src/x")}));
+        transcript.call("a", "Bash", json!({"command": "cd src && echo x > x"}));
+        transcript.call("a", "Read", json!({"file_path": sandbox.path("README.md")}));
+        let replay = sandbox.sdc(&["replay", &transcript.save(), "--json"]).exits(1).json();
+        let denials = replay["agents"][1]["denials"].as_array().unwrap();
+        let ids: Vec<_> = denials.iter().map(|denial| denial["tool_use_id"].as_str().unwrap()).collect();
+        assert_eq!(ids, refused, "{replay}");
+    }
+}

@@ -65,11 +65,16 @@ impl<'a> Codex<'a> {
         self.spawn(parent, name)
     }
 
+    /// Announces a patch, and returns its call.
+    fn start_patch(&self, agent: &str, sections: &str) -> Value {
+        let call = self.call("apply_patch", json!({"command": patch(sections)}));
+        self.send("PreToolUse", agent, call.clone()).passed();
+        call
+    }
+
     /// Replaces the line `old` of a file with `new`.
     pub fn edit(&self, agent: &str, path: &str, old: &str, new: &str) {
-        let text = patch(&format!("*** Update File: {path}\n@@\n-{old}\n+{new}"));
-        let call = self.call("apply_patch", json!({"command": text}));
-        self.send("PreToolUse", agent, call.clone()).passed();
+        let call = self.start_patch(agent, &format!("*** Update File: {path}\n@@\n-{old}\n+{new}"));
         self.sandbox.write(path, self.sandbox.read(path).replace(old, new));
         self.send("PostToolUse", agent, merged(call, json!({"tool_response": "Success"})));
     }
@@ -349,4 +354,113 @@ fn outside_codex_a_block_waits_for_the_next_agent_of_that_name() {
 
     sandbox.sdc(&["bind", "--subagent-id", "c", "--block", r#"{"write": []}"#]).ok();
     Session::new(&sandbox).with_agent("c", "").bash("c", "echo > src/x").denied("OUT_OF_SCOPE_WRITE");
+}
+
+#[test]
+fn a_restricted_agent_gives_work_only_to_agents_beneath_it() {
+    let sandbox = Sandbox::with_fixture();
+    let codex = Codex::new(&sandbox);
+    codex.spawn("root", "free").passed();
+    codex.bash("root.free", "ls").passed();
+    codex.delegate("root", "a", "write = []").passed();
+    codex.spawn("root", "ab").passed();
+    codex.spawn("root.a", "b").passed();
+    codex.spawn("root.a.b", "c").passed();
+    codex.bash("root.a.b.c", "ls").passed();
+    let to = |sender, tool, target| codex.ask(sender, tool, json!({"target": target, "message": "gAAAAA"}));
+
+    // Codex refuses this name, and would take it for the other agent's id.
+    codex.spawn("root.a", "root.free").passed();
+    for tool in ["collaborationfollowup_task", "send_input", "resume_agent"] {
+        for stranger in ["/root/free", "root.free", "free", "/root/ab", "/root/a/b/../../free"] {
+            to("root.a", tool, stranger).denied("not held to this task's terms");
+        }
+        for own in ["b", "b/c", "/root/a/b", "/root/a/b/c", "root.a.b.c"] {
+            to("root.a", tool, own).passed();
+        }
+    }
+    assert_eq!(sandbox.audit()["totals"]["denials"], 15);
+    to("root.a.b", "collaborationfollowup_task", "/root/a").denied("FORBID_TOOL");
+    to("root.a", "collaborationfollowup_task", "/root").denied("FORBID_TOOL");
+
+    to("root.a", "collaborationsend_message", "/root/free").passed();
+    to("root.a", "send_input", "root").passed();
+    to("root.a.b", "send_input", "root.a").passed();
+    to("root.free", "collaborationfollowup_task", "/root/a").passed();
+    to("root", "collaborationfollowup_task", "/root/a/b").passed();
+}
+
+#[test]
+fn what_the_patch_tool_tidies_is_part_of_the_agents_change() {
+    for (before, chunk, after) in [
+        ("a\nb\nc", "-b\n+B", "a\nB\nc\n"),
+        ("a\nb", "-b\n+B", "a\nB\n"),
+        ("a\r\nb\r\nc", "-b\n+B", "a\r\nB\r\nc\r\n"),
+        ("a  \nb\n", " a\n-b\n+B", "a\nB\n"),
+        ("a  \nb", " a\n-b\n+B", "a  \nB\n"),
+        ("a\nb\n\n", "-a\n+A", "A\nb\n"),
+    ] {
+        let sandbox = Sandbox::with_fixture();
+        sandbox.write("src/f", before);
+        let codex = Codex::new(&sandbox);
+        codex.delegate("root", "a", "write = 'src'").passed();
+        let call = codex.start_patch("root.a", &format!("*** Update File: src/f\n@@\n{chunk}"));
+        sandbox.write("src/f", after);
+        codex.send("PostToolUse", "root.a", call);
+        assert_eq!(sandbox.audited("root.a")["files"][0]["source"], "tool", "{before:?}");
+        sandbox.sdc(&["revert", "root.a"]).ok();
+        assert_eq!(sandbox.read("src/f"), before);
+    }
+}
+
+/// Its last section fails.
+pub const HALFWAY: &str = "*** Add File: src/new\n+n\n*** Delete File: src/billing/pay.py\n\
+    *** Update File: src/auth/util.py\n@@\n-value = 1  # TODO\n+value = 2\n*** Add File: src/new/below\n+x";
+
+/// Does what the patch tool does with [`HALFWAY`].
+pub fn fail_halfway(sandbox: &Sandbox) {
+    sandbox.sh("echo n > src/new; rm src/billing/pay.py; echo 'value = 2' > src/auth/util.py");
+}
+
+#[test]
+fn a_patch_that_fails_halfway_is_given_what_it_did_at_the_agents_next_event() {
+    for next in ["call", "stop", "interrupt"] {
+        let sandbox = Sandbox::with_fixture();
+        let before = sandbox.files();
+        let codex = Codex::new(&sandbox);
+        codex.delegate("root", "a", "write = 'src'").passed();
+        let script = codex.call("Bash", json!({"command": "make"}));
+        codex.send("PreToolUse", "root", script.clone());
+        let call = codex.start_patch("root.a", HALFWAY);
+        // A piped patch is announced twice.
+        codex.send("PreToolUse", "root.a", call).passed();
+        fail_halfway(&sandbox);
+        codex.send("PostToolUse", "root", script);
+        let interrupt = codex.call("collaborationinterrupt_agent", json!({"target": "a"}));
+        match next {
+            "call" => codex.start_patch("root.a", "*** Add File: src/new\n+again"),
+            "stop" => codex.send("SubagentStop", "root.a", json!({})).0,
+            _ => codex.send("PostToolUse", "root", interrupt).0,
+        };
+        let files = sandbox.audited("root.a")["files"].as_array().unwrap().clone();
+        assert!(
+            files.len() == 3 && files.iter().all(|file| file["source"] == "observed"),
+            "{next}: {files:?}"
+        );
+        sandbox.sdc(&["revert", "root.a"]).ok();
+        assert_eq!(sandbox.changed_since(&before), [""; 0], "{next}");
+    }
+}
+
+#[test]
+fn a_patch_that_was_refused_is_not_given_what_a_person_saved() {
+    let sandbox = Sandbox::with_fixture();
+    let codex = Codex::new(&sandbox);
+    codex.delegate("root", "a", "write = 'src'").passed();
+    codex.start_patch("root.a", HALFWAY);
+    sandbox.sh("echo mine > src/new; echo mine >> src/billing/pay.py; rm src/auth/util.py");
+    let saved = sandbox.files();
+    codex.send("SubagentStop", "root.a", json!({}));
+    sandbox.sdc(&["revert", "root.a"]);
+    assert_eq!(sandbox.changed_since(&saved), [""; 0]);
 }

@@ -5,11 +5,13 @@
 mod support;
 
 mod client;
+mod databases;
 mod excuses;
 mod habits;
 mod run;
 mod shell;
 mod tags;
+mod throwaways;
 mod timed;
 mod unchanged;
 mod witness;

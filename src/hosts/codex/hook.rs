@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::event::Sent;
 use super::host::{self, Codex};
-use super::tasks::{Task, Tasks};
+use super::tasks::{Stage, Task, Tasks};
 use super::tools::Tool;
 use super::{CODEX, bind, slips};
 use crate::analysis::Workspace;
@@ -139,9 +139,7 @@ impl Exchange<'_> {
                 None => self.spawn_unnamed(delegation),
             },
             // No term forbids a report to the parent, which the engine knows by its id.
-            Work::Message { to, .. }
-                if self.host.thread().is_some_and(|own| own.has_parent_at(&to.address)) =>
-            {
+            Work::Message { to, .. } if self.host.is_report_to(&to.address) => {
                 Ok(self.send_as(call, Work::Report { answer: None }))
             }
             _ => Ok(self.send(self.host.event)),
@@ -256,7 +254,7 @@ impl Exchange<'_> {
         match &mut response.answer {
             Answer::Proceed => {
                 let tasks = Tasks::of(self.host.event)?;
-                let task = Task { call: call.id.clone(), awaited_as: None, ..tasks.get(parent, name)? };
+                let task = Task { call: call.id.clone(), stage: Stage::Clear, ..tasks.get(parent, name)? };
                 tasks.put(parent, name, &task)?;
                 if !has_terms {
                     response.context.push(format!(

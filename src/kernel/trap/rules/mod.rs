@@ -5,18 +5,23 @@
 //! What they refuse a confined command is a breach in a watched one.
 
 mod caches;
+mod database;
 mod ignoring;
 pub mod names;
 mod repository;
+pub mod sqlite;
+mod throwaways;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 pub use caches::Caches;
+pub use database::Reading;
 use ignoring::Ignoring;
+use sqlite::Companion;
 
 use super::linux::{Caller, Opening, Place, Request};
-use crate::analysis::{Workspace, beneath};
+use crate::analysis::{Workspace, Worktree, beneath};
 use crate::contract::{Chain, Terms};
 use crate::effect::{Class, Guard, Target};
 use crate::engine::Assignment;
@@ -73,6 +78,8 @@ pub struct Rules {
     /// Whose command it is, since its scope may be widened while it runs.
     owner: Option<(Session, AgentId)>,
     ignoring: Ignoring,
+    /// The worktrees that its agent has made in a temp folder.
+    throwaways: Vec<Worktree>,
 }
 
 impl Rules {
@@ -91,9 +98,15 @@ impl Rules {
                 link.terms.max_calls = Some(0);
             }
         }
+        let throwaways = assignment.throwaways();
+        let mut own_view = afresh(workspace);
+        for worktree in &throwaways {
+            own_view.open_worktree(worktree.clone());
+        }
         Self {
             caches: Caches::new(workspace),
-            workspace: afresh(workspace),
+            workspace: own_view,
+            throwaways,
             chain,
             lenient,
             own: HashSet::new(),
@@ -108,7 +121,7 @@ impl Rules {
     /// Reads the ignore files and the list of worktrees again, if the command may have changed them.
     pub fn refresh(&mut self) {
         if std::mem::take(&mut self.is_stale) {
-            self.workspace = afresh(&self.workspace);
+            self.look_again();
         }
     }
 
@@ -241,6 +254,10 @@ impl Rules {
             How::Leave | How::Share => !change.is_folder,
             How::Alter | How::Touch | How::Arrive { .. } | How::Remove => false,
         };
+        // A checkout writes every tracked file, the forbidden ones too.
+        if !reveals && self.workspace.is_in_throwaway(real) && is_git(caller) {
+            return Ruling::Free;
+        }
         let is_disposable = self.is_disposable(&target);
         let is_lenient = is_disposable && (!reveals || self.is_nobodys_secret(&target));
         let chain = if is_lenient { &self.lenient } else { &self.chain };
@@ -253,10 +270,13 @@ impl Rules {
         if let Some(below) = self.in_repository(real) {
             return self.change_in_repository(below, target, change, caller);
         }
-        let Some(database) = names::database_of(real) else { return self.judge(target, change, chain) };
+        let Some((companion, database)) = Companion::at(real) else {
+            return self.judge(target, change, chain);
+        };
         match self.judge(self.workspace.link_target(&database), change, chain) {
-            Ruling::Allowed if names::is_shared_memory(real) => Ruling::Free,
+            Ruling::Allowed if companion == Companion::SharedMemory => Ruling::Free,
             Ruling::Allowed => Ruling::Allowed,
+            _ if self.reading_of_database(change) == Some(Reading::KeepsHouse) => Ruling::Free,
             _ => self.judge(target, change, chain),
         }
     }
@@ -310,7 +330,7 @@ impl Rules {
         let is_vandalism = destroys
             && repository::holds_history(below)
             && !self.own.contains(&change.place.real)
-            && !caller.program().is_some_and(|program| repository::is_git(&program));
+            && !is_git(caller);
         if is_vandalism {
             if !self.chain.restricts() {
                 return Ruling::Allowed;
@@ -363,7 +383,7 @@ impl Rules {
             return Ok(());
         }
         let judged =
-            names::database_of(real).map_or(target, |database| self.workspace.link_target(&database));
+            Companion::at(real).map_or(target, |(_, database)| self.workspace.link_target(&database));
         let judged = self.workspace.as_side_effect(judged);
         self.with_second_look(&self.chain, |chain| judge_read(&judged, "", chain))
     }
@@ -374,6 +394,10 @@ fn afresh(workspace: &Workspace) -> Workspace {
     let mut fresh = Workspace::with_places(workspace.project(), workspace.places().clone());
     fresh.look_from(workspace.checkout());
     fresh
+}
+
+fn is_git(caller: &Caller) -> bool {
+    caller.program().is_some_and(|program| repository::is_git(&program))
 }
 
 fn is_folder(real: &Path) -> bool {
