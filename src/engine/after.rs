@@ -156,7 +156,7 @@ impl Engine<'_> {
             return Ok(None);
         }
         let action = self.analyse(caller, &call.call, held)?;
-        let effects = Mask::of(&held.chain).effects(&Logged::all(&action, self.workspace.project()));
+        let effects = Mask::of(&held.chain).effects(&self.logged_effects(&action, held));
         let same_paths =
             effects.iter().filter_map(Logged::path).eq(start.effects.iter().filter_map(Logged::path));
         let is_same = call.call.shell_line().is_none() && same_paths;

@@ -9,7 +9,7 @@ use super::{Answer, Caller, Engine, Response, ToolCall};
 use crate::analysis::call::{Call, Work};
 use crate::analysis::{Context, analyse, shell};
 use crate::contract::{Chain, Mode, Terms};
-use crate::effect::{Action, Effect, Role};
+use crate::effect::{Action, Class, Effect, Role};
 use crate::ids::{AgentId, RepoPath};
 use crate::journal::entry::{Entry, Fact, Judged, Logged, Maker, Ruling};
 use crate::journal::log::Clue;
@@ -136,7 +136,7 @@ impl Engine<'_> {
         let mut judged = Judged {
             call: call.reference(),
             maker: call.maker,
-            effects: Logged::all(action, project),
+            effects: self.logged_effects(action, held),
             detached: action.effects.contains(&Effect::Detached),
             satisfies: judge::satisfied_rules(action, &held.chain),
             ..Judged::default()
@@ -149,6 +149,21 @@ impl Engine<'_> {
             judged.checkout = Some(RepoPath::of(self.workspace.checkout(), project));
         }
         judged
+    }
+
+    /// A call's effects for the log. A temporary file is among them only if `must_write` asks for it.
+    pub(super) fn logged_effects(&self, action: &Action, held: &Held) -> Vec<Logged> {
+        let project = self.workspace.project();
+        let mut logged = Logged::all(action, project);
+        for effect in &action.effects {
+            if let Effect::Write(target) = effect
+                && target.class == Class::Scratch
+                && judge::is_asked_for(&target.placed, &held.chain)
+            {
+                logged.push(Logged::Write(RepoPath::of(&target.real, project)));
+            }
+        }
+        logged
     }
 
     /// Does sdc's own part of a call that delegates, amends or reports.

@@ -1,7 +1,7 @@
 //! What is due when an agent ends: `output`, `must_write` and `must_run`.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Code, Denial, tools};
 use crate::contract::{Chain, Link, Patterns, Reach, ToolRule};
@@ -54,9 +54,7 @@ pub fn unmet(done: &Done, chain: &Chain) -> Vec<Denial> {
     let mut open = Vec::new();
     for link in &chain.links {
         for pattern in &link.terms.must_write {
-            let list = Patterns(vec![pattern.clone()]);
-            let matches = |path: &PathBuf| list.matching(path, chain.anchor(link), Reach::Scope).is_some();
-            if !done.written.iter().any(matches) {
+            if !done.written.iter().any(|path| delivers(path, pattern, link, chain)) {
                 let denial =
                     Denial::new(Code::Unmet, format!("no file that matches {pattern} is new or changed."));
                 open.push(denial.rule("This task must write one", link));
@@ -69,6 +67,17 @@ pub fn unmet(done: &Done, chain: &Chain) -> Vec<Denial> {
         }
     }
     open
+}
+
+/// Whether writing the file at `placed` would meet a `must_write` entry.
+pub fn is_asked_for(placed: &Path, chain: &Chain) -> bool {
+    let asks =
+        |link: &Link| link.terms.must_write.iter().any(|pattern| delivers(placed, pattern, link, chain));
+    chain.links.iter().any(asks)
+}
+
+fn delivers(placed: &Path, pattern: &str, link: &Link, chain: &Chain) -> bool {
+    Patterns(vec![pattern.into()]).matching(placed, chain.anchor(link), Reach::Scope).is_some()
 }
 
 pub fn satisfied_rules(action: &Action, chain: &Chain) -> Satisfied {

@@ -11,7 +11,7 @@ mod tools;
 mod verdict;
 
 pub use budget::{Spent, counted_files, exhausted};
-pub use duties::{Done, Satisfied, check_answer, satisfied_rules, unmet};
+pub use duties::{Done, Satisfied, check_answer, is_asked_for, satisfied_rules, unmet};
 pub use history::{Evidence, Neighbour, Shared};
 #[cfg(target_os = "linux")]
 pub use paths::judge_make_dir;
