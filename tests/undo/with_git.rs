@@ -151,6 +151,89 @@ fn lines_that_came_with_other_commits_are_not_shown_or_reverted() {
 }
 
 #[test]
+fn the_users_lines_stay_theirs_in_a_commit_that_the_agent_leaves_and_returns_to() {
+    let returns = [
+        "git switch -q side",
+        "git checkout -q side 2>&1",
+        "git merge -q side",
+        "git merge -q --squash side",
+    ];
+    for back in returns {
+        let sandbox = repository("seq 9 > shared");
+        sandbox.sh("seq 9 | sed s/7/private/ > shared; echo private > notes");
+        let session = session_of(&sandbox, &["a"]);
+        edit(&session, "a", "shared", "3", "three");
+        for command in ["git switch -qc side; git add -A; git commit -qm all", "git switch -q main", back] {
+            session.run("a", command);
+        }
+        edit(&session, "a", "shared", "three", "THREE");
+
+        assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a"]).ok().stdout), ["-3", "+THREE"], "{back}");
+        revert(&sandbox, "a");
+        assert_eq!(sandbox.read("shared"), sandbox.sh("seq 9 | sed s/7/private/"), "{back}");
+        assert_eq!(sandbox.read("notes"), "private\n", "{back}");
+    }
+}
+
+#[test]
+fn taking_a_file_from_before_a_pull_is_the_agents_work() {
+    let sandbox = with_a_branch();
+    let session = session_of(&sandbox, &["a"]);
+    session.run("a", "git pull -q . theirs");
+    session.run("a", "git checkout -q HEAD~ shared");
+    assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a"]).ok().stdout), ["-eight", "+8"]);
+}
+
+#[test]
+fn a_rebase_that_stops_gives_the_agent_only_the_conflict() {
+    let sandbox = with_a_branch();
+    sandbox.sh("seq 9 | sed s/8/acht/ > shared; git commit -qam first");
+    sandbox.sh("echo 2 > src/own; echo mine > later; git add -A; git commit -qm second");
+    let session = session_of(&sandbox, &["a"]);
+    session.run("a", "git rebase -q theirs");
+    session.write("a", "shared", &sandbox.sh("seq 9 | sed s/8/both/"));
+    session.run("a", "git add shared && git -c core.editor=true rebase --continue");
+
+    sandbox.sdc(&["revert", "a"]).ok();
+    assert_eq!(sandbox.sh("git status --short"), " M shared\n");
+}
+
+#[test]
+fn the_users_stash_is_not_the_work_of_the_agent_that_pops_it() {
+    let pops: [&[&str]; 2] = [
+        &["git stash pop -q && echo more >> shared"],
+        &["git stash apply -q", "git stash drop; echo more >> shared"],
+    ];
+    for commands in pops {
+        let sandbox = repository("seq 9 > shared");
+        sandbox.sh("seq 9 | sed s/2/private/ > shared; echo private > notes; git stash -uq");
+        let session = session_of(&sandbox, &["a"]);
+        for command in commands {
+            session.run("a", command);
+        }
+        assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a"]).ok().stdout), ["+more"], "{commands:?}");
+        revert(&sandbox, "a");
+        assert_eq!(changed_lines(&sandbox.sh("git diff")), ["-2", "+private"], "{commands:?}");
+        assert_eq!(sandbox.read("notes"), "private\n", "{commands:?}");
+    }
+}
+
+#[test]
+fn stashed_lines_are_pointed_to_and_shown_again_after_a_conflict() {
+    let sandbox = with_a_branch();
+    let session = session_of(&sandbox, &["a"]);
+    edit(&session, "a", "shared", "8", "acht");
+    session.run("a", "git stash -q");
+    sandbox.sdc(&["diff", "a"]).ok().says("shared: the agent has stashed its lines");
+
+    session.run("a", "git pull -q . theirs");
+    session.run("a", "git stash pop -q");
+    session.write("a", "shared", &sandbox.sh("seq 9 | sed s/8/both/"));
+    session.run("a", "git reset -q && git stash drop -q");
+    assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a"]).ok().stdout), ["-eight", "+both"]);
+}
+
+#[test]
 fn a_call_that_brings_commits_keeps_its_own_part() {
     let cases: [(&[&str], &[&str]); 4] = [
         (

@@ -1,12 +1,15 @@
 //! Forgets a change that a later one has put back, so that the lines have their first authors again.
 
+use super::pieces::Version;
 use super::weave::{CellId, FORGOTTEN, Hunk, HunkId, Weave};
 
 impl Weave {
-    /// Forgets each hunk of `step` that only undoes an earlier one, and that one too, if the earlier step
-    /// `was_temporary`. The file reads as before. A pair that other changes rest on stays.
-    pub fn cancel_undone(&mut self, step: usize, was_temporary: impl Fn(usize) -> bool) {
-        for later in Vec::from_iter(self.hunks_of(&[step].into())) {
+    /// Like [`Self::add`], but forgets each hunk that only undoes an earlier one, and that one too, if the
+    /// earlier step `was_temporary`. A pair that other changes rest on stays.
+    pub fn add_cancelling(&mut self, step: usize, version: &Version, was_temporary: impl Fn(usize) -> bool) {
+        let first_new = self.hunks.len();
+        self.add(step, version);
+        for later in first_new..self.hunks.len() {
             let hunk = &self.hunks[later];
             let mut candidates = hunk.takes_back.iter().chain(&hunk.needs).copied();
             let undone = candidates.find(|earlier| {

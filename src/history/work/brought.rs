@@ -1,4 +1,5 @@
-//! Tells an agent's own lines from those that its `git pull`, merge, rebase or switch brought along.
+//! Tells an agent's own lines from those that its `git pull`, merge, rebase or switch brought along,
+//! or its pop of someone else's stash.
 //!
 //! Such a change is the agent's doing, and the audit says so. But the lines are other commits'. Taking
 //! them out of the files would undo those commits with the user's next one.
@@ -12,6 +13,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::checkout::Checkout;
+use super::detours::is_a_pop;
 use super::git_words::git_commands;
 use super::logged::LoggedMove;
 use super::{Timeline, Timelines};
@@ -19,7 +21,7 @@ use crate::git::Git;
 use crate::history::merge::{Change, Version};
 use crate::history::{Kept, Step};
 use crate::ids::{AgentId, RepoPath};
-use crate::journal::entry::RefKind;
+use crate::journal::entry::{RefKind, RefMove};
 
 /// The log lists no more of the commits that one move made.
 const COMMITS_SEARCHED: &str = "--max-count=501";
@@ -30,6 +32,12 @@ pub(super) struct Arrival<'t> {
     /// The agent's files without those commits' changes, and with them.
     without: Checkout,
     with: Checkout,
+}
+
+/// The commits before and after a change. With no first one, the change makes every file of the second.
+struct Span {
+    without: Option<String>,
+    with: String,
 }
 
 /// The steps of one call in one file, of which a part or all came with other commits.
@@ -46,38 +54,62 @@ impl Timelines<'_> {
         // Any checkout has the commits, and the agent's own may be gone.
         let top = self.history.workspace.root();
         let moves = self.logged.moves.get(agent).map_or(&[][..], Vec::as_slice);
-        let made = moves.iter().flat_map(|logged| &logged.moved.commits);
-        let own: Vec<&str> = made.map(|commit| commit.id.as_str()).collect();
-        moves.iter().filter_map(|logged| Arrival::of(logged, &own, top, paths).ok().flatten()).collect()
+        let own: Vec<&str> = moves.iter().flat_map(|logged| made_by(&logged.moved)).collect();
+        let mut arrivals = Vec::new();
+        for logged in moves {
+            let spans = spans_of_others(&logged.moved, &own, top).unwrap_or_default();
+            arrivals.extend(spans.into_iter().filter_map(|span| Arrival::of(logged, span, top, paths).ok()));
+        }
+        arrivals
     }
 }
 
-impl<'t> Arrival<'t> {
-    fn of(logged: &'t LoggedMove, own: &[&str], top: &Path, paths: &[RepoPath]) -> Result<Option<Self>> {
-        let moved = &logged.moved;
-        let latest_of_others = |range: &[&str]| -> Result<Option<String>> {
-            let commits = Git::asking(top).args(["rev-list", "--topo-order", COMMITS_SEARCHED]);
-            let commits = commits.args(range).args(["--"]).line()?;
-            Ok(commits.lines().find(|id| !own.contains(id)).map(String::from))
-        };
-        let (without, with) = match (moved.kind, &moved.from, &moved.to) {
-            (RefKind::Ref, Some(from), Some(to)) if moved.name.starts_with("refs/heads/") => {
-                let Some(theirs) = latest_of_others(&[to, &format!("^{from}")])? else { return Ok(None) };
-                (Git::asking(top).args(["merge-base", from, &theirs]).line()?, theirs)
+/// The commits that a move made, or the one that it stashed.
+fn made_by(moved: &RefMove) -> impl Iterator<Item = &str> {
+    let stashed = moved.to.as_deref().filter(|_| moved.kind == RefKind::Stash);
+    moved.commits.iter().map(|commit| commit.id.as_str()).chain(stashed)
+}
+
+/// What a move brought that is in none of the commits `own`.
+fn spans_of_others(moved: &RefMove, own: &[&str], top: &Path) -> Result<Vec<Span>> {
+    let latest_of_others = |range: &[&str]| -> Result<Option<String>> {
+        let commits = Git::asking(top).args(["rev-list", "--topo-order", COMMITS_SEARCHED]);
+        let commits = commits.args(range).args(["--"]).line()?;
+        Ok(commits.lines().find(|id| !own.contains(id)).map(String::from))
+    };
+    let mut spans = Vec::new();
+    match (moved.kind, &moved.from, &moved.to) {
+        (RefKind::Ref, Some(from), Some(to)) if moved.name.starts_with("refs/heads/") => {
+            if let Some(theirs) = latest_of_others(&[to, &format!("^{from}")])? {
+                let base = Git::asking(top).args(["merge-base", from, &theirs]).line()?;
+                spans.push(Span { without: Some(base), with: theirs });
             }
-            (RefKind::Head, ..) => {
-                let (Some(from), Some(to)) = (&moved.from_commit, &moved.to_commit) else { return Ok(None) };
-                let Some(theirs) = latest_of_others(&[to])? else { return Ok(None) };
-                (from.clone(), theirs)
-            }
-            _ => return Ok(None),
-        };
-        if without == with {
-            return Ok(None);
         }
-        let without = Checkout::open_at(top, Some(without), paths)?;
-        let with = Checkout::open_at(top, Some(with), paths)?;
-        Ok(Some(Self { logged, without, with }))
+        (RefKind::Head, ..) => {
+            if let (Some(from), Some(to)) = (&moved.from_commit, &moved.to_commit)
+                && let Some(theirs) = latest_of_others(&[to])?
+            {
+                spans.push(Span { without: Some(from.clone()), with: theirs });
+            }
+        }
+        (RefKind::Stash, Some(stash), None) if !own.contains(&stash.as_str()) => {
+            // A stash's parents are HEAD, the index and, if there were any, the untracked files.
+            let parents = Git::asking(top).args(["rev-parse", &format!("{stash}^@")]).line()?;
+            let mut parents = parents.lines().map(String::from);
+            spans.push(Span { without: parents.next(), with: stash.clone() });
+            spans.extend(parents.nth(1).map(|untracked| Span { without: None, with: untracked }));
+        }
+        _ => {}
+    }
+    spans.retain(|span| span.without.as_ref() != Some(&span.with));
+    Ok(spans)
+}
+
+impl<'t> Arrival<'t> {
+    fn of(logged: &'t LoggedMove, span: Span, top: &Path, paths: &[RepoPath]) -> Result<Self> {
+        let without = Checkout::open_at(top, span.without, paths)?;
+        let with = Checkout::open_at(top, Some(span.with), paths)?;
+        Ok(Self { logged, without, with })
     }
 
     fn changes(&self, path: &RepoPath) -> bool {
@@ -89,6 +121,10 @@ impl<'t> Arrival<'t> {
         let Some(author) = step.author.as_ref().filter(|author| author.command.is_some()) else {
             return false;
         };
+        // A stash may be applied first, and dropped by a later call.
+        if self.logged.moved.kind == RefKind::Stash {
+            return is_a_pop(step) && (author.call == self.logged.call || step.at <= self.logged.at);
+        }
         // A merge that stops changes the files, and a later commit moves the branch.
         let may_have_stopped = git_commands(step).iter().any(|git| git.name == "merge" || git.name == "pull");
         let is_concluded_later = !self.logged.moved.commits.is_empty() && step.at <= self.logged.at;

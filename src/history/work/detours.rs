@@ -9,9 +9,9 @@ use anyhow::Result;
 
 use super::Timeline;
 use super::checkout::Checkout;
-use super::git_words::git_commands;
+use super::git_words::{GitCommand, git_commands};
 use crate::git::Git;
-use crate::history::merge::Change;
+use crate::history::merge::{Change, UNLISTED};
 use crate::history::{Kept, Moment, Source, Step};
 
 /// The file's latest commits that are searched for a step.
@@ -25,8 +25,13 @@ enum Stashing {
 }
 
 impl Timeline {
-    /// Whether lines that `later` puts back as they were before `earlier` count as never changed.
-    pub(super) fn is_detour(&self, earlier: &Step, later: &Step, kept: &Kept) -> bool {
+    /// Whether lines that `later` puts back as they were before the step at `earlier` count as never changed.
+    pub(super) fn is_detour(&self, earlier: usize, later: &Step, kept: &Kept) -> bool {
+        // They left with one move of HEAD and return with another, though by now in a commit of the agent's.
+        if earlier == UNLISTED {
+            return git_commands(later).iter().any(GitCommand::moves_head);
+        }
+        let Some(earlier) = self.steps.get(earlier) else { return false };
         if is_by_file_tool_or_revert(earlier) || is_by_file_tool_or_revert(later) {
             return false;
         }
@@ -74,6 +79,10 @@ pub(in crate::history) fn is_a_stash(step: &Step) -> bool {
     stashing(step) == Some(Stashing::Push)
 }
 
+pub(super) fn is_a_pop(step: &Step) -> bool {
+    stashing(step) == Some(Stashing::Pop)
+}
+
 /// Those say exactly which lines they change, so nothing of theirs is a side effect.
 fn is_by_file_tool_or_revert(step: &Step) -> bool {
     step.source == Source::Revert || step.author.as_ref().is_some_and(|author| author.command.is_none())
@@ -82,9 +91,9 @@ fn is_by_file_tool_or_revert(step: &Step) -> bool {
 fn stashing(step: &Step) -> Option<Stashing> {
     let mut found = Vec::new();
     for command in git_commands(step).iter().filter(|command| command.name == "stash") {
-        match command.next.as_str() {
-            "pop" | "apply" => found.push(Stashing::Pop),
-            "list" | "show" | "drop" => {}
+        match command.arguments.first().map(String::as_str) {
+            Some("pop" | "apply") => found.push(Stashing::Pop),
+            Some("list" | "show" | "drop") => {}
             _ => found.push(Stashing::Push),
         }
     }

@@ -7,10 +7,25 @@ use crate::history::Step;
 /// git's own options whose value is the next word.
 const VALUED: [&str; 2] = ["-C", "-c"];
 
-/// A subcommand of git's, and the word after it.
+/// A subcommand of git's, and the words after it.
 pub(super) struct GitCommand {
     pub name: String,
-    pub next: String,
+    pub arguments: Vec<String>,
+}
+
+impl GitCommand {
+    /// Whether it changes files by taking HEAD to lines that are committed already.
+    pub fn moves_head(&self) -> bool {
+        match self.name.as_str() {
+            "switch" | "merge" | "rebase" | "pull" | "reset" | "cherry-pick" => true,
+            // With a second name, or a `--`, it takes files from a commit and leaves HEAD alone.
+            "checkout" => {
+                let is_name = |word: &&String| !word.starts_with('-') && !word.contains('>');
+                self.arguments.iter().filter(is_name).count() <= 1 && !self.arguments.contains(&"--".into())
+            }
+            _ => false,
+        }
+    }
 }
 
 pub(super) fn git_commands(step: &Step) -> Vec<GitCommand> {
@@ -18,7 +33,7 @@ pub(super) fn git_commands(step: &Step) -> Vec<GitCommand> {
         return Vec::new();
     };
     // A quoted text, such as a commit's message, stays one word.
-    let spaced = line.replace([';', '&', '|', '(', ')'], " ; ");
+    let spaced = line.replace([';', '&', '|', '(', ')'], " ; ").replace("\\\n", " ").replace('\n', "\n; ");
     let mut words = shlex::Shlex::new(&spaced).peekable();
     let mut commands = Vec::new();
     while words.any(|word| word == "git") {
@@ -28,7 +43,8 @@ pub(super) fn git_commands(step: &Step) -> Vec<GitCommand> {
             }
         }
         let name = words.next().unwrap_or_default();
-        commands.push(GitCommand { name, next: words.peek().cloned().unwrap_or_default() });
+        let arguments = words.by_ref().take_while(|word| word != ";").collect();
+        commands.push(GitCommand { name, arguments });
     }
     commands
 }

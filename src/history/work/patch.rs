@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::checkout::{Checkout, name_of, quoted};
-use super::{Timeline, Work, is_in_tree, names};
+use super::{Timeline, Work, is_a_stash, is_in_tree, names};
 use crate::git::Git;
 use crate::history::merge::{Alone, Steps, Version};
 use crate::ids::RepoPath;
@@ -95,10 +95,24 @@ impl Work<'_> {
                 timeline.as_made(&standing, kept, &form)?
             }
         };
-        let Ok(lines) = lines else {
+        let Ok(mut lines) = lines else {
             patch.left_out.push(Remark::new(path, "its lines cannot be told from those of others"));
             return Ok(None);
         };
+        // Lines that were stashed over a pull have no earlier version of the file to be shown on.
+        if lines.without == lines.with
+            && let Ok(with) = weave.onto(&head, &standing)
+        {
+            lines = Alone { without: head, with, entangled: Steps::new() };
+        }
+        if lines.without == lines.with {
+            if timeline.own_steps().last().is_some_and(is_a_stash) {
+                patch
+                    .remarks
+                    .push(Remark::new(path, "the agent has stashed its lines: see `git stash list`"));
+            }
+            return Ok(None);
+        }
         if lines.with == Version::Absent && checkout.hides(path) {
             return Ok(None);
         }

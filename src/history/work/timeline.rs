@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::brought::Mixed;
+use super::detours::is_a_pop;
 use super::logged::Logged;
 use super::revert_record::{FileChange, Record};
 use crate::files;
@@ -215,13 +216,13 @@ impl Timeline {
             // A call that brought commits counts as two steps: those, and the rest of what it did.
             match self.mixed.iter().find(|mixed| mixed.steps.contains(&at)) {
                 Some(mixed) if at < *mixed.steps.end() => continue,
-                Some(mixed) => weave.add(UNLISTED, &form(mixed.brought.clone())?),
+                Some(mixed) => weave.add_cancelling(UNLISTED, &form(mixed.brought.clone())?, |earlier| {
+                    earlier == UNLISTED || (is_a_pop(step) && self.is_detour(earlier, step, kept))
+                }),
                 None => {}
             }
-            weave.add(at, &form(self.version(step.after.as_ref(), kept))?);
-            weave.cancel_undone(at, |earlier| {
-                self.steps.get(earlier).is_some_and(|it| self.is_detour(it, step, kept))
-            });
+            let after = form(self.version(step.after.as_ref(), kept))?;
+            weave.add_cancelling(at, &after, |earlier| self.is_detour(earlier, step, kept));
         }
         Ok(weave)
     }
