@@ -176,6 +176,19 @@ fn the_users_lines_stay_theirs_in_a_commit_that_the_agent_leaves_and_returns_to(
 }
 
 #[test]
+fn another_agents_visit_to_a_branch_does_not_come_between_edits() {
+    let sandbox = with_a_branch();
+    let session = session_of(&sandbox, &["a", "b"]);
+    edit(&session, "a", "shared", "3", "three");
+    for command in ["git commit -qam three", "git switch -q theirs", "git switch -q main"] {
+        session.run("b", command);
+    }
+    edit(&session, "a", "shared", "three", "THREE");
+    sandbox.sdc(&["commit", "a"]).ok();
+    assert_eq!(changed_lines(&sandbox.sh("git show --format=")), ["-three", "+THREE"]);
+}
+
+#[test]
 fn taking_a_file_from_before_a_pull_is_the_agents_work() {
     let sandbox = with_a_branch();
     let session = session_of(&sandbox, &["a"]);

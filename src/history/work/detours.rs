@@ -42,7 +42,7 @@ impl Timeline {
             (.., Some(one), Some(other)) if one.is_same_call(other) => true,
             // Once a change is committed, undoing it is work of its own.
             (.., Some(one), Some(other)) if one.is_same_agent(other) => {
-                !self.was_committed(earlier, kept).unwrap_or(false)
+                is_round_trip(earlier, later) || !self.was_committed(earlier, kept).unwrap_or(false)
             }
             // Between two authors, the likelier story is that one undid the other's work.
             _ => false,
@@ -81,6 +81,12 @@ pub(in crate::history) fn is_a_stash(step: &Step) -> bool {
 
 pub(super) fn is_a_pop(step: &Step) -> bool {
     stashing(step) == Some(Stashing::Pop)
+}
+
+/// Whether git only took HEAD away in one step, and takes it somewhere in the other.
+fn is_round_trip(away: &Step, back: &Step) -> bool {
+    let (away, back) = (git_commands(away), git_commands(back));
+    !away.is_empty() && away.iter().all(GitCommand::moves_head) && back.iter().any(GitCommand::moves_head)
 }
 
 /// Those say exactly which lines they change, so nothing of theirs is a side effect.
