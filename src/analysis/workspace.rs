@@ -67,8 +67,6 @@ pub struct Workspace {
     repository: Repository,
     /// The top of the agent's own checkout.
     checkout: PathBuf,
-    /// The worktrees that the agent has made in a temp folder.
-    throwaways: Vec<Worktree>,
     ignores: Ignores,
     pub(super) linked: Linked,
     pub(super) git_places: GitPlaces,
@@ -104,7 +102,6 @@ impl Workspace {
             places,
             repository,
             checkout,
-            throwaways: Vec::new(),
             ignores: Ignores::default(),
             linked: Linked::default(),
             git_places: GitPlaces::default(),
@@ -115,7 +112,6 @@ impl Workspace {
     pub fn look_from(&mut self, folder: &Path) {
         self.checkout =
             self.repository.checkout_of(&self.resolve(folder)).unwrap_or(&self.repository.root).into();
-        self.throwaways.clear();
     }
 
     /// The same project as an agent in the worktree at `top` saw it, even if that is gone.
@@ -134,16 +130,6 @@ impl Workspace {
             top.parent().is_some_and(|folder| self.is_temporary(folder))
                 && !precious.any(|it| it.starts_with(top))
         })
-    }
-
-    /// Opens to the agent one of [`Self::temporary_worktrees`] that it has made.
-    pub fn open_worktree(&mut self, worktree: Worktree) {
-        self.throwaways.push(worktree);
-    }
-
-    /// Whether a resolved path is in a worktree that has been opened to the agent.
-    pub fn is_in_throwaway(&self, real: &Path) -> bool {
-        self.throwaways.iter().any(|worktree| self.checkout_of(real) == Some(&worktree.top))
     }
 
     /// The same place as a resolved path in the project's own checkout.
@@ -257,20 +243,6 @@ impl Workspace {
     pub fn resolved(&self, written: &Path, real: PathBuf) -> Target {
         let placed = self.repository.place(&real);
         let written = self.repository.place(&fold(written));
-        if self.is_in_throwaway(&real) && !self.is_key(&real) && !self.places.protected.contains(&real) {
-            // Not scratch, where `forbid` is relaxed and git goes unguarded: it has the project's files and refs.
-            let class = Class::BuildOutput;
-            return Target {
-                real,
-                placed,
-                written,
-                foreign: false,
-                class,
-                reserved: None,
-                by: None,
-                hint: None,
-            };
-        }
         let foreign = self.repository.checkout_of(&real).is_some_and(|checkout| checkout != self.checkout);
         let host_file = self.host_file_at(&real, &placed);
         let class = self.class(&real, host_file.as_ref());

@@ -64,7 +64,10 @@ pub enum Aim {
     /// Makes, moves or deletes the ref with this name, short or full.
     Named(String),
     Stash,
-    Worktree,
+    /// Makes, moves or removes the worktree with this top folder.
+    Worktree(#[serde(with = "crate::text::path")] PathBuf),
+    /// Has git forget the worktrees whose folders are gone.
+    Prune,
     Fetch,
     Push,
 }

@@ -54,12 +54,7 @@ impl Engine<'_> {
             self.workspace.look_from(&caller.cwd);
             let mode = self.standing().policy.mode;
             let links = self.around(self.session_links()?, self.standing().main_links(), mode);
-            let chain = self.workspace.chain(Holder::Main, links);
-            // With no terms nothing is closed to it, and its work in any checkout belongs on record.
-            if chain.restricts() {
-                self.open_throwaways(&agent);
-            }
-            return Ok(Held { agent, chain, mode, binding: None });
+            return Ok(Held { agent, chain: self.workspace.chain(Holder::Main, links), mode, binding: None });
         }
         let binding = match self.journal.binding(&agent)? {
             Some(binding) if !binding.awaited => binding,
@@ -70,7 +65,6 @@ impl Engine<'_> {
             }
         };
         self.workspace.look_from(&binding.folder);
-        self.open_throwaways(&agent);
         Ok(Held { agent, chain: self.chain_of(&binding)?, mode: binding.mode, binding: Some(binding) })
     }
 

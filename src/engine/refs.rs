@@ -4,14 +4,14 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::Engine;
+use super::{Engine, throwaways};
 use super::binding::Held;
 use crate::contract::Holder;
 use crate::effect::{Action, Effect, GitEffect};
 use crate::history::refs::{OpenCall, Presence, RefWatch};
 use crate::ids::{AgentId, CallId};
 use crate::journal::Mask;
-use crate::journal::entry::{CallRef, Entry, Fact, Maker, NotSeen, Outcome};
+use crate::journal::entry::{CallRef, Entry, Fact, Maker, NotSeen, Outcome, RefKind, RefMove};
 
 /// Which open calls have come to an end.
 #[derive(Clone, Copy)]
@@ -108,8 +108,13 @@ impl Engine<'_> {
         let mut facts = Vec::new();
         for open in watch.calls().iter_mut().filter(|open| is_ended(open) && !open.moves.is_empty()) {
             let call = CallRef { id: Some(open.call.clone()), tool: open.tool.clone() };
-            facts
-                .push((open.agent.clone(), Fact::RefsMoved { call, moves: std::mem::take(&mut open.moves) }));
+            let mut moves = std::mem::take(&mut open.moves);
+            for moved in moves.iter_mut().filter(|it| it.kind == RefKind::Worktree && it.from.is_none()) {
+                // A `git worktree add` fails if somebody else has just made one in its place.
+                let has_failed = matches!(ended, Ended::Call(_, Outcome::Failed));
+                moved.inferred = (moved.inferred || has_failed) && !self.saw_making(&open.agent, moved);
+            }
+            facts.push((open.agent.clone(), Fact::RefsMoved { call, moves }));
         }
         if let Err(error) = &looked {
             // git could read the repository when these calls began, so one of them may have wrecked it.
@@ -125,14 +130,15 @@ impl Engine<'_> {
         }
         watch.save()?;
         for (agent, fact) in facts {
-            let noted = match &fact {
-                Fact::RefsMoved { moves, .. } => self.note_throwaways(&agent, moves),
-                _ => Ok(()),
-            };
             self.log_for(&agent, fact)?;
-            noted?;
         }
         looked
+    }
+
+    /// Whether the kernel saw `agent` make the worktree that has appeared.
+    fn saw_making(&self, agent: &AgentId, worktree: &RefMove) -> bool {
+        let made = throwaways::made_by(agent, &self.journal, &self.workspace);
+        made.iter().any(|made| made.top.as_os_str() == worktree.name.as_str())
     }
 
     /// Forgets a call that the user refused. Whatever moved meanwhile is not its doing.

@@ -105,6 +105,12 @@ impl Call<'_> {
         (ran, self.finish())
     }
 
+    /// The whole call, with the event that the client sends for a failure if the command fails.
+    #[track_caller]
+    pub fn run_and_report_failure(&self) -> Reply {
+        if run(&mut self.command(), "").code == 0 { self.finish() } else { self.started.fail() }
+    }
+
     /// The whole call, which must succeed and print nothing on standard error.
     #[track_caller]
     pub fn quietly(&self) -> Reply {

@@ -152,7 +152,7 @@ impl<'a> Session<'a> {
         started.reply.passed();
         match run(self.sandbox.command("bash").current_dir(&self.cwd).args(["-c", command]), "").code {
             0 => started.finish(json!({})),
-            _ => self.send("PostToolUseFailure", agent, started.event),
+            _ => started.fail(),
         }
     }
 
@@ -183,6 +183,11 @@ impl Started<'_> {
             &self.agent,
             merged(self.event.clone(), json!({"tool_response": response})),
         )
+    }
+
+    #[track_caller]
+    pub fn fail(&self) -> Reply {
+        self.session.send("PostToolUseFailure", &self.agent, self.event.clone())
     }
 }
 

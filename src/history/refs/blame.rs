@@ -122,7 +122,9 @@ impl OpenCall {
             (Aim::Fetch, RefKind::Ref) => is_mirror || is_new_tag(moved),
             (Aim::Push, RefKind::Ref) => is_mirror,
             (Aim::Fetch, RefKind::Fetched) | (Aim::Push, RefKind::Pushed) => true,
-            (Aim::Stash, RefKind::Stash) | (Aim::Worktree, RefKind::Worktree) => true,
+            (Aim::Stash, RefKind::Stash) => true,
+            (Aim::Worktree(top), RefKind::Worktree) => step.checkout.as_ref() == Some(top),
+            (Aim::Prune, RefKind::Worktree) => moved.to.is_none(),
             _ => false,
         };
         fits.then_some(Fit::Aimed)

@@ -125,6 +125,12 @@ impl Caller {
         Some(program.file_name()?.to_string_lossy().into_owned())
     }
 
+    /// The words that the caller's program was started with, its own name first.
+    pub fn arguments(&self) -> Option<Vec<String>> {
+        let line = fs::read(self.folder().ok()?.join("cmdline")).ok()?;
+        Some(String::from_utf8_lossy(&line).split_terminator('\0').map(String::from).collect())
+    }
+
     /// A process descriptor's entry in /proc gives the number that this /proc knows it by.
     fn outer_number(&self) -> Result<u32, Errno> {
         let pid = Pid::from_raw(self.thread as i32).ok_or(Errno::SRCH)?;

@@ -98,15 +98,10 @@ impl Rules {
                 link.terms.max_calls = Some(0);
             }
         }
-        let throwaways = assignment.throwaways();
-        let mut own_view = afresh(workspace);
-        for worktree in &throwaways {
-            own_view.open_worktree(worktree.clone());
-        }
         Self {
             caches: Caches::new(workspace),
-            workspace: own_view,
-            throwaways,
+            workspace: afresh(workspace),
+            throwaways: assignment.throwaways(),
             chain,
             lenient,
             own: HashSet::new(),
@@ -239,7 +234,7 @@ impl Rules {
 
     pub fn change(&self, change: &Change, caller: &Caller) -> Ruling {
         let real = &change.place.real;
-        if names::is_process_setting(real) {
+        if names::is_process_setting(real) || self.is_upkeep_of_throwaway(real, caller) {
             return Ruling::Free;
         }
         let target = self.target(&change.place);
@@ -254,10 +249,6 @@ impl Rules {
             How::Leave | How::Share => !change.is_folder,
             How::Alter | How::Touch | How::Arrive { .. } | How::Remove => false,
         };
-        // A checkout writes every tracked file, the forbidden ones too.
-        if !reveals && self.workspace.is_in_throwaway(real) && is_git(caller) {
-            return Ruling::Free;
-        }
         let is_disposable = self.is_disposable(&target);
         let is_lenient = is_disposable && (!reveals || self.is_nobodys_secret(&target));
         let chain = if is_lenient { &self.lenient } else { &self.chain };

@@ -64,7 +64,7 @@ impl<'a> Witness<'a> {
         self.rules.refresh();
         let changes = self.rules.changes(request);
         for change in &changes {
-            if let Some(worktree) = self.rules.open_new_worktree(change)
+            if let Some(worktree) = self.rules.note_new_worktree(change)
                 && let Some(reporter) = &self.reporter
             {
                 reporter.made_throwaway(&worktree);

@@ -74,7 +74,7 @@ impl<'a> Reporter<'a> {
     }
 
     pub fn made_throwaway(&self, worktree: &Worktree) {
-        // If this fails, the worktree is closed to the agent's later commands.
+        // If this fails, the agent's later commands cannot remove the worktree.
         let _ = self.assignment.note_throwaway(worktree);
     }
 

@@ -1,5 +1,7 @@
 //! Notes what a git command sets out to move, so that the move is known as its own when it is seen.
 
+use std::path::PathBuf;
+
 use super::super::super::options::among;
 use super::{Git, Shell, is_known};
 use crate::effect::{Aim, Effect, GitEffect};
@@ -20,7 +22,8 @@ impl Git<'_> {
         match self.command {
             "commit" => aims.push(Aim::Commit { checkout: top.clone(), subject: self.subject() }),
             "stash" => aims.push(Aim::Stash),
-            "worktree" => aims.push(Aim::Worktree),
+            "worktree" if self.verb_among("prune") => aims.push(Aim::Prune),
+            "worktree" => aims.extend(self.worktrees_changed(shell).into_iter().map(Aim::Worktree)),
             "push" => aims.push(Aim::Push),
             "fetch" | "pull" | "remote" => aims.push(Aim::Fetch),
             "notes" => aims.push(Aim::Named("refs/notes/commits".into())),
@@ -41,6 +44,25 @@ impl Git<'_> {
         }
         for aim in aims {
             shell.add(Effect::Git(GitEffect::Moves(aim)));
+        }
+    }
+
+    /// The top folders of the worktrees that `git worktree` makes, moves or removes, where those show.
+    fn worktrees_changed(&self, shell: &Shell) -> Vec<PathBuf> {
+        let folder = |path: &str| Some(shell.locate(path, true, &self.state)?.real);
+        match self.options.operands[..] {
+            ["add", path, ..] => Vec::from_iter(folder(path)),
+            ["remove", name, ..] => Vec::from_iter(self.find_worktree(shell, name)),
+            ["move", name, path, ..] => {
+                let (Some(from), Some(mut to)) = (self.find_worktree(shell, name), folder(path)) else {
+                    return Vec::new();
+                };
+                if to.is_dir() {
+                    to.extend(from.file_name());
+                }
+                vec![from, to]
+            }
+            _ => Vec::new(),
         }
     }
 

@@ -276,7 +276,7 @@ impl Git<'_> {
     }
 
     /// git also takes the last names of a worktree's path, if they fit only one.
-    fn find_worktree(&self, shell: &Shell, name: &str) -> Option<PathBuf> {
+    pub fn find_worktree(&self, shell: &Shell, name: &str) -> Option<PathBuf> {
         let workspace = shell.context.workspace;
         let mut fitting = workspace.checkouts().iter().filter(|top| top.ends_with(name));
         match (fitting.next(), fitting.next()) {
