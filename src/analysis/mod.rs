@@ -13,6 +13,7 @@ pub mod resolve;
 mod rights;
 mod servers;
 pub mod shell;
+pub mod sqlite;
 mod tool_names;
 mod tree;
 mod workspace;

@@ -4,8 +4,8 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::{Engine, throwaways};
 use super::binding::Held;
+use super::{Engine, throwaways};
 use crate::contract::Holder;
 use crate::effect::{Action, Effect, GitEffect};
 use crate::history::refs::{OpenCall, Presence, RefWatch};

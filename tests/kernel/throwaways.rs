@@ -53,7 +53,7 @@ fn no_change_outside_the_scope_reaches_a_branch() {
         let sandbox = Sandbox::with_fixture();
         sandbox.sh("git branch release; git switch -qc side; echo x >> README.md; git commit -qam side; git switch -q main");
         let branches = sandbox.sh("git for-each-ref");
-        let shell = Shell::new(&sandbox, CONFINE).with_agent("a", TERMS);
+        let shell = Shell::new(&sandbox, CONFINE).with_agent("a", "write = 'src/auth'");
         shell.call("a", &format!("git worktree add -q {start}")).quietly();
         for command in [
             "echo x >> README.md && git commit -qam stray",

@@ -7,6 +7,7 @@ mod audit;
 mod bytes;
 mod client;
 mod commit;
+mod databases;
 mod diff;
 mod finding;
 mod model;

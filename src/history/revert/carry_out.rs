@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::plan::{Edit, Left, Planned, keep_if_only_copy};
-use super::{Choice, Reverted, folders, staging};
+use super::plan::{Edit, Left, Planned, keep_dependents, keep_if_only_copy};
+use super::{Choice, Reverted, databases, folders, staging};
 use crate::analysis::resolve::resolve;
 use crate::files::{self, Staged};
 use crate::history::merge::Version;
@@ -68,6 +68,8 @@ pub fn revert(history: &History, session: &Session, agent: &AgentId, choice: &Ch
     record.save(session)?;
     work.log(&record, Vec::new(), &journal)?;
 
+    databases::check_again(&mut planned);
+    keep_dependents(&mut planned);
     change_files(history, &record, &mut planned);
     record.files = done_earlier;
     record.files.extend(changes_of(&planned));
@@ -134,6 +136,7 @@ fn change_files(history: &History, record: &Record, planned: &mut [Planned]) {
     order.sort_by_cached_key(|at| turn(&planned[*at]));
     for at in order {
         keep_if_only_copy(planned, at);
+        databases::keep_together(planned, at);
         if let Ok(edit) = &planned[at].result
             && let Err(error) = change_file(history, record, edit)
         {

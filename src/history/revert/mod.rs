@@ -4,6 +4,7 @@
 //! plan, and then the files. Undoing a revert is a revert too: it puts back the steps that were taken out.
 
 mod carry_out;
+mod databases;
 mod elsewhere;
 mod folders;
 mod moves;
@@ -19,6 +20,7 @@ pub use carry_out::revert;
 
 use super::Work;
 use super::work::revert_record::Record;
+use crate::analysis::sqlite;
 use crate::ids::{AgentId, RepoPath};
 use crate::journal::store::Session;
 
@@ -77,7 +79,9 @@ impl Work<'_> {
     /// The files in which a revert would undo a change that is only inferred to be the agent's.
     pub fn inferred_in_revert(&self, choice: &Choice) -> Result<Vec<RepoPath>> {
         let chosen = self.chosen(choice)?;
-        if !chosen.iter().any(|file| file.timeline.has_inferred(&file.steps)) {
+        let is_database = |path: &PathBuf| sqlite::is_database(path);
+        let has_inferred = chosen.iter().any(|file| file.timeline.has_inferred(&file.steps));
+        if !has_inferred && !choice.paths.iter().any(is_database) {
             return Ok(Vec::new());
         }
         // A file that would be left counts too, since its conflict may be gone by the time the revert runs.

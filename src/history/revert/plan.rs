@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::databases::keep_together;
 use super::elsewhere::Copies;
 use super::staging::{self, Unstaging};
 use super::{Action, Choice, FileOutcome};
@@ -32,6 +33,8 @@ pub(super) struct Planned {
     pub inferred: bool,
     /// The positions, in the plan, of the files that this one was moved from. It stays unless they come back.
     pub moved_from: Vec<usize>,
+    /// For a database or one of its companions, the positions of them all. It stays if any of them does.
+    pub goes_with: Vec<usize>,
     pub result: Result<Edit, Left>,
 }
 
@@ -76,6 +79,7 @@ impl Work<'_> {
                 chosen.push(Chosen { timeline, steps });
             }
         }
+        self.add_companions(&mut chosen);
         self.add_sources_of_moves(&mut chosen);
         Ok(chosen)
     }
@@ -107,7 +111,7 @@ impl Work<'_> {
             };
             merges.push((file, place, merge));
         }
-        self.add_merges(&mut plan.files, merges);
+        self.add_merges(&mut plan.files, merges, choice);
 
         let copies = self.copies_of(&chosen, &checkouts).unwrap_or_else(|error| {
             plan.warnings.push(format!("cannot tell whether its worktree was merged here: {error:#}"));
@@ -116,7 +120,7 @@ impl Work<'_> {
         let merges = copies.merged.iter().map(|file| {
             (*file, self.place_here(&file.timeline.file), self.merge_elsewhere(file, &copies.checkout))
         });
-        self.add_merges(&mut plan.files, merges.collect());
+        self.add_merges(&mut plan.files, merges.collect(), choice);
         for file in copies.alike {
             plan.warnings.push(format!(
                 "{}: this checkout has the agent's lines too, and they stay, since git shows no merge of \
@@ -142,7 +146,12 @@ impl Work<'_> {
     }
 
     /// Adds files to a plan, each with the place where it was merged. Moves are looked for among them.
-    fn add_merges(&self, planned: &mut Vec<Planned>, merges: Vec<(&Chosen, FileId, Result<Merge>)>) {
+    fn add_merges(
+        &self,
+        planned: &mut Vec<Planned>,
+        merges: Vec<(&Chosen, FileId, Result<Merge>)>,
+        choice: &Choice,
+    ) {
         let first = planned.len();
         let mut due = Vec::new();
         for (file, place, merge) in merges {
@@ -154,14 +163,19 @@ impl Work<'_> {
             };
             let inferred = file.timeline.has_inferred(&file.steps);
             due.push(file);
-            planned.push(Planned { file: place, inferred, moved_from: Vec::new(), result });
+            planned.push(Planned {
+                file: place,
+                inferred,
+                moved_from: Vec::new(),
+                goes_with: Vec::new(),
+                result,
+            });
         }
         for (at, sources) in self.sources_among(&due).into_iter().enumerate() {
             planned[first + at].moved_from = sources.into_iter().map(|source| first + source).collect();
         }
-        for at in first..planned.len() {
-            keep_if_only_copy(planned, at);
-        }
+        self.tie_databases(planned, &due, choice);
+        keep_dependents(planned);
     }
 
     fn merge_in_place(&self, file: &Chosen, checkout: &Checkout) -> Result<Merge> {
@@ -270,6 +284,21 @@ pub(super) fn edit(
     match version.why_missing().or(present.why_missing()) {
         Some(reason) if alters_file => Merge::Impossible(Left::because(reason)),
         _ => Merge::Clean(Box::new(Edit { change, version, alters_file, unstaging })),
+    }
+}
+
+/// Leaves each file that cannot go back without one that has to stay.
+pub(super) fn keep_dependents(planned: &mut [Planned]) {
+    let count_left = |planned: &[Planned]| planned.iter().filter(|file| file.result.is_err()).count();
+    loop {
+        let left = count_left(planned);
+        for at in 0..planned.len() {
+            keep_if_only_copy(planned, at);
+            keep_together(planned, at);
+        }
+        if count_left(planned) == left {
+            return;
+        }
     }
 }
 

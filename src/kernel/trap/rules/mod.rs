@@ -9,18 +9,17 @@ mod database;
 mod ignoring;
 pub mod names;
 mod repository;
-pub mod sqlite;
 mod throwaways;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 pub use caches::Caches;
-pub use database::Reading;
+pub use database::{Reading, companion_at, is_readers_leftover};
 use ignoring::Ignoring;
-use sqlite::Companion;
 
 use super::linux::{Caller, Opening, Place, Request};
+use crate::analysis::sqlite::Companion;
 use crate::analysis::{Workspace, Worktree, beneath};
 use crate::contract::{Chain, Terms};
 use crate::effect::{Class, Guard, Target};
@@ -261,7 +260,7 @@ impl Rules {
         if let Some(below) = self.in_repository(real) {
             return self.change_in_repository(below, target, change, caller);
         }
-        let Some((companion, database)) = Companion::at(real) else {
+        let Some((companion, database)) = companion_at(real) else {
             return self.judge(target, change, chain);
         };
         match self.judge(self.workspace.link_target(&database), change, chain) {
@@ -373,8 +372,7 @@ impl Rules {
         if !is_inside || is_gits || self.caches.hold(real) || is_folder(real) {
             return Ok(());
         }
-        let judged =
-            Companion::at(real).map_or(target, |(_, database)| self.workspace.link_target(&database));
+        let judged = companion_at(real).map_or(target, |(_, database)| self.workspace.link_target(&database));
         let judged = self.workspace.as_side_effect(judged);
         self.with_second_look(&self.chain, |chain| judge_read(&judged, "", chain))
     }

@@ -103,7 +103,7 @@ impl Warden<'_> {
             Some(Reading::TriesToOpen) => return Err(Refusal::Unremarked),
             // It is never cleared away as drafts are, since another program may be using it by then.
             Some(Reading::MakesLog) => return Ok(Permit::Provisional),
-            Some(Reading::KeepsHouse) | None => {}
+            Some(Reading::KeepsHouse | Reading::ClearsAway) | None => {}
         }
         if self.provisional.admit(change, rules) {
             Ok(Permit::Provisional)

@@ -10,8 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::linux::{Answer, Caller, FileId, Gate, Left, Place, Request, Writers};
-use super::rules::sqlite::{Companion, is_readers_leftover};
-use super::rules::{Change, How, Rules, Ruling, names};
+use super::rules::{Change, How, Reading, Rules, Ruling, companion_at, is_readers_leftover, names};
 use super::unwatchable::{self, Obstacle};
 use crate::effect::Class;
 use crate::judge::Code;
@@ -161,7 +160,7 @@ impl<'a> Witness<'a> {
         };
         let is_draft = (is_private && !names::is_compressed(real))
             || names::is_temporary(real)
-            || Companion::at(real).is_some()
+            || companion_at(real).is_some()
             || (breach.is_some() && (is_lock() || is_being_set_up()));
         if is_draft { Lasting::Unlikely } else { Lasting::Likely }
     }
@@ -255,6 +254,9 @@ impl Gate for Witness<'_> {
             let breach = match ruling {
                 Ruling::Free | Ruling::ReadOnlyRepository(_) => continue,
                 Ruling::Allowed => None,
+                Ruling::Against(_) if self.rules.reading_of_database(change) == Some(Reading::ClearsAway) => {
+                    continue;
+                }
                 Ruling::Against(denial) => Some(denial.code),
             };
             if *is_sdc || (breach != Some(Code::ForbidArg) && self.is_tool_state(&change.place.real)) {
