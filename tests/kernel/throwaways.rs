@@ -74,6 +74,24 @@ fn no_change_outside_the_scope_reaches_a_branch() {
 }
 
 #[test]
+fn nor_does_it_from_the_line_that_makes_the_worktree() {
+    let sandbox = Sandbox::with_fixture();
+    let shell = Shell::new(&sandbox, TIMES_ONLY).with_agent("a", TERMS);
+    for line in [
+        "git worktree add -f $TMPDIR/base main && cd $TMPDIR/base && echo x >> README.md && git commit -am x",
+        "git worktree add $TMPDIR/base; git -C $TMPDIR/base/src merge main",
+        "d=$(mktemp -d); git worktree add $d; cd $d; git commit -am x",
+    ] {
+        shell.session.bash("a", line).denied("OUT_OF_SCOPE_WRITE");
+    }
+    shell
+        .session
+        .bash("a", &format!("{ADD} && (cd $TMPDIR/base && git log -1 && make test); {REMOVE}"))
+        .passed();
+    shell.session.bash("a", "git clone . $TMPDIR/copy && cd $TMPDIR/copy && git commit -am x").passed();
+}
+
+#[test]
 fn the_witness_takes_an_edit_there_for_a_breach() {
     needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();

@@ -20,6 +20,8 @@ pub struct Line {
     pub may_stop_midway: bool,
     /// Those of the command in hand, and of the commands on the way to it.
     pub(super) changes: Changes,
+    /// The top of each worktree of the project that the line adds in a temp folder.
+    pub(super) new_worktrees: Vec<PathBuf>,
     branches_on_disk: BTreeMap<PathBuf, String>,
     settings: BTreeMap<PathBuf, Rc<Settings>>,
 }

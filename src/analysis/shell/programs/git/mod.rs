@@ -184,11 +184,12 @@ impl Git<'_> {
 
     /// The command changes this checkout's index or HEAD, which is refused where its files are closed.
     fn changes_checkout(&self, shell: &mut Shell, hooks: &str) {
-        if let Some(checkout) = self.checkout_here(shell) {
-            let top = shell.context.workspace.target(&checkout.top);
-            if top.foreign && !shell.context.guard.may_write(&top) {
-                shell.add(Effect::Write(top));
-            }
+        let on_disk = || Some(shell.context.workspace.target(&self.checkout_here(shell)?.top));
+        if let Some(top) = self.new_worktree_here(shell).or_else(on_disk)
+            && top.foreign
+            && !shell.context.guard.may_write(&top)
+        {
+            shell.add(Effect::Write(top));
         }
         self.changes_repository_with_hooks(shell, hooks);
     }

@@ -7,7 +7,7 @@ use super::changes::Tip;
 use super::line::DETACHED;
 use super::losses::{LEAVE_IT, ref_loss};
 use super::{Git, Shell};
-use crate::effect::{Effect, Loss, Work};
+use crate::effect::{Class, Effect, Loss, Reserved, Target, Work};
 
 /// Options with which `git branch` and `git tag` list, and take their operands as patterns.
 const LISTING: &str = "-l --list --contains --no-contains --merged --no-merged --points-at";
@@ -243,7 +243,8 @@ impl Git<'_> {
             return;
         }
         match options.operands[..] {
-            ["add", _, ref start @ ..] => {
+            ["add", path, ref start @ ..] => {
+                self.adds_worktree(shell, path);
                 if let Some(name) = self.new_branch() {
                     self.sets_ref(shell, &branch_ref(name), start.first().unwrap_or(&"HEAD"), "-B");
                 }
@@ -254,6 +255,26 @@ impl Git<'_> {
         }
         self.changes_repository(shell);
         self.unlisted_command(shell);
+    }
+
+    /// Until the line has run, a worktree in a temp folder looks like scratch, where git goes unguarded.
+    fn adds_worktree(&self, shell: &mut Shell, path: &str) {
+        let workspace = shell.context.workspace;
+        if self.checkout_here(shell).is_some_and(|checkout| workspace.is_checkout(&checkout.top))
+            && let Some(top) = shell.locate(path, true, &self.state)
+            && top.class == Class::Scratch
+        {
+            shell.git.new_worktrees.push(top.real);
+        }
+    }
+
+    /// The top of the worktree that the command runs in, if the line has added it, as it will then be judged.
+    pub fn new_worktree_here(&self, shell: &Shell) -> Option<Target> {
+        let cwd = self.state.cwd.as_ref()?;
+        let top = shell.git.new_worktrees.iter().find(|top| cwd.starts_with(top))?;
+        let workspace = shell.context.workspace;
+        let reserved = workspace.is_isolated().then_some(Reserved::OtherCheckout);
+        Some(Target { class: Class::Ordinary, foreign: true, reserved, ..workspace.target(top) })
     }
 
     /// One that the line itself adds is not on disk yet, and so is not found.
