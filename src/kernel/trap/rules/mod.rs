@@ -9,18 +9,17 @@ mod database;
 mod ignoring;
 pub mod names;
 mod repository;
-pub mod sqlite;
 mod throwaways;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 pub use caches::Caches;
-pub use database::Reading;
+pub use database::{Reading, companion_at, is_readers_leftover};
 use ignoring::Ignoring;
-use sqlite::Companion;
 
 use super::linux::{Caller, Opening, Place, Request};
+use crate::analysis::sqlite::Companion;
 use crate::analysis::{Workspace, Worktree, beneath};
 use crate::contract::{Chain, Terms};
 use crate::effect::{Class, Guard, Target};
@@ -98,15 +97,10 @@ impl Rules {
                 link.terms.max_calls = Some(0);
             }
         }
-        let throwaways = assignment.throwaways();
-        let mut own_view = afresh(workspace);
-        for worktree in &throwaways {
-            own_view.open_worktree(worktree.clone());
-        }
         Self {
             caches: Caches::new(workspace),
-            workspace: own_view,
-            throwaways,
+            workspace: afresh(workspace),
+            throwaways: assignment.throwaways(),
             chain,
             lenient,
             own: HashSet::new(),
@@ -239,7 +233,7 @@ impl Rules {
 
     pub fn change(&self, change: &Change, caller: &Caller) -> Ruling {
         let real = &change.place.real;
-        if names::is_process_setting(real) {
+        if names::is_process_setting(real) || self.is_upkeep_of_throwaway(real, caller) {
             return Ruling::Free;
         }
         let target = self.target(&change.place);
@@ -254,10 +248,6 @@ impl Rules {
             How::Leave | How::Share => !change.is_folder,
             How::Alter | How::Touch | How::Arrive { .. } | How::Remove => false,
         };
-        // A checkout writes every tracked file, the forbidden ones too.
-        if !reveals && self.workspace.is_in_throwaway(real) && is_git(caller) {
-            return Ruling::Free;
-        }
         let is_disposable = self.is_disposable(&target);
         let is_lenient = is_disposable && (!reveals || self.is_nobodys_secret(&target));
         let chain = if is_lenient { &self.lenient } else { &self.chain };
@@ -270,7 +260,7 @@ impl Rules {
         if let Some(below) = self.in_repository(real) {
             return self.change_in_repository(below, target, change, caller);
         }
-        let Some((companion, database)) = Companion::at(real) else {
+        let Some((companion, database)) = companion_at(real) else {
             return self.judge(target, change, chain);
         };
         match self.judge(self.workspace.link_target(&database), change, chain) {
@@ -382,8 +372,7 @@ impl Rules {
         if !is_inside || is_gits || self.caches.hold(real) || is_folder(real) {
             return Ok(());
         }
-        let judged =
-            Companion::at(real).map_or(target, |(_, database)| self.workspace.link_target(&database));
+        let judged = companion_at(real).map_or(target, |(_, database)| self.workspace.link_target(&database));
         let judged = self.workspace.as_side_effect(judged);
         self.with_second_look(&self.chain, |chain| judge_read(&judged, "", chain))
     }
