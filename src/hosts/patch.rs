@@ -7,7 +7,6 @@ use crate::analysis::call::{Access, FileOperation, Work};
 use crate::engine::Part;
 use crate::history::{Asked, Chunk, Replacement};
 use crate::limits::PATH_ARGUMENTS;
-use crate::text;
 
 const ADD: &str = "*** Add File:";
 const UPDATE: &str = "*** Update File:";
@@ -16,7 +15,7 @@ const MOVE: &str = "*** Move to:";
 const END_OF_FILE: &str = "*** End of File";
 /// One host trims each of these from a path, and the other keeps it.
 const DOUBTFUL_SPACE: [char; 2] = ['\u{FEFF}', '\u{85}'];
-/// Bytes in a file whose update is told from other changes by its text.
+/// Bytes in a file whose update is worked out ahead.
 const TEXT_BYTES: usize = 4 << 20;
 
 pub struct Patch<'a> {
@@ -102,12 +101,12 @@ impl<'a> Patch<'a> {
         Work::Files(files)
     }
 
-    /// The change that it asked for, once it has been applied in `folder`, if that is plain and to one file.
-    pub fn asked(&self, folder: &Path) -> Option<Asked> {
+    /// The change that it asks for, if that is to add or update one file.
+    pub fn asked(&self) -> Option<Asked> {
         let [only] = self.sections.as_slice() else { return None };
         match only.kind {
             Kind::Add => Some(Asked::Content(only.content())),
-            Kind::Update => only.plain_update(&text::read_file(&folder.join(only.path), TEXT_BYTES).ok()?),
+            Kind::Update => Some(Asked::Chunks(only.chunks())),
             Kind::Delete | Kind::MoveTo(_) => None,
         }
     }
@@ -186,14 +185,6 @@ impl Section<'_> {
         }
         chunks
     }
-
-    /// An update's chunks, unless one would fit a second place in the file, which now holds `result`.
-    fn plain_update(&self, result: &str) -> Option<Asked> {
-        let result = result.replace("\r\n", "\n");
-        let chunks = self.chunks();
-        let fits_again = |chunk: &Chunk| result.replacen(&chunk.lines.new, "", 1).contains(&chunk.lines.old);
-        if chunks.iter().any(fits_again) { None } else { Some(Asked::Chunks(chunks)) }
-    }
 }
 
 fn bytes_of(path: &Path) -> Option<Vec<u8>> {
@@ -271,13 +262,6 @@ mod tests {
         assert!(
             operations("*** Update File: a\n*** Move to: b\n*** Move to: c").contains(&"Write /p/c".into())
         );
-    }
-
-    #[test]
-    fn an_update_is_plain_if_each_chunk_fits_one_place() {
-        let patch = Patch::parse("*** Update File: a\n@@ fn f\n one\n-two\n+2\n@@\n-x\n*** End Patch");
-        assert!(patch.sections[0].plain_update("one\n2\n").is_some());
-        assert_eq!(patch.sections[0].plain_update("x\none\n2\n"), None);
     }
 
     #[test]

@@ -413,6 +413,27 @@ fn what_the_patch_tool_tidies_is_part_of_the_agents_change() {
     }
 }
 
+#[test]
+fn a_line_that_is_saved_while_a_patch_waits_is_not_the_agents() {
+    let before = "def f():\n    return 1\ndef g():\n    return 1\n";
+    for (chunk, after) in [
+        ("@@\n+tail", "def f():\n    return 1\ndef g():\n    return 1\ntail\n"),
+        ("@@ def g():\n-    return 1\n+    return 2", "def f():\n    return 1\ndef g():\n    return 2\n"),
+        ("@@ def g():\n-    return 1", "def f():\n    return 1\ndef g():\n"),
+        ("@@\n-    return 1\n+    return 2", "def f():\n    return 2\ndef g():\n    return 1\n"),
+    ] {
+        let sandbox = Sandbox::with_fixture();
+        sandbox.write("src/f", format!("# head\n{before}"));
+        let codex = Codex::new(&sandbox);
+        codex.delegate("root", "a", "write = 'src'").passed();
+        let call = codex.start_patch("root.a", &format!("*** Update File: src/f\n{chunk}"));
+        sandbox.write("src/f", format!("# mine\n{after}"));
+        codex.send("PostToolUse", "root.a", call);
+        sandbox.sdc(&["revert", "root.a"]).ok();
+        assert_eq!(sandbox.read("src/f"), format!("# mine\n{before}"), "{chunk}");
+    }
+}
+
 /// Its last section fails.
 pub const HALFWAY: &str = "*** Add File: src/new\n+n\n*** Delete File: src/billing/pay.py\n\
     *** Update File: src/auth/util.py\n@@\n-value = 1  # TODO\n+value = 2\n*** Add File: src/new/below\n+x";

@@ -137,8 +137,8 @@ impl Host for Codex<'_> {
     }
 
     fn asked(&self, _call: &Call, _output: Option<&RawValue>) -> Option<Asked> {
-        let (patch, folder) = self.patch()?;
-        Patch::parse(&patch).asked(&folder)
+        let (patch, _) = self.patch()?;
+        Patch::parse(&patch).asked()
     }
 
     fn parts(&self) -> Vec<Part> {

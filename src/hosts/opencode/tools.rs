@@ -42,7 +42,7 @@ impl<'a> Given<'a, '_> {
     /// The change that it asks for in its one file.
     pub fn asked(&self) -> Option<Asked> {
         match self.tool {
-            "apply_patch" => Patch::parse(&self.text("patchText")).asked(self.folder),
+            "apply_patch" => Patch::parse(&self.text("patchText")).asked(),
             "write" => Some(Asked::Content(self.text("content"))),
             "edit" => Some(Asked::Replacements(vec![Replacement {
                 old: self.text("oldString"),
