@@ -198,7 +198,13 @@ fn parse_and_judge(text: &str, command: &str, workspace: &Workspace) -> Verdict 
     };
     let chain = workspace.chain(Holder::Subagent, vec![Link::new(Source::Task, terms, workspace.project())]);
     drop(crate::judge::check_answer(text, &chain));
-    let context = Context { workspace, cwd: workspace.project(), guard: &chain, habits: Default::default() };
+    let context = Context {
+        workspace,
+        cwd: workspace.project(),
+        guard: &chain,
+        habits: Default::default(),
+        is_replayed: false,
+    };
     let action =
         Action { tool: "Bash".into(), effects: shell::effects(command, &context), ..Action::default() };
     judge(&action, &chain, &Spent::default()).verdict

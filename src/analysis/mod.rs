@@ -23,9 +23,9 @@ pub use action::analyse;
 pub use git_index::{GitIndex, IndexEntry};
 pub use ignored::{Ignores, is_build_folder};
 pub use repository::{Worktree, own_git_dir};
-pub use tree::LISTED;
 #[cfg(target_os = "linux")]
 pub use tree::beneath;
+pub use tree::{LISTED, WALKED};
 pub use workspace::{Places, Workspace};
 
 use crate::effect::Guard;
@@ -38,6 +38,8 @@ pub struct Context<'a> {
     pub cwd: &'a Path,
     pub guard: &'a dyn Guard,
     pub habits: Habits,
+    /// Whether the call is from a past session, whose worktrees may be gone.
+    pub is_replayed: bool,
 }
 
 /// What a host says of the shell that runs its commands.

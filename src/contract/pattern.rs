@@ -1,7 +1,7 @@
 //! Lists of path patterns: anchoring, descendants and exceptions.
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use icu_normalizer::ComposingNormalizerBorrowed;
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,14 @@ pub enum Reach {
     Scope,
     /// `forbid`: any letter case, any depth without a slash, and all beneath whatever matches.
     Forbid,
+}
+
+/// Where one alternative of a pattern points.
+pub struct Aim {
+    /// The path up to its first wildcard. All that it matches is at or beneath this.
+    pub start: PathBuf,
+    /// The path with a made-up name for each wildcard.
+    pub sample: PathBuf,
 }
 
 impl Patterns {
@@ -70,6 +78,24 @@ impl Patterns {
                 Plain::new(plain, &root, &home, Reach::Scope).leads_through(&below)
             })
         })
+    }
+
+    /// Where the first few patterns of this scope point.
+    pub fn aims(&self, anchor: Anchor) -> Vec<Aim> {
+        let texts = [anchor.root, anchor.home].map(Path::to_string_lossy);
+        let [root, home] = texts.each_ref().map(|text| names(text));
+        let mut aims = Vec::new();
+        for pattern in self.samples() {
+            let Plain { base, parts, .. } = Plain::new(&pattern, &root, &home, Reach::Scope);
+            let base: PathBuf = ["/"].iter().chain(base).collect();
+            let fixed = parts.iter().take_while(|part| !part.contains(['*', '?', '[', '\\']));
+            let filled = parts.iter().filter(|part| **part != "**").map(|part| part.replace(['*', '?'], "x"));
+            aims.push(Aim {
+                start: base.join(fixed.collect::<PathBuf>()),
+                sample: base.join(filled.collect::<PathBuf>()),
+            });
+        }
+        aims
     }
 
     /// A pattern of this scope that shares a path with `other`. It tries sample paths, so it serves only to warn.

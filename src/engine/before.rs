@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use anyhow::{Result, bail};
 
 use super::binding::Held;
-use super::{Answer, Caller, Engine, Response, ToolCall};
+use super::{Answer, Caller, Engine, Knowledge, Response, ToolCall};
 use crate::analysis::call::{Call, Work};
 use crate::analysis::{Context, analyse, shell};
 use crate::contract::{Chain, Mode, Terms};
@@ -102,6 +102,7 @@ impl Engine<'_> {
             cwd: &caller.cwd,
             guard: &held.chain,
             habits: self.host.habits(),
+            is_replayed: self.setting.knowledge == Knowledge::Transcript,
         };
         let mut action = analyse(call, &context);
 
@@ -151,12 +152,12 @@ impl Engine<'_> {
         judged
     }
 
-    /// A call's effects for the log. A temporary file is among them only if `must_write` asks for it.
+    /// A call's effects for the log. A temporary path is among them only if it can meet `must_write`.
     pub(super) fn logged_effects(&self, action: &Action, held: &Held) -> Vec<Logged> {
         let project = self.workspace.project();
         let mut logged = Logged::all(action, project);
         for effect in &action.effects {
-            if let Effect::Write(target) = effect
+            if let Effect::Write(target) | Effect::MakeDir(target) = effect
                 && target.class == Class::Scratch
                 && judge::is_asked_for(&target.placed, &held.chain)
             {

@@ -9,11 +9,7 @@ use super::before::Followed;
 use super::binding::Held;
 use super::story::{Agent, Story};
 use super::{Answer, Caller, Engine, Knowledge, Response, Stop, ToolCall};
-use crate::clock;
 use crate::contract::{Chain, Mode, Terms};
-use crate::effect::Class;
-use crate::history::Moment;
-use crate::ids::RepoPath;
 use crate::journal::Mask;
 use crate::journal::entry::{CallRef, Fact, Judged, Objection, Outcome, Ruling};
 use crate::judge::{self, Code, Denial, Done};
@@ -127,6 +123,11 @@ impl Engine<'_> {
         if self.setting.knowledge != Knowledge::Live || !held.chain.any(Terms::have_duties) {
             return Ok(Followed::telling(Vec::new()));
         }
+        if self.journal.session_on_disk().is_some() {
+            // A change that may be its own must not wait for another agent's command to return. If this
+            // fails, it does so again at the agent's stop, which reports it.
+            let _ = self.publish_for(&held.agent);
+        }
         let owed = self.owed(Some(answer), held)?;
         // The same event gets the same answer, and uses up no retry.
         if earlier.is_some() && !owed.enforced.is_empty() {
@@ -157,49 +158,10 @@ impl Engine<'_> {
         Ok(Owed { open, enforced, warnings })
     }
 
-    /// What the agent has done. Its children's files count, since delegating is a way to get it done.
     fn done(&self, held: &Held) -> Result<Done> {
         let story = Story::from_journal(&self.journal, held.offset())?;
-        let own = story.agent(&held.agent);
-        let mut done =
-            Done { ran: own.map(|agent| agent.rules_met()).unwrap_or_default(), ..Done::default() };
-        let children = story.beneath(&held.agent).into_iter().map(|(_, child)| child);
-        let mut delivered = Vec::new();
-        for agent in own.into_iter().chain(children) {
-            if self.journal.session_on_disk().is_some() {
-                delivered.extend(agent.delivered());
-                delivered
-                    .extend(agent.writes.iter().filter(|path| self.is_written_off_the_record(path, agent)));
-            } else {
-                // A journal in memory follows no file's content, so a call's word is taken.
-                delivered.extend(&agent.written);
-            }
-        }
-        for path in delivered {
-            let real = path.real(self.workspace.project());
-            if real.symlink_metadata().is_ok() {
-                done.written.insert(self.workspace.placed(&real));
-            }
-        }
-        Ok(done)
-    }
-
-    /// Whether a file that has no history, such as a report in a temp folder, has been written since the
-    /// agent started.
-    fn is_written_off_the_record(&self, path: &RepoPath, agent: &Agent) -> bool {
-        let real = path.real(self.workspace.project());
-        let is_followed = self.workspace.checkout_of(&real).is_some()
-            && !matches!(
-                self.workspace.changed_file(&real).class,
-                Class::Scratch | Class::BuildOutput | Class::Ignored
-            );
-        let modified = real.symlink_metadata().and_then(|found| found.modified());
-        match (modified, clock::parse(&agent.started)) {
-            (Ok(modified), Some(started)) if !is_followed => {
-                Moment::from(modified).at_the_latest() >= Moment::from(started)
-            }
-            _ => false,
-        }
+        let ran = story.agent(&held.agent).map(Agent::rules_met).unwrap_or_default();
+        Ok(Done { ran, written: self.delivered(&story, held) })
     }
 
     /// Whether sending the agent back can help. One that may only report back can mend only its answer.

@@ -12,6 +12,7 @@ mod binding;
 mod changes;
 mod consent;
 mod delegation;
+mod deliveries;
 mod duties;
 mod event;
 mod failure;

@@ -8,6 +8,7 @@
 mod asked;
 mod baseline;
 mod blobs;
+mod carried;
 mod chunks;
 mod commands;
 mod compare;

@@ -28,7 +28,7 @@ impl Moment {
     }
 
     /// When a file's content or metadata last changed. No program can set this time, as it can `mtime`.
-    pub(super) fn of_change(found: &Metadata) -> Self {
+    pub fn of_change(found: &Metadata) -> Self {
         Self::from_parts(found.ctime(), found.ctime_nsec())
     }
 

@@ -69,11 +69,14 @@ pub fn unmet(done: &Done, chain: &Chain) -> Vec<Denial> {
     open
 }
 
-/// Whether writing the file at `placed` would meet a `must_write` entry.
+/// Whether writing the file at `placed`, or one beneath it, would meet a `must_write` entry.
 pub fn is_asked_for(placed: &Path, chain: &Chain) -> bool {
-    let asks =
-        |link: &Link| link.terms.must_write.iter().any(|pattern| delivers(placed, pattern, link, chain));
-    chain.links.iter().any(asks)
+    chain.links.iter().any(|link| {
+        link.terms.must_write.iter().any(|pattern| {
+            delivers(placed, pattern, link, chain)
+                || Patterns(vec![pattern.into()]).lead_through(placed, chain.anchor(link))
+        })
+    })
 }
 
 fn delivers(placed: &Path, pattern: &str, link: &Link, chain: &Chain) -> bool {

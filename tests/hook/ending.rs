@@ -96,6 +96,121 @@ fn must_write_is_met_by_a_file_that_has_no_history() {
 }
 
 #[test]
+fn must_write_is_not_met_by_what_git_carried_in_or_out() {
+    for (steps, met) in [
+        (&["git pull -q --no-rebase . up"][..], false),
+        (&["git stash"], false),
+        (&["git stash", "git pull -q --no-rebase . up", "git stash pop"], false),
+        (&["git pull -q --no-rebase . up", "echo more >> docs/up.md"], true),
+        (&["git stash", "echo more >> docs/guide.md"], true),
+        (&["git stash && bash generate && git commit -qam docs"], true),
+        (&["bash generate", "git commit -qam docs", "echo more >> docs/guide.md", "git stash"], true),
+    ] {
+        let sandbox = Sandbox::with_fixture();
+        sandbox.sh("echo 'echo made >> docs/guide.md' > generate; git add -A; git commit -qm generate
+            git switch -qc up; echo up > docs/up.md; git add docs; git commit -qm up; git switch -q -
+            echo mine >> docs/guide.md");
+        let session = Session::new(&sandbox).with_agent("a", "must_write = 'docs/*.md'");
+        steps.iter().for_each(|step| _ = session.run("a", step));
+        assert_eq!(session.stop("a", "done").0.is_null(), met, "{steps:?}");
+    }
+}
+
+#[test]
+fn must_write_is_not_met_by_a_change_that_a_person_has_undone() {
+    let sandbox = Sandbox::with_fixture();
+    let session = Session::new(&sandbox).with_agent("a", "must_write = 'docs'");
+    session.write("a", "docs/guide.md", "new\n");
+    sandbox.sh("git restore docs");
+    session.stop("a", "done").sent_back("UNMET");
+}
+
+#[test]
+fn must_write_finds_the_ignored_and_temporary_files_that_it_asks_for() {
+    for (pattern, line, met) in [
+        ("out/**", "mkdir -p out/x", false),
+        ("out/**", "bash generate out/x/report.md", true),
+        ("out", "bash generate out/report.md", true),
+        ("*.trace", "bash generate run.trace", true),
+        ("{docs,out}/*.md", "bash generate out/report.md", true),
+        ("out/docs/guide.md", "mkdir out; cp -r docs out/", true),
+        ("out/docs/guide.md", "mkdir out; cp -a docs out/", true),
+        ("TMP/report.md", "bash generate TMP/report.md", true),
+        ("TMP/docs/guide.md", "cp -r docs TMP/", true),
+        ("old/**", "bash generate out/report.md", false),
+        // A test run leaves such files beside the work that was asked for.
+        ("tests/**", "bash generate tests/__pycache__/a.pyc", false),
+        ("tests/**", "bash generate tests/run.trace", false),
+        ("**/*.py", "bash generate out/a.py", false),
+    ] {
+        let sandbox = Sandbox::with_fixture();
+        sandbox.sh(r"printf 'out/\nold/\n*.trace\n__pycache__\n' >> .gitignore
+            mkdir old; touch -t 202001010000 old/report.md docs/guide.md
+            echo 'mkdir -p $(dirname $1); echo made > $1' > generate");
+        let placed = |text: &str| text.replace("TMP", sandbox.tmp.to_str().unwrap());
+        let session = Session::new(&sandbox).with_agent("a", &format!("must_write = '{}'", placed(pattern)));
+        session.run("a", &placed(line));
+        assert_eq!(session.stop("a", "done").0.is_null(), met, "{pattern}: {line}");
+    }
+}
+
+/// A project with scripts that check it and change it.
+fn with_scripts() -> Sandbox {
+    let sandbox = Sandbox::with_fixture();
+    sandbox.sh("echo true > ok; echo 'echo made >> docs/guide.md' > generate");
+    sandbox
+}
+
+#[test]
+fn a_change_that_may_be_the_agents_meets_must_write() {
+    let sandbox = with_scripts();
+    let terms = "must_write = 'docs'";
+    let session = Session::new(&sandbox).with_agent("a", terms).with_agent("idle", terms);
+    let other = session.start("main", "Bash", json!({"command": "sh ok"}));
+    session.run("a", "bash generate");
+    session.ask("a", "SubagentHandback", json!({"message": "done"})).passed();
+    other.finish(json!({}));
+    assert!(session.stop("a", "done").0.is_null());
+    session.stop("idle", "done").sent_back("UNMET");
+}
+
+#[test]
+fn a_change_that_may_be_the_agents_outdates_only_its_earlier_runs() {
+    // Each step runs while a script of the main agent's does.
+    for (scope, steps, met) in [
+        ("docs", &[("a", "bash generate")][..], false),
+        ("docs", &[("child", "bash generate")], false),
+        ("docs", &[("a", "bash generate"), ("a", "sh ok")], true),
+        ("docs", &[("child", "bash generate"), ("a", "sh ok")], true),
+        // The change may be the required command's, or is outside the agent's scope.
+        ("docs", &[("a", "sh generate")], true),
+        ("src", &[("a", "bash generate")], true),
+    ] {
+        let sandbox = with_scripts();
+        let session =
+            Session::new(&sandbox).with_agent("a", &format!("write = '{scope}'\nmust_run = 'Bash(sh *)'"));
+        session.launch("a", "child", "").reply.passed();
+        session.run("a", "sh ok");
+        let other = session.start("main", "Bash", json!({"command": "sh ok"}));
+        steps.iter().for_each(|(agent, line)| _ = session.run(agent, line));
+        other.finish(json!({}));
+        assert_eq!(session.stop("a", "done").0.is_null(), met, "{scope}: {steps:?}");
+    }
+}
+
+#[test]
+fn a_childs_files_count_for_its_parent_and_its_runs_do_not() {
+    let sandbox = with_scripts();
+    let session = Session::new(&sandbox).with_agent("a", "must_write = 'docs'\nmust_run = 'Bash(sh ok)'");
+    session.launch("a", "child", "").reply.passed();
+    session.run("child", "bash generate");
+    session.run("child", "sh ok");
+    session.stop("a", "done").sent_back("Bash(sh ok) has not succeeded");
+    session.run("a", "sh ok");
+    assert!(session.stop("a", "done").0.is_null());
+}
+
+#[test]
 fn each_kind_of_parent_gets_its_receipt() {
     let sandbox = Sandbox::new();
     let session = Session::new(&sandbox);

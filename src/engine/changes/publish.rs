@@ -130,7 +130,10 @@ impl Recipient<'_> {
             None => {
                 let candidates: Vec<_> = like.candidates.iter().map(|author| self.name_of(author)).collect();
                 notices::of_breaches(self.journal, &candidates, &changes)?;
-                Fact::Observed(Observed { call: None, command: None, changes, candidates })
+                let calls =
+                    like.candidates.iter().filter_map(|it| Some((self.name_of(it), it.call.clone()?)));
+                let candidate_calls = calls.collect();
+                Fact::Observed(Observed { changes, candidates, candidate_calls, ..Observed::default() })
             }
         };
         self.journal.lock()?.commit(Entry::new(&AgentId::main(), fact), &Mask::default())
@@ -151,7 +154,7 @@ impl Recipient<'_> {
         let fact = if source == Source::Kernel {
             Fact::KernelSaw { call: CallRef { id: call, tool: "Bash".into() }, changes }
         } else {
-            Fact::Observed(Observed { call, command, changes, candidates: Vec::new() })
+            Fact::Observed(Observed { call, command, changes, ..Observed::default() })
         };
         locked.commit(Entry::new(&agent, fact).under(&chain), &Mask::of(&chain))
     }

@@ -115,11 +115,6 @@ impl Agent {
         self.files.values().filter(|file| file.change.breach.is_some())
     }
 
-    /// The files that it has made or changed, and that are still so.
-    pub fn delivered(&self) -> impl Iterator<Item = &RepoPath> {
-        self.changed().filter(|file| file.change.after.is_some()).map(|file| &file.change.path)
-    }
-
     /// The `must_run` rules that it has met since the last write.
     pub fn rules_met(&self) -> BTreeSet<String> {
         self.progress.rules_met()
@@ -199,8 +194,15 @@ impl Agent {
                 self.remote.extend([Incident { command, ..Incident::note(ts, &judged.call.tool, what) }]);
             }
         }
+        let is_required = judged.satisfies != Satisfied::default();
+        let can_change_files = judged.unknown().is_some() || !judged.kept.is_empty();
+        if can_change_files
+            && !is_required
+            && let Some(id) = &judged.call.id
+        {
+            self.progress.begin_other_work(ts, id.clone());
+        }
         if let Some(line) = judged.command {
-            let is_required = judged.satisfies != Satisfied::default();
             self.commands.begin(judged.call.id.clone(), line, is_required);
         }
         if has_room {
@@ -213,7 +215,7 @@ impl Agent {
             }
         }
         let named = judged.kept.into_iter().map(|file| file.path).collect();
-        self.progress.begin(judged.call.id, named, judged.satisfies);
+        self.progress.begin(ts, judged.call.id, named, judged.satisfies);
     }
 
     fn take_finished(&mut self, ts: &str, finished: Finished, has_room: bool) {

@@ -16,7 +16,7 @@ pub use files::Touched;
 pub use find::{Found, Matches, find_agent, find_agents, find_session};
 
 use crate::contract::Secret;
-use crate::ids::{AgentId, RepoPath};
+use crate::ids::{AgentId, CallId, RepoPath};
 use crate::journal::Journal;
 use crate::journal::entry::{Change, Dated, Fact, Source};
 use crate::journal::log::{Integrity, Log};
@@ -129,6 +129,7 @@ impl Story {
                         candidates,
                     });
                 }
+                self.note_possible_write(&observed.candidate_calls);
                 return;
             }
             Fact::Outside { changes } => {
@@ -170,6 +171,28 @@ impl Story {
             }
             next = agent.reverts.clone();
             is_reverted = !is_reverted;
+        }
+    }
+
+    /// A change that any of `calls` could have made outdates the earlier checks of their agents, and of
+    /// those agents' parents. Not so for an agent whose own check could have made it, or `must_run` could
+    /// never be met in a busy checkout.
+    ///
+    /// Such a change is logged only when the last of the calls returns, so checks may have run since.
+    fn note_possible_write(&mut self, calls: &BTreeMap<AgentId, CallId>) {
+        for (id, call) in calls {
+            let began = self.agent(id).and_then(|agent| agent.progress.start_of_other_work(call));
+            let Some(began) = began.map(String::from) else { continue };
+            let mut next = Some(id.clone());
+            for _ in 0..=DELEGATION_DEPTH {
+                let Some(at) = next.and_then(|id| self.by_id.get(&id)) else { break };
+                let agent = &mut self.agents[*at];
+                // A parent that is a candidate itself goes by its own call.
+                if agent.id == *id || !calls.contains_key(&agent.id) {
+                    agent.progress.outdate_before(&began);
+                }
+                next = agent.profile.parent.clone();
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! Follows an agent's calls from start to end, to know which `must_run` rules it has met since the last write.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use crate::ids::{CallId, RepoPath};
 use crate::journal::entry::Outcome;
@@ -15,24 +15,27 @@ pub struct Progress {
     /// The calls that succeeded and still meet a rule.
     succeeded: Vec<Tracked>,
     writes: usize,
+    /// When each call began that can change files, and that no `must_run` rule asks for.
+    other_work: HashMap<CallId, String>,
 }
 
 struct Tracked {
     id: Option<CallId>,
+    began: String,
     /// The files that it names for writing.
     named: Vec<RepoPath>,
     satisfies: Satisfied,
 }
 
 impl Progress {
-    pub fn begin(&mut self, id: Option<CallId>, named: Vec<RepoPath>, satisfies: Satisfied) {
+    pub fn begin(&mut self, ts: &str, id: Option<CallId>, named: Vec<RepoPath>, satisfies: Satisfied) {
         if named.is_empty() && satisfies == Satisfied::default() {
             return;
         }
         if self.open.len() > OPEN {
             self.open.remove(0);
         }
-        self.open.push(Tracked { id, named, satisfies });
+        self.open.push(Tracked { id, began: ts.into(), named, satisfies });
     }
 
     /// Returns the files that the call has written, if it succeeded.
@@ -62,6 +65,23 @@ impl Progress {
             }
         }
         self.succeeded.retain(|call| call.satisfies != Satisfied::default());
+    }
+
+    /// Notes the start of a call that can change files, and that no `must_run` rule asks for.
+    pub fn begin_other_work(&mut self, ts: &str, id: CallId) {
+        self.other_work.insert(id, ts.into());
+    }
+
+    pub fn start_of_other_work(&self, id: &CallId) -> Option<&str> {
+        self.other_work.get(id).map(String::as_str)
+    }
+
+    /// Outdates the runs that began before the time `ts`.
+    pub fn outdate_before(&mut self, ts: &str) {
+        for call in self.open.iter_mut().filter(|call| call.began.as_str() < ts) {
+            call.satisfies = Satisfied::default();
+        }
+        self.succeeded.retain(|call| call.began.as_str() >= ts);
     }
 
     /// How often a write has been noted.

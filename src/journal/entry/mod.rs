@@ -5,6 +5,7 @@ mod grant;
 mod logged;
 mod refs;
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -150,7 +151,7 @@ pub struct Finished {
     pub note: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Observed {
     pub call: Option<CallId>,
     pub command: Option<String>,
@@ -158,6 +159,8 @@ pub struct Observed {
     /// The agents that could have made the changes. If there are any, the changes are not the
     /// entry's agent's.
     pub candidates: Vec<AgentId>,
+    /// The call by which each candidate could have made them.
+    pub candidate_calls: BTreeMap<AgentId, CallId>,
 }
 
 #[derive(Clone, Debug)]

@@ -57,6 +57,7 @@ impl Record {
                 command: self.command.take(),
                 changes: take(&mut self.changes),
                 candidates: take(&mut self.candidates),
+                candidate_calls: take(&mut self.candidate_calls),
             }),
             Kind::Outside => Fact::Outside { changes: take(&mut self.changes) },
             Kind::NotSeen => Fact::NotSeen(NotSeen {

@@ -163,5 +163,6 @@ impl Record {
         self.command = observed.command;
         self.changes = observed.changes;
         self.candidates = observed.candidates;
+        self.candidate_calls = observed.candidate_calls;
     }
 }

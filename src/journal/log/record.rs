@@ -1,6 +1,7 @@
 //! One line of the log as it lies on disk. docs/formats.md describes each field, and users query
 //! them, so none may change its meaning. Code that decides anything works from an entry instead.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -90,6 +91,8 @@ pub struct Record {
     pub changes: Vec<Change>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<AgentId>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub candidate_calls: BTreeMap<AgentId, CallId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub refs: Vec<RefMove>,
     #[serde(skip_serializing_if = "Option::is_none")]

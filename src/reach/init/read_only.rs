@@ -26,7 +26,13 @@ pub fn first_change<'a>(prompt: &'a Document, root: &Path) -> Option<Ordered<'a>
     // Analysis reports only the paths that its guard cares about.
     let read_only = Terms { write: Some(Patterns::default()), ..Terms::default() };
     let guard = workspace.chain(Holder::Subagent, vec![Link::new(Source::Task, read_only, root)]);
-    let context = Context { workspace: &workspace, cwd: root, guard: &guard, habits: Habits::default() };
+    let context = Context {
+        workspace: &workspace,
+        cwd: root,
+        guard: &guard,
+        habits: Habits::default(),
+        is_replayed: false,
+    };
     commands(prompt).into_iter().find(|ordered| {
         let line = BLANK.replace_all(ordered.command, "blank");
         changes_something(&Action { effects: shell::effects(&line, &context), ..Action::default() })

@@ -156,7 +156,16 @@ impl Git<'_> {
     }
 
     fn checkout_here(&self, shell: &Shell) -> Option<Checkout> {
-        Checkout::around(&shell.locate(".", true, &self.state)?.real)
+        let cwd = shell.locate(".", true, &self.state)?.real;
+        // From a worktree that has since been removed, the search would climb to the checkout around it.
+        if shell.context.is_replayed
+            && let Some(top) = shell.context.workspace.checkout_of(&cwd)
+            && top != shell.context.workspace.root()
+            && !top.join(".git").exists()
+        {
+            return Some(Checkout { top: top.into(), cwd });
+        }
+        Checkout::around(&cwd)
     }
 
     /// Whether the repository is in a temp folder, where no work is guarded.
