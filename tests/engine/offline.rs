@@ -132,6 +132,7 @@ fn try_and_validate_judge_a_patch_however_it_is_given() {
             ("apply_patch", json!({"input": patch})),
             ("APPLY_PATCH", json!({"command": ["apply_patch", patch]})),
             ("shell", json!({"command": ["apply_patch", patch]})),
+            ("bash", json!({"command": format!("apply_patch <<'E'\n{patch}\nE")})),
             ("exec_command", json!({"cmd": format!("apply_patch <<'E'\n{patch}\nE")})),
         ] {
             let args = args.to_string();
@@ -141,6 +142,7 @@ fn try_and_validate_judge_a_patch_however_it_is_given() {
             sandbox.sdc(&["try", "worker", tool, &args]).exits(status);
         }
         sandbox.sdc(&["try", "worker", "apply_patch", &patch]).exits(status);
+        sandbox.sdc(&["try", "worker", "bash", &format!("apply_patch <<'E'\n{patch}\nE")]).exits(status);
     }
 }
 
@@ -148,6 +150,7 @@ fn try_and_validate_judge_a_patch_however_it_is_given() {
 fn replay_keeps_an_agent_in_its_worktree_even_when_that_is_gone() {
     for is_gone in [false, true] {
         let sandbox = Sandbox::with_fixture();
+        sandbox.sh("echo .claude/worktrees >> .git/info/exclude; rm docs/draft.md");
         if !is_gone {
             sandbox.sh("git worktree add -q .claude/worktrees/a");
         }
@@ -160,7 +163,18 @@ fn replay_keeps_an_agent_in_its_worktree_even_when_that_is_gone() {
             transcript.call("a", "Bash", json!({"command": format!("echo x >> {}", in_main.display())})),
             transcript.call("a", "Bash", json!({"command": "echo x > ../../../src/x"})),
             transcript.call("a", "Bash", json!({"command": "echo x > README.md"})),
+            transcript.call("a", "Bash", json!({"command": "git -C ../../.. commit -am x"})),
         ];
+        for command in [
+            "git add -A",
+            "git add src/x && git commit -m x",
+            "git commit -am x",
+            "git checkout -- src/auth/util.py",
+            "git stash",
+            "cd src && git restore auth",
+        ] {
+            transcript.call("a", "Bash", json!({"command": command}));
+        }
         transcript.call("a", "Write", json!({"file_path": sandbox.path(".claude/worktrees/a/src/x")}));
         transcript.call("a", "Bash", json!({"command": "cd src && echo x > x"}));
         transcript.call("a", "Read", json!({"file_path": sandbox.path("README.md")}));

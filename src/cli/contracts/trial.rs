@@ -54,8 +54,8 @@ impl Args {
         let mut engine = Engine::in_memory(workspace, standing, &host, setting);
 
         let caller = Caller::now(AgentId::new(&self.agent_type), &self.agent_type, here.project().into());
-        let tool = tools::proper_name(&self.tool);
-        let input = self.input(tool).to_string();
+        let (tool, input) = self.tool_and_input();
+        let input = input.to_string();
         let call = ToolCall::new(CallId::new("call"), any::call(tool, &Object::new(&input), &caller.cwd));
         let judgement = engine.before(&caller, &call)?;
 
@@ -76,11 +76,14 @@ impl Args {
         Ok(vec![Link::new(Source::Task, terms, workspace.project())])
     }
 
-    fn input(&self, tool: &str) -> Value {
-        match serde_json::from_str(&self.arg) {
-            Ok(all @ Value::Object(_)) => all,
-            _ => json!({any::main_argument(tool): self.arg}),
+    /// Other hosts have tools whose names differ from Claude Code's only in case, and that work in other
+    /// ways. So only a bare path, URL or agent type is taken to be for Claude Code's.
+    fn tool_and_input(&self) -> (&str, Value) {
+        if let Ok(all @ Value::Object(_)) = serde_json::from_str(&self.arg) {
+            return (&self.tool, all);
         }
+        let tool = if self.tool == "bash" { &self.tool } else { tools::proper_name(&self.tool) };
+        (tool, json!({any::main_argument(tool): self.arg}))
     }
 
     fn print(&self, judgement: &Judgement, effects: &[Logged]) -> Result<()> {
