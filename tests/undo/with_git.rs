@@ -189,12 +189,33 @@ fn another_agents_visit_to_a_branch_does_not_come_between_edits() {
 }
 
 #[test]
-fn taking_a_file_from_before_a_pull_is_the_agents_work() {
+fn undoing_what_a_pull_brought_is_the_agents_work() {
+    let undoings = [
+        "git checkout -q HEAD~ shared",
+        "git checkout -qb fix && seq 9 > shared",
+        "git switch -c fix; git reset -q; seq 9 > shared",
+        "git revert --no-edit HEAD && git pull -q . theirs",
+    ];
+    for command in undoings {
+        let sandbox = with_a_branch();
+        let session = session_of(&sandbox, &["a"]);
+        session.run("a", "git pull -q . theirs");
+        session.run("a", command);
+        let patch = sandbox.sdc(&["diff", "a", "shared"]).ok().stdout.clone();
+        assert_eq!(changed_lines(&patch), ["-eight", "+8"], "{command}");
+    }
+}
+
+#[test]
+fn a_pull_in_the_line_that_stashes_is_not_the_agents_work() {
     let sandbox = with_a_branch();
     let session = session_of(&sandbox, &["a"]);
-    session.run("a", "git pull -q . theirs");
-    session.run("a", "git checkout -q HEAD~ shared");
-    assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a"]).ok().stdout), ["-eight", "+8"]);
+    edit(&session, "a", "shared", "3", "three");
+    session.run("a", "git stash -q && git pull -q . theirs");
+    session.run("a", "git stash pop -q");
+    assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a"]).ok().stdout), ["-3", "+three"]);
+    revert(&sandbox, "a");
+    assert_eq!(sandbox.sh("git status --short"), "");
 }
 
 #[test]

@@ -13,7 +13,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::checkout::Checkout;
-use super::detours::is_a_pop;
+use super::detours::{is_a_pop, is_a_stash};
 use super::git_words::git_commands;
 use super::logged::LoggedMove;
 use super::{Timeline, Timelines};
@@ -132,7 +132,8 @@ impl<'t> Arrival<'t> {
     }
 
     /// `found` with these commits' change to the file, if the call's `result` holds that change too.
-    fn applied(&self, path: &RepoPath, found: &Version, result: &Version) -> Option<Version> {
+    fn applied(&self, step: &Step, found: &Version, result: &Version) -> Option<Version> {
+        let path = &step.file.path;
         let on_disk =
             |commit: &Checkout, like| commit.as_checked_out(path, commit.head_version(path), like).ok();
         let theirs = on_disk(&self.with, result)?;
@@ -142,7 +143,8 @@ impl<'t> Arrival<'t> {
         }
         let applied = change.onto(found).ok()?;
         // A hard reset leaves only their version. A revert must then bring back the file as it was.
-        let has_overwritten_work = *result == theirs && applied != theirs;
+        // So does `git stash && git pull`, but there a pop will bring the lines back.
+        let has_overwritten_work = *result == theirs && applied != theirs && !is_a_stash(step);
         if has_overwritten_work { None } else { Some(applied) }
     }
 }
@@ -166,7 +168,7 @@ impl Timeline {
             let result = self.version(self.steps[last].after.as_ref(), kept);
             let mut brought = found.clone();
             for arrival in due {
-                brought = arrival.applied(path, &brought, &result).unwrap_or(brought);
+                brought = arrival.applied(&self.steps[first], &brought, &result).unwrap_or(brought);
             }
             // Content that was not kept cannot be compared, and could not be shown or undone either.
             let is_unkept = found.why_missing().or(result.why_missing()).is_some();

@@ -27,9 +27,10 @@ enum Stashing {
 impl Timeline {
     /// Whether lines that `later` puts back as they were before the step at `earlier` count as never changed.
     pub(super) fn is_detour(&self, earlier: usize, later: &Step, kept: &Kept) -> bool {
-        // They left with one move of HEAD and return with another, though by now in a commit of the agent's.
+        // That number stands for what a switch, pull or rebase changed. If HEAD moves again and the lines
+        // return, they are their first authors', even if the commit that holds them is the agent's.
         if earlier == UNLISTED {
-            return git_commands(later).iter().any(GitCommand::moves_head);
+            return takes_head_back(later);
         }
         let Some(earlier) = self.steps.get(earlier) else { return false };
         if is_by_file_tool_or_revert(earlier) || is_by_file_tool_or_revert(later) {
@@ -85,8 +86,14 @@ pub(super) fn is_a_pop(step: &Step) -> bool {
 
 /// Whether git only took HEAD away in one step, and takes it somewhere in the other.
 fn is_round_trip(away: &Step, back: &Step) -> bool {
-    let (away, back) = (git_commands(away), git_commands(back));
-    !away.is_empty() && away.iter().all(GitCommand::moves_head) && back.iter().any(GitCommand::moves_head)
+    let away = git_commands(away);
+    !away.is_empty() && away.iter().all(GitCommand::moves_head) && takes_head_back(back)
+}
+
+/// Whether a move of HEAD explains lines that a step puts back. With `git revert` it undoes them on purpose.
+fn takes_head_back(step: &Step) -> bool {
+    let commands = git_commands(step);
+    commands.iter().any(GitCommand::moves_head) && commands.iter().all(|command| command.name != "revert")
 }
 
 /// Those say exactly which lines they change, so nothing of theirs is a side effect.

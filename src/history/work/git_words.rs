@@ -16,13 +16,21 @@ pub(super) struct GitCommand {
 impl GitCommand {
     /// Whether it changes files by taking HEAD to lines that are committed already.
     pub fn moves_head(&self) -> bool {
+        let has = |options: &[&str]| self.arguments.iter().any(|word| options.contains(&word.as_str()));
+        let is_name = |word: &&String| !word.starts_with('-') && !word.contains('>');
+        let names = self.arguments.iter().filter(is_name).count();
+        // Short options can be joined, as in `-qb`.
+        let makes_branch = self.arguments.iter().any(|word| {
+            word.starts_with('-') && !word.starts_with("--") && word.ends_with(['b', 'B', 'c', 'C'])
+        });
         match self.name.as_str() {
-            "switch" | "merge" | "rebase" | "pull" | "reset" | "cherry-pick" => true,
+            "merge" | "rebase" | "pull" | "cherry-pick" => true,
+            "reset" => has(&["--hard", "--keep", "--merge"]),
+            // A new branch starts where HEAD is, unless a second name says where.
+            "switch" | "checkout" if makes_branch => names > 1,
+            "switch" => true,
             // With a second name, or a `--`, it takes files from a commit and leaves HEAD alone.
-            "checkout" => {
-                let is_name = |word: &&String| !word.starts_with('-') && !word.contains('>');
-                self.arguments.iter().filter(is_name).count() <= 1 && !self.arguments.contains(&"--".into())
-            }
+            "checkout" => names <= 1 && !has(&["--"]),
             _ => false,
         }
     }
