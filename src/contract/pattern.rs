@@ -34,7 +34,7 @@ pub enum Reach {
 }
 
 /// Where one alternative of a pattern points.
-pub struct Aim {
+pub struct Destination {
     /// The path up to its first wildcard. All that it matches is at or beneath this.
     pub start: PathBuf,
     /// The path with a made-up name for each wildcard.
@@ -81,7 +81,7 @@ impl Patterns {
     }
 
     /// Where the first few patterns of this scope point.
-    pub fn aims(&self, anchor: Anchor) -> Vec<Aim> {
+    pub fn aims(&self, anchor: Anchor) -> Vec<Destination> {
         let texts = [anchor.root, anchor.home].map(Path::to_string_lossy);
         let [root, home] = texts.each_ref().map(|text| names(text));
         let mut aims = Vec::new();
@@ -90,7 +90,7 @@ impl Patterns {
             let base: PathBuf = ["/"].iter().chain(base).collect();
             let fixed = parts.iter().take_while(|part| !part.contains(['*', '?', '[', '\\']));
             let filled = parts.iter().filter(|part| **part != "**").map(|part| part.replace(['*', '?'], "x"));
-            aims.push(Aim {
+            aims.push(Destination {
                 start: base.join(fixed.collect::<PathBuf>()),
                 sample: base.join(filled.collect::<PathBuf>()),
             });

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::binding::Held;
 use super::{Engine, throwaways};
 use crate::contract::Holder;
-use crate::effect::{Action, Effect, GitEffect};
+use crate::effect::{Action, Aim, Effect, GitEffect};
 use crate::history::refs::{OpenCall, Presence, RefWatch};
 use crate::ids::{AgentId, CallId};
 use crate::journal::Mask;
@@ -66,6 +66,7 @@ impl Engine<'_> {
             checkout: self.workspace.checkout().into(),
             aims,
             is_unknown,
+            goes_on_after_worktree: goes_on_after_worktree(action),
             started: SystemTime::now(),
             presence: Presence::Foreground,
             moves: Vec::new(),
@@ -111,7 +112,8 @@ impl Engine<'_> {
             let mut moves = std::mem::take(&mut open.moves);
             for moved in moves.iter_mut().filter(|it| it.kind == RefKind::Worktree && it.from.is_none()) {
                 // A `git worktree add` fails if somebody else has just made one in its place.
-                let has_failed = matches!(ended, Ended::Call(_, Outcome::Failed));
+                let has_failed =
+                    matches!(ended, Ended::Call(_, Outcome::Failed)) && !open.goes_on_after_worktree;
                 moved.inferred = (moved.inferred || has_failed) && !self.saw_making(&open.agent, moved);
             }
             facts.push((open.agent.clone(), Fact::RefsMoved { call, moves }));
@@ -164,4 +166,11 @@ impl Engine<'_> {
 
 fn not_recorded(error: anyhow::Error) -> String {
     format!("moves of git refs were not recorded: {error:#}")
+}
+
+fn goes_on_after_worktree(action: &Action) -> bool {
+    let is_before = |effect: &&Effect| !matches!(effect, Effect::Git(GitEffect::Moves(Aim::Worktree(_))));
+    // A command's effects come before its `Run`, so the first of these is `git worktree` itself.
+    let runs = action.effects.iter().skip_while(is_before).filter(|effect| matches!(effect, Effect::Run(_)));
+    runs.count() > 1
 }

@@ -47,6 +47,28 @@ fn nor_is_it_in_a_script_a_call_that_fails_or_under_sdc_run() {
 }
 
 #[test]
+fn tests_that_fail_in_the_new_worktree_leave_it_the_agents() {
+    let sandbox = Sandbox::with_fixture();
+    let shell = Shell::new(&sandbox, TIMES_ONLY).with_agent("a", "write = 'src/auth'");
+    shell.call("a", &format!("{ADD} && cd $TMPDIR/base && sh -c false")).run_and_report_failure();
+    shell.session.bash("a", REMOVE).passed();
+}
+
+#[test]
+fn a_worktree_that_comes_and_goes_in_one_call_is_no_part_of_the_agents_work() {
+    needs_a_supervisor!();
+    for removal in [REMOVE, "rm -rf $TMPDIR/base; git worktree prune"] {
+        let sandbox = Sandbox::with_fixture();
+        let shell = Shell::new(&sandbox, WITNESS).with_agent("a", "");
+        shell.call("a", "echo new >> README.md").quietly();
+        shell.call("a", &format!("{ADD} && cp README.md $TMPDIR/base/; {removal}")).quietly();
+        sandbox.sdc(&["diff", "a"]).ok();
+        sandbox.sdc(&["revert", "a"]).ok().says("restored README.md");
+        assert!(!sandbox.tmp.join("base").exists(), "{removal}");
+    }
+}
+
+#[test]
 fn no_change_outside_the_scope_reaches_a_branch() {
     needs_a_supervisor!();
     for start in ["$TMPDIR/base release", "-f $TMPDIR/base main", "--detach $TMPDIR/base"] {

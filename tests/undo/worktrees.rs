@@ -124,3 +124,51 @@ fn dropping_an_unmerged_agent_spares_the_same_lines_of_the_one_that_was_merged()
     revert(&sandbox, "a");
     assert_eq!(sandbox.read("src/file"), sandbox.sh("seq 9"));
 }
+
+#[test]
+fn a_worktree_that_the_agent_made_and_scrapped_is_no_part_of_its_work() {
+    for removal in
+        ["git worktree remove --force ../base", "rm -rf ../base", "rm -rf ../base; git worktree prune"]
+    {
+        let sandbox = repository("seq 9 > shared; echo 1 > other");
+        let session = session_of(&sandbox, &["a"]);
+        edit(&session, "a", "shared", "2", "two");
+        for command in ["git worktree add -q --detach ../base", "cp shared ../base/", removal] {
+            session.run("a", command);
+        }
+        assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a"]).ok().stdout), ["-2", "+two"], "{removal}");
+        sandbox.sdc(&["commit", "a", "--dry-run"]).ok();
+        revert(&sandbox, "a");
+        assert_eq!(sandbox.sh("git status --short"), "", "{removal}");
+        assert!(!sandbox.path("../base").exists(), "{removal}");
+    }
+}
+
+#[test]
+fn what_it_committed_in_a_worktree_of_its_own_outlasts_the_removal() {
+    let sandbox = repository("seq 9 > shared; echo 1 > other");
+    let session = session_of(&sandbox, &["a"]);
+    for command in [
+        "git worktree add -q -b side ../side",
+        "seq 10 > ../side/shared",
+        "git -C ../side commit -qam ten",
+        "rm -rf ../side; git worktree prune",
+    ] {
+        session.run("a", command);
+    }
+    sandbox.sh("git merge -q side");
+    assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a"]).ok().stdout), ["+10"]);
+    revert(&sandbox, "a");
+    assert_eq!(changed_lines(&sandbox.sh("git diff")), ["-10"]);
+}
+
+#[test]
+fn its_only_work_can_be_had_back_from_a_worktree_that_it_removed() {
+    let sandbox = repository("seq 9 > shared; echo 1 > other");
+    let session = session_of(&sandbox, &["a"]);
+    for command in ["git worktree add -q --detach ../side", "seq 10 > ../side/shared", "rm -rf ../side"] {
+        session.run("a", command);
+    }
+    sandbox.sdc(&["commit", "a", "--branch", "saved"]).ok();
+    assert_eq!(changed_lines(&sandbox.sh("git show --format= saved")), ["+10"]);
+}

@@ -30,6 +30,9 @@ pub struct OpenCall {
     pub aims: Vec<Aim>,
     /// Whether it does things that its text does not show.
     pub is_unknown: bool,
+    /// Whether more commands follow its `git worktree`, so that its failure says nothing of that one.
+    #[serde(default)]
+    pub goes_on_after_worktree: bool,
     pub started: SystemTime,
     pub presence: Presence,
     /// What it has moved that is not in its session's log yet.

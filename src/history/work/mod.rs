@@ -11,6 +11,7 @@ mod index;
 mod logged;
 mod patch;
 pub(super) mod revert_record;
+mod scrapped;
 mod timeline;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -68,6 +69,7 @@ impl<'a> Work<'a> {
         for real in paths {
             files.extend(timelines.of(&real, agent)?);
         }
+        timelines.leave_out_scrapped(agent, &mut files);
 
         let in_tree = files.iter().filter(|timeline| is_in_tree(&timeline.file));
         let arrivals = timelines.arrivals(agent, &Vec::from_iter(in_tree.map(|it| it.file.path.clone())));
