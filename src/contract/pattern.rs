@@ -81,21 +81,21 @@ impl Patterns {
     }
 
     /// Where the first few patterns of this scope point.
-    pub fn aims(&self, anchor: Anchor) -> Vec<Destination> {
+    pub fn destinations(&self, anchor: Anchor) -> Vec<Destination> {
         let texts = [anchor.root, anchor.home].map(Path::to_string_lossy);
         let [root, home] = texts.each_ref().map(|text| names(text));
-        let mut aims = Vec::new();
+        let mut destinations = Vec::new();
         for pattern in self.samples() {
             let Plain { base, parts, .. } = Plain::new(&pattern, &root, &home, Reach::Scope);
             let base: PathBuf = ["/"].iter().chain(base).collect();
             let fixed = parts.iter().take_while(|part| !part.contains(['*', '?', '[', '\\']));
             let filled = parts.iter().filter(|part| **part != "**").map(|part| part.replace(['*', '?'], "x"));
-            aims.push(Destination {
+            destinations.push(Destination {
                 start: base.join(fixed.collect::<PathBuf>()),
                 sample: base.join(filled.collect::<PathBuf>()),
             });
         }
-        aims
+        destinations
     }
 
     /// A pattern of this scope that shares a path with `other`. It tries sample paths, so it serves only to warn.

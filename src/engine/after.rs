@@ -8,6 +8,7 @@ use super::screen::Screened;
 use super::{CallResult, Caller, Engine, Launched, Response, ToolCall};
 use crate::effect::{Action, Effect};
 use crate::files;
+use crate::history::Returned;
 use crate::ids::{AgentId, CallId};
 use crate::journal::Mask;
 use crate::journal::entry::{Ending, Entry, Fact, Finished, Judged, Logged, Outcome};
@@ -44,6 +45,7 @@ impl Engine<'_> {
         call: &ToolCall,
         result: &CallResult,
     ) -> Result<Response> {
+        let began = result.took.map(Returned::began_before);
         let held = self.hold(caller)?;
         let unended = self.end_the_killed(&result.killed);
         let turn = self.journal.begin(&held.agent)?;
@@ -70,7 +72,7 @@ impl Engine<'_> {
         let may_move_refs =
             call.call.shell_line().is_some() || review.start.as_ref().and_then(Judged::unknown).is_some();
         if may_move_refs && let Some(id) = &reference.id {
-            seen.warnings.extend(self.record_refs(Ended::Call(id, review.outcome)));
+            seen.warnings.extend(self.record_refs(Ended::Call { call: id, outcome: review.outcome, began }));
         }
         let flag = review.slip.as_ref().map(|slip| mask.text(&slip.describe()));
         let mut response = Response { output, context: notes.clone(), ..Response::default() };

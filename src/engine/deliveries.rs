@@ -107,12 +107,12 @@ impl Engine<'_> {
             |real: &Path| pattern.matching(&self.workspace.placed(real), anchor, Reach::Scope).is_some();
         let leads_on =
             |real: &Path| matches(real) || pattern.lead_through(&self.workspace.placed(real), anchor);
-        pattern.aims(anchor).into_iter().find_map(|aim| {
-            let sample = self.in_checkout_of(agent, &aim.sample);
+        pattern.destinations(anchor).into_iter().find_map(|destination| {
+            let sample = self.in_checkout_of(agent, &destination.sample);
             if self.has_history(&sample) && self.has_history(&sample.join("any file")) {
                 return None;
             }
-            let walk = WalkDir::new(self.in_checkout_of(agent, &aim.start)).into_iter();
+            let walk = WalkDir::new(self.in_checkout_of(agent, &destination.start)).into_iter();
             let entries = walk.filter_entry(|entry| !entry.file_type().is_dir() || leads_on(entry.path()));
             let mut paths = entries.flatten().take(WALKED).map(walkdir::DirEntry::into_path);
             paths.find(|real| matches(real) && wanted(real))

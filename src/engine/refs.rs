@@ -1,5 +1,6 @@
 //! Logs the refs that each call moves.
 
+use std::path::Path;
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -8,16 +9,22 @@ use super::binding::Held;
 use super::{Engine, throwaways};
 use crate::contract::Holder;
 use crate::effect::{Action, Aim, Effect, GitEffect};
+use crate::history::Moment;
 use crate::history::refs::{OpenCall, Presence, RefWatch};
 use crate::ids::{AgentId, CallId};
 use crate::journal::Mask;
-use crate::journal::entry::{CallRef, Entry, Fact, Maker, NotSeen, Outcome, RefKind, RefMove};
+use crate::journal::entry::{CallRef, Entry, Fact, Maker, NotSeen, Outcome, RefMove};
 
 /// Which open calls have come to an end.
 #[derive(Clone, Copy)]
 pub(super) enum Ended<'a> {
     /// It has returned, and with the outcome `Background` its command goes on.
-    Call(&'a CallId, Outcome),
+    Call {
+        call: &'a CallId,
+        outcome: Outcome,
+        /// The earliest that its command can have begun, if the host says how long it took.
+        began: Option<Moment>,
+    },
     /// The host says that their work in the background is over.
     Tasks(&'a [CallId]),
     /// The agent has stopped.
@@ -27,15 +34,25 @@ pub(super) enum Ended<'a> {
 impl Ended<'_> {
     fn concerns(self, open: &OpenCall) -> bool {
         match self {
-            Self::Call(call, _) => open.call == *call,
+            Self::Call { call, .. } => open.call == *call,
             Self::Tasks(calls) => calls.contains(&open.call),
             Self::Agent { agent, .. } => open.agent == *agent,
         }
     }
 
+    /// A `git worktree add` fails if somebody else has just made one in its place, as they can while the
+    /// call waits for approval. A longer line more often fails later, in a test that it runs there.
+    fn may_have_failed_to_make(self, worktree: &RefMove, open: &OpenCall) -> bool {
+        let Self::Call { outcome: Outcome::Failed, began, .. } = self else { return false };
+        let link = Path::new(&worktree.name).join(".git").metadata();
+        let made = link.ok().map(|found| Moment::of_change(&found).at_the_latest());
+        let was_there_before = made.zip(began).is_some_and(|(made, began)| made < began);
+        was_there_before || !open.goes_on_after_worktree
+    }
+
     fn leaves_running(self, open: &OpenCall) -> bool {
         match self {
-            Self::Call(_, outcome) => outcome == Outcome::Background,
+            Self::Call { outcome, .. } => outcome == Outcome::Background,
             Self::Tasks(_) => false,
             Self::Agent { commands_go_on, .. } => commands_go_on && open.presence == Presence::Background,
         }
@@ -99,7 +116,7 @@ impl Engine<'_> {
             return Ok(());
         }
         let mut watch = RefWatch::lock(&session.project, &self.workspace)?;
-        if let Ended::Call(..) = ended {
+        if let Ended::Call { .. } = ended {
             watch.calls().iter_mut().filter(|open| is_ended(open)).for_each(OpenCall::returns);
         }
         // A call that never returned, and whose agent went on, was refused.
@@ -110,11 +127,9 @@ impl Engine<'_> {
         for open in watch.calls().iter_mut().filter(|open| is_ended(open) && !open.moves.is_empty()) {
             let call = CallRef { id: Some(open.call.clone()), tool: open.tool.clone() };
             let mut moves = std::mem::take(&mut open.moves);
-            for moved in moves.iter_mut().filter(|it| it.kind == RefKind::Worktree && it.from.is_none()) {
-                // A `git worktree add` fails if somebody else has just made one in its place.
-                let has_failed =
-                    matches!(ended, Ended::Call(_, Outcome::Failed)) && !open.goes_on_after_worktree;
-                moved.inferred = (moved.inferred || has_failed) && !self.saw_making(&open.agent, moved);
+            for moved in moves.iter_mut().filter(|it| it.makes_worktree()) {
+                let is_in_doubt = moved.inferred || ended.may_have_failed_to_make(moved, open);
+                moved.inferred = is_in_doubt && !self.saw_making(&open.agent, moved);
             }
             facts.push((open.agent.clone(), Fact::RefsMoved { call, moves }));
         }
@@ -168,9 +183,11 @@ fn not_recorded(error: anyhow::Error) -> String {
     format!("moves of git refs were not recorded: {error:#}")
 }
 
+/// Whether a line runs another command after its first `git worktree`.
 fn goes_on_after_worktree(action: &Action) -> bool {
-    let is_before = |effect: &&Effect| !matches!(effect, Effect::Git(GitEffect::Moves(Aim::Worktree(_))));
+    let moves_worktree = |effect: &Effect| matches!(effect, Effect::Git(GitEffect::Moves(Aim::Worktree(_))));
+    let from_there = action.effects.iter().skip_while(|effect| !moves_worktree(effect));
     // A command's effects come before its `Run`, so the first of these is `git worktree` itself.
-    let runs = action.effects.iter().skip_while(is_before).filter(|effect| matches!(effect, Effect::Run(_)));
+    let runs = from_there.filter(|effect| matches!(effect, Effect::Run(_)));
     runs.count() > 1
 }

@@ -44,6 +44,11 @@ impl Moment {
         self.plus(if is_coarse { Duration::from_secs(2) } else { Duration::from_millis(20) })
     }
 
+    /// The whole seconds since 1970, which is how git keeps time.
+    pub(super) fn seconds(self) -> u64 {
+        self.0 / Self::NANOS_PER_SECOND
+    }
+
     pub fn plus(self, time: Duration) -> Self {
         Self(self.0.saturating_add(nanos(time)))
     }
@@ -79,6 +84,11 @@ pub struct FileId {
 }
 
 impl FileId {
+    /// The file at `real`, as the checkout at `top` names it.
+    pub(super) fn within(top: &Path, real: &Path) -> Self {
+        Self { checkout: super::store::absolute(top), path: RepoPath::of(real, top) }
+    }
+
     pub fn top(&self) -> PathBuf {
         self.checkout.real(Path::new(""))
     }

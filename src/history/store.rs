@@ -68,7 +68,7 @@ impl<'a> History<'a> {
     /// The name of the file at the resolved path `real`.
     pub fn file_at(&self, real: &Path) -> FileId {
         let top = self.workspace.checkout_of(real).unwrap_or(self.workspace.root());
-        FileId { checkout: absolute(top), path: RepoPath::of(real, top) }
+        FileId::within(top, real)
     }
 
     /// A file's steps in order, each starting from the one before it. One whose author is not settled

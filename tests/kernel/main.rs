@@ -4,6 +4,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod checkouts;
 mod client;
 mod databases;
 mod excuses;

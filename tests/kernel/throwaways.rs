@@ -1,8 +1,13 @@
 //! An agent may make a worktree in a temp folder, run things in it and remove it. Its terms hold there.
 
+use std::time::Duration;
+
+use serde_json::json;
+
 use crate::run::{confined, under};
 use crate::shell::{CONFINE, Shell, TIMES_ONLY, WITNESS, listed};
 use crate::support::Sandbox;
+use crate::support::hook::{Session, merged};
 use crate::support::supervisor::needs_a_supervisor;
 
 const TERMS: &str = "write = 'src/auth'\nforbid = ['.env', 'src/billing/**']";
@@ -52,6 +57,18 @@ fn tests_that_fail_in_the_new_worktree_leave_it_the_agents() {
     let shell = Shell::new(&sandbox, TIMES_ONLY).with_agent("a", "write = 'src/auth'");
     shell.call("a", &format!("{ADD} && cd $TMPDIR/base && sh -c false")).run_and_report_failure();
     shell.session.bash("a", REMOVE).passed();
+}
+
+#[test]
+fn one_that_was_there_before_the_failed_line_began_is_not() {
+    let sandbox = Sandbox::with_fixture();
+    let session = Session::new(&sandbox).with_agent("a", "write = 'src/auth'");
+    let call = session.start("a", "Bash", json!({"command": format!("{ADD} && cd $TMPDIR/base && ls")}));
+    sandbox.sh(ADD);
+    // The call waits for approval for longer than sdc allows for a hook's delay.
+    std::thread::sleep(Duration::from_millis(4100));
+    session.send("PostToolUseFailure", "a", merged(call.event.clone(), json!({"duration_ms": 5})));
+    assert_eq!(session.bash("a", REMOVE).specific("permissionDecision"), "ask");
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod databases;
 mod diff;
 mod finding;
 mod model;
+mod own_worktrees;
 mod revert;
 mod stored;
 mod with_git;

@@ -195,6 +195,9 @@ fn undoing_what_a_pull_brought_is_the_agents_work() {
         "git checkout -qb fix && seq 9 > shared",
         "git switch -c fix; git reset -q; seq 9 > shared",
         "git revert --no-edit HEAD && git pull -q . theirs",
+        "seq 9 | tee shared && git commit -qam undo && git pull -q --rebase . theirs",
+        "git checkout -qb fix theirs && sed -i.bak s/eight/8/ ./shared",
+        "git switch -q theirs; seq 9 >shared",
     ];
     for command in undoings {
         let sandbox = with_a_branch();

@@ -9,6 +9,7 @@ mod elsewhere;
 mod folders;
 mod moves;
 mod plan;
+mod repositories;
 mod staging;
 
 use std::path::PathBuf;

@@ -4,17 +4,21 @@ use anyhow::Result;
 
 use super::databases::keep_together;
 use super::elsewhere::Copies;
+use super::repositories::spare_commits;
 use super::staging::{self, Unstaging};
 use super::{Action, Choice, FileOutcome};
 use crate::history::merge::{Conflict, Steps, Version};
 use crate::history::work::revert_record::FileChange;
-use crate::history::work::{Checkout, Timeline, is_a_stash, names};
+use crate::history::work::{Checkout, Remark, Timeline, is_a_stash, names};
 use crate::history::{FileId, Step, Work};
 use crate::ids::{AgentId, RepoPath};
 use crate::text::{count, plain};
 
 const NOT_MERGED: &str = "git shows no merge of the agent's worktree, so these lines could be someone \
     else's; give the file's path to revert it all the same";
+
+const COMMITS_STAY: &str = "what the agent committed, staged or pushed in this repository stays, since \
+    later commits may rest on it";
 
 /// The steps to take out of one file.
 pub(super) struct Chosen<'w> {
@@ -85,14 +89,21 @@ impl Work<'_> {
     }
 
     pub(super) fn plan_revert(&self, choice: &Choice) -> Result<Plan> {
-        let chosen = self.chosen(choice)?;
+        let mut chosen = self.chosen(choice)?;
+        let spared = spare_commits(&mut chosen);
         let timelines: Vec<_> = chosen.iter().map(|file| file.timeline).collect();
         // A script may have wrecked the repository, and the files must come back all the same.
         let checkouts = self.checkouts(&timelines).unwrap_or_default();
         let without_git = Checkout::default();
         let mut plan = Plan { files: Vec::new(), warnings: Vec::new() };
+        for git_dir in spared {
+            plan.warnings.push(format!("{}: {COMMITS_STAY}", plain(&git_dir.to_string_lossy())));
+        }
         if choice.paths.is_empty() {
             plan.warnings.extend(self.breaches_that_commits_brought());
+            for Remark { path, text } in &self.moved_worktrees {
+                plan.warnings.push(format!("{}: {}", plain(path.as_str()), plain(text)));
+            }
         }
         let may_reach_here = !choice.paths.is_empty() || self.was_merged(&chosen, &checkouts);
         let mut merges = Vec::new();

@@ -1,5 +1,5 @@
 //! Tells an agent's own lines from those that its `git pull`, merge, rebase or switch brought along,
-//! or its pop of someone else's stash.
+//! or its pop of someone else's stash, or its making of a worktree.
 //!
 //! Such a change is the agent's doing, and the audit says so. But the lines are other commits'. Taking
 //! them out of the files would undo those commits with the user's next one.
@@ -19,7 +19,7 @@ use super::logged::LoggedMove;
 use super::{Timeline, Timelines};
 use crate::git::Git;
 use crate::history::merge::{Change, Version};
-use crate::history::{Kept, Step};
+use crate::history::{FileId, Kept, Step};
 use crate::ids::{AgentId, RepoPath};
 use crate::journal::entry::{RefKind, RefMove};
 
@@ -92,6 +92,11 @@ fn spans_of_others(moved: &RefMove, own: &[&str], top: &Path) -> Result<Vec<Span
                 spans.push(Span { without: Some(from.clone()), with: theirs });
             }
         }
+        (RefKind::Worktree, None, _) => {
+            if let Some(to) = &moved.to_commit {
+                spans.extend(latest_of_others(&[to])?.map(|theirs| Span { without: None, with: theirs }));
+            }
+        }
         (RefKind::Stash, Some(stash), None) if !own.contains(&stash.as_str()) => {
             // A stash's parents are HEAD, the index and, if there were any, the untracked files.
             let parents = Git::asking(top).args(["rev-parse", &format!("{stash}^@")]).line()?;
@@ -112,8 +117,10 @@ impl<'t> Arrival<'t> {
         Ok(Self { logged, without, with })
     }
 
-    fn changes(&self, path: &RepoPath) -> bool {
-        self.without.in_head.get(path) != self.with.in_head.get(path)
+    fn changes(&self, file: &FileId) -> bool {
+        let moved = &self.logged.moved;
+        let is_elsewhere = moved.makes_worktree() && file.top() != Path::new(&moved.name);
+        !is_elsewhere && self.without.in_head.get(&file.path) != self.with.in_head.get(&file.path)
     }
 
     /// Whether the call that made `step` can have brought these commits' lines.
@@ -132,18 +139,21 @@ impl<'t> Arrival<'t> {
     }
 
     /// `found` with these commits' change to the file, if the call's `result` holds that change too.
-    fn applied(&self, step: &Step, found: &Version, result: &Version) -> Option<Version> {
-        let path = &step.file.path;
+    fn applied(&self, path: &RepoPath, step: &Step, found: &Version, result: &Version) -> Option<Version> {
         let on_disk =
             |commit: &Checkout, like| commit.as_checked_out(path, commit.head_version(path), like).ok();
         let theirs = on_disk(&self.with, result)?;
+        // A new worktree starts with the commit's file, whatever the call goes on to make of it.
+        if self.logged.moved.makes_worktree() {
+            return (*found == Version::Absent).then_some(theirs);
+        }
         let change = Change::between(&on_disk(&self.without, found)?, &theirs);
         if change.onto(result).ok()? != *result {
             return None;
         }
         let applied = change.onto(found).ok()?;
         // A hard reset leaves only their version. A revert must then bring back the file as it was.
-        // So does `git stash && git pull`, but there a pop will bring the lines back.
+        // `git stash && git pull` leaves only theirs too, but a pop will bring the other lines back.
         let has_overwritten_work = *result == theirs && applied != theirs && !is_a_stash(step);
         if has_overwritten_work { None } else { Some(applied) }
     }
@@ -159,7 +169,7 @@ impl Timeline {
             let (Some(&first), Some(&last)) = (of_one_call.first(), of_one_call.last()) else { continue };
             let path = &self.file.path;
             let is_due =
-                |arrival: &&Arrival| arrival.changes(path) && arrival.may_explain(&self.steps[first]);
+                |arrival: &&Arrival| arrival.changes(&self.file) && arrival.may_explain(&self.steps[first]);
             let due: Vec<_> = arrivals.iter().filter(is_due).collect();
             if due.is_empty() {
                 continue;
@@ -168,7 +178,7 @@ impl Timeline {
             let result = self.version(self.steps[last].after.as_ref(), kept);
             let mut brought = found.clone();
             for arrival in due {
-                brought = arrival.applied(&self.steps[first], &brought, &result).unwrap_or(brought);
+                brought = arrival.applied(path, &self.steps[first], &brought, &result).unwrap_or(brought);
             }
             // Content that was not kept cannot be compared, and could not be shown or undone either.
             let is_unkept = found.why_missing().or(result.why_missing()).is_some();

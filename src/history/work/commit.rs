@@ -82,7 +82,7 @@ impl Work<'_> {
             checkout,
             branch: branch.map(String::from),
             files: Vec::new(),
-            left_out: Vec::new(),
+            left_out: self.remarks_on_scratch(),
             obstacles: Vec::new(),
         };
         let mut candidates = Vec::new();
@@ -95,6 +95,8 @@ impl Work<'_> {
                 commit.left_out.push(Remark::new(&place.path, "it is not among this checkout's files"));
             }
         }
+        // Of several versions of one file, the commit takes the first, which should be this checkout's.
+        candidates.sort_by_key(|timeline| timeline.file.top() != commit.checkout.top);
         let ignored = commit.checkout.ignored(candidates.iter().map(|timeline| &timeline.file.path));
         for timeline in candidates {
             if ignored.contains(&timeline.file.path) {
@@ -121,8 +123,15 @@ impl Work<'_> {
         {
             part = self.as_files_are(timeline, &weave, checkout, committed, &mut commit.left_out)?;
         }
+        let taken = commit.files.iter().find(|file| file.path == *path).map(|file| &file.committed);
         match part {
             Part::Nothing => {}
+            Part::Lines { committed, .. } if taken == Some(&committed) => {}
+            Part::Lines { .. } if taken.is_some() => {
+                let text =
+                    format!("the agent's change to it in a second checkout, {}", timeline.file.checkout);
+                commit.left_out.push(Remark::new(path, text));
+            }
             Part::Obstacle(reason) => commit.obstacles.push(Remark::new(path, reason)),
             Part::Lines { committed, staged } => commit.files.push(CommitFile {
                 path: path.clone(),

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::Timeline;
 use super::checkout::Checkout;
-use super::git_words::{GitCommand, git_commands};
+use super::git_words::{GitCommand, git_commands, names_its_file};
 use crate::git::Git;
 use crate::history::merge::{Change, UNLISTED};
 use crate::history::{Kept, Moment, Source, Step};
@@ -27,8 +27,8 @@ enum Stashing {
 impl Timeline {
     /// Whether lines that `later` puts back as they were before the step at `earlier` count as never changed.
     pub(super) fn is_detour(&self, earlier: usize, later: &Step, kept: &Kept) -> bool {
-        // That number stands for what a switch, pull or rebase changed. If HEAD moves again and the lines
-        // return, they are their first authors', even if the commit that holds them is the agent's.
+        // `UNLISTED` is the step for what a switch, pull or rebase changed. If HEAD moves again and the
+        // lines return, they are their first authors', even if the commit that holds them is the agent's.
         if earlier == UNLISTED {
             return takes_head_back(later);
         }
@@ -90,10 +90,23 @@ fn is_round_trip(away: &Step, back: &Step) -> bool {
     !away.is_empty() && away.iter().all(GitCommand::moves_head) && takes_head_back(back)
 }
 
-/// Whether a move of HEAD explains lines that a step puts back. With `git revert` it undoes them on purpose.
+/// Whether a move of HEAD explains lines that a step puts back, and not something else in its shell line.
 fn takes_head_back(step: &Step) -> bool {
-    let commands = git_commands(step);
-    commands.iter().any(GitCommand::moves_head) && commands.iter().all(|command| command.name != "revert")
+    if names_its_file(step) {
+        return false;
+    }
+    let mut has_moved = false;
+    let mut has_committed = false;
+    for command in git_commands(step) {
+        match command.name.as_str() {
+            "revert" => return false,
+            "commit" => has_committed = true,
+            // These keep what the line has just committed, so that is the likelier cause.
+            "pull" | "merge" | "rebase" if has_committed => {}
+            _ => has_moved |= command.moves_head(),
+        }
+    }
+    has_moved
 }
 
 /// Those say exactly which lines they change, so nothing of theirs is a side effect.

@@ -7,6 +7,9 @@ use crate::history::Step;
 /// git's own options whose value is the next word.
 const VALUED: [&str; 2] = ["-C", "-c"];
 
+/// Programs and subcommands of git's that change a file which they are given.
+const EDITING: [&str; 6] = ["rm", "mv", "cp", "sed", "perl", "restore"];
+
 /// A subcommand of git's, and the words after it.
 pub(super) struct GitCommand {
     pub name: String,
@@ -36,13 +39,28 @@ impl GitCommand {
     }
 }
 
-pub(super) fn git_commands(step: &Step) -> Vec<GitCommand> {
-    let Some(line) = step.author.as_ref().and_then(|author| author.command.as_deref()) else {
-        return Vec::new();
-    };
+/// The words of the step's line, with a `;` between its commands.
+fn words_of(step: &Step) -> Vec<String> {
+    let line = step.author.as_ref().and_then(|author| author.command.as_deref()).unwrap_or_default();
     // A quoted text, such as a commit's message, stays one word.
     let spaced = line.replace([';', '&', '|', '(', ')'], " ; ").replace("\\\n", " ").replace('\n', "\n; ");
-    let mut words = shlex::Shlex::new(&spaced).peekable();
+    shlex::Shlex::new(&spaced).collect()
+}
+
+/// Whether the line gives the step's file to a command that edits or removes files, or sends output there.
+pub(super) fn names_its_file(step: &Step) -> bool {
+    let real = step.file.real();
+    let is_file = |word: &str| !word.is_empty() && real.ends_with(word.trim_start_matches("./"));
+    words_of(step).split(|word| word == ";").any(|command| {
+        let edits = command.iter().take(2).any(|word| EDITING.contains(&word.as_str()));
+        let mut redirected = command.iter().skip_while(|word| !word.starts_with('>'));
+        (edits && command.iter().any(|word| is_file(word)))
+            || redirected.any(|word| is_file(word.trim_start_matches('>')))
+    })
+}
+
+pub(super) fn git_commands(step: &Step) -> Vec<GitCommand> {
+    let mut words = words_of(step).into_iter().peekable();
     let mut commands = Vec::new();
     while words.any(|word| word == "git") {
         while let Some(option) = words.next_if(|word| word.starts_with('-')) {

@@ -8,9 +8,8 @@ use anyhow::Result;
 
 use crate::analysis::Workspace;
 use crate::clock;
-use crate::history::store::absolute;
 use crate::history::{Author, FileId, Moment, Source, Step, StepId};
-use crate::ids::{AgentId, CallId, RepoPath};
+use crate::ids::{AgentId, CallId};
 use crate::journal::entry::{Dated, Fact, RefMove};
 use crate::journal::store::Session;
 
@@ -23,6 +22,8 @@ pub struct Logged {
     pub project: PathBuf,
     /// The tops of the checkouts that its agents worked in.
     checkouts: BTreeSet<PathBuf>,
+    /// Those of the worktrees that they made.
+    worktrees: BTreeSet<PathBuf>,
     /// Each file's changes, as steps.
     files: HashMap<PathBuf, Vec<Step>>,
     pub tasks: HashMap<AgentId, String>,
@@ -62,6 +63,11 @@ impl Logged {
     pub fn files_of(&self, agent: &AgentId) -> impl Iterator<Item = PathBuf> {
         let is_its = move |step: &Step| step.author.as_ref().is_some_and(|author| author.agent == *agent);
         self.files.iter().filter(move |(_, steps)| steps.iter().any(is_its)).map(|(real, _)| real.clone())
+    }
+
+    /// The top of the innermost worktree that holds `real`, of those that the session's agents made.
+    pub fn worktree_of(&self, real: &Path) -> Option<&Path> {
+        self.worktrees.iter().rfind(|top| real.starts_with(top)).map(PathBuf::as_path)
     }
 
     /// The id of the last commit that an agent made.
@@ -105,6 +111,8 @@ impl Logged {
             Fact::RefsMoved { call, moves } => {
                 let logged = |moved: &RefMove| LoggedMove { call: call.id.clone(), at, moved: moved.clone() };
                 self.moves.entry(entry.agent.clone()).or_default().extend(moves.iter().map(logged));
+                let makings = moves.iter().filter(|moved| moved.makes_worktree());
+                self.worktrees.extend(makings.map(|moved| PathBuf::from(&moved.name)));
                 return;
             }
             Fact::Finished(finished) => (Source::Tool, finished.call.id.clone()),
@@ -145,6 +153,6 @@ impl Logged {
     fn file_at(&self, real: &Path) -> FileId {
         // They are in order, so the last one that holds it is the innermost.
         let top = self.checkouts.iter().rfind(|top| real.starts_with(top)).unwrap_or(&self.project);
-        FileId { checkout: absolute(top), path: RepoPath::of(real, top) }
+        FileId::within(top, real)
     }
 }

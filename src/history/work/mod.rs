@@ -11,8 +11,8 @@ mod index;
 mod logged;
 mod patch;
 pub(super) mod revert_record;
-mod scrapped;
 mod timeline;
+mod worktrees;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -45,6 +45,10 @@ pub struct Work<'a> {
     pub(super) files: Vec<Timeline>,
     /// The files that it changed by moving HEAD to other commits.
     pub(super) brought: Vec<Brought>,
+    /// Those in a worktree that it made and scrapped, which are not among `files`.
+    scratch: Vec<Timeline>,
+    /// The worktrees that it moved after it had written lines in them.
+    pub(super) moved_worktrees: Vec<Remark>,
 }
 
 pub(super) struct Brought {
@@ -69,7 +73,6 @@ impl<'a> Work<'a> {
         for real in paths {
             files.extend(timelines.of(&real, agent)?);
         }
-        timelines.leave_out_scrapped(agent, &mut files);
 
         let in_tree = files.iter().filter(|timeline| is_in_tree(&timeline.file));
         let arrivals = timelines.arrivals(agent, &Vec::from_iter(in_tree.map(|it| it.file.path.clone())));
@@ -82,7 +85,16 @@ impl<'a> Work<'a> {
             }
         }
         files.retain(|timeline| !timeline.own.is_empty());
-        Ok(Self { timelines, agent: agent.clone(), files, brought })
+        let mut work = Self {
+            timelines,
+            agent: agent.clone(),
+            files,
+            brought,
+            scratch: Vec::new(),
+            moved_worktrees: Vec::new(),
+        };
+        work.sort_out_worktrees();
+        Ok(work)
     }
 
     pub(super) fn history(&self) -> &'a History<'a> {

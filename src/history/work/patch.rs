@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use super::checkout::{Checkout, name_of, quoted};
 use super::{Timeline, Work, is_a_stash, is_in_tree, names};
 use crate::git::Git;
+use crate::history::FileId;
 use crate::history::merge::{Alone, Steps, Version};
 use crate::ids::RepoPath;
 
@@ -23,7 +24,7 @@ pub struct Patch {
 }
 
 /// A sentence about one file.
-#[derive(serde::Serialize)]
+#[derive(Clone, serde::Serialize)]
 pub struct Remark {
     pub path: RepoPath,
     #[serde(rename = "reason")]
@@ -39,9 +40,12 @@ impl Remark {
 impl Work<'_> {
     /// The patch for its files in `paths`, or for all. It fits HEAD wherever the lines can stand there.
     pub fn patch(&self, paths: &[PathBuf]) -> Result<Patch> {
-        let files = self.files_in(paths)?;
+        let files = self.files_to_show(paths)?;
         let checkouts = self.checkouts(&files)?;
         let mut patch = Patch::default();
+        if paths.is_empty() {
+            patch.remarks = self.remarks_on_scratch();
+        }
         let mut changes = BTreeMap::new();
         for timeline in files {
             let path = &timeline.file.path;
@@ -60,6 +64,20 @@ impl Work<'_> {
             patch.text = written_by_git(&changes, hash)?;
         }
         Ok(patch)
+    }
+
+    /// Scratch is shown only if a path names its worktree, or something in it.
+    fn files_to_show(&self, paths: &[PathBuf]) -> Result<Vec<&Timeline>> {
+        let names =
+            |path: &PathBuf, file: &FileId| path.starts_with(file.top()) && file.real().starts_with(path);
+        let is_named = |timeline: &&Timeline| paths.iter().any(|path| names(path, &timeline.file));
+        let scratch: Vec<_> = self.scratch.iter().filter(is_named).collect();
+        let mut others = paths.to_vec();
+        others.retain(|path| !scratch.iter().any(|timeline| names(path, &timeline.file)));
+        if others.is_empty() && !scratch.is_empty() {
+            return Ok(scratch);
+        }
+        Ok([self.files_in(&others)?, scratch].concat())
     }
 
     /// One file without and with the agent's lines. What there is to say of it goes to `patch`.

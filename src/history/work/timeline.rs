@@ -75,7 +75,7 @@ impl<'a> Timelines<'a> {
         steps.extend(recorded);
         let mut steps = bridged(steps);
         let Some(last) = steps.last() else { return Ok(None) };
-        let file = steps[0].file.clone();
+        let file = self.name_of_file(&steps[0], agent);
         if file.top().exists() && !FileState::holds(last.after.as_ref(), real) {
             steps.push(unrecorded_step(last, real));
         }
@@ -99,6 +99,22 @@ impl<'a> Timelines<'a> {
         } else {
             Some(Timeline { file, steps, own, switches, mixed: Vec::new() })
         })
+    }
+
+    /// Where the file whose history starts with `first` belongs.
+    fn name_of_file(&self, first: &Step, agent: &AgentId) -> FileId {
+        let real = first.file.real();
+        // A revert is undone in the place where it was made.
+        let own_reverts = self.reverts.iter().filter(|revert| revert.id == *agent);
+        if let Some(change) = own_reverts.flat_map(|revert| &revert.files).find(|it| it.file.real() == real) {
+            return change.file.clone();
+        }
+        // While the call that makes a worktree runs, its files are not yet known as a checkout's. Those
+        // that are breaches stay so, since a revert has to remove them.
+        match self.logged.worktree_of(&real) {
+            Some(top) if first.breach.is_none() => FileId::within(top, &real),
+            _ => first.file.clone(),
+        }
     }
 
     /// An author as a message names it.

@@ -53,6 +53,10 @@ pub struct MadeCommit {
 }
 
 impl RefMove {
+    pub fn makes_worktree(&self) -> bool {
+        self.kind == RefKind::Worktree && self.from.is_none()
+    }
+
     pub fn new(kind: RefKind, name: &str, from: Option<&str>, to: Option<&str>) -> Self {
         Self {
             kind,
