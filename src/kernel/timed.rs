@@ -30,10 +30,12 @@ pub fn run(job: &Job) -> Option<ExitCode> {
     }
     // If this fails, the command runs all the same, and its children are known only by their group.
     let tether = if job.assignment.can_leave_strays() { running.follow_children().ok() } else { None };
-    // Started before any handler is set, the command inherits the signals that this process ignores.
+    // The handlers come first, or an early signal would end this process and leave the command running.
+    // A signal that is ignored gets none, so that the command inherits that.
+    let signals = Signals::new(PASSED_ON.into_iter().filter(|signal| !is_ignored(*signal))).ok();
     let child = command.spawn();
     drop(tether);
-    let waited = child.map(|child| wait(child, &running));
+    let waited = child.map(|child| wait(child, signals, &running));
     // If this fails, the hook still finds a child that lives on.
     let _ = running.note_children();
     // If this fails, the command counts as killed after its last beat.
@@ -45,10 +47,19 @@ pub fn run(job: &Job) -> Option<ExitCode> {
     Some(ExitCode::from(128 + signal as u8))
 }
 
+#[expect(unsafe_code, reason = "no safe call reads a signal's action")]
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: an action is plain data, for which all zeros is valid.
+    let mut action: libc::sigaction = unsafe { std::mem::zeroed() };
+    // SAFETY: with no new action, the call only writes the present one to `action`.
+    unsafe { libc::sigaction(signal, std::ptr::null(), &mut action) };
+    action.sa_sigaction == libc::SIG_IGN
+}
+
 /// If a thread or a handler cannot be had, the command is still waited for.
-fn wait(mut child: Child, running: &Running) -> io::Result<ExitStatus> {
+fn wait(mut child: Child, signals: Option<Signals>, running: &Running) -> io::Result<ExitStatus> {
     let command = Pid::from_child(&child);
-    if let Ok(mut signals) = Signals::new(PASSED_ON) {
+    if let Some(mut signals) = signals {
         let _ = thread::Builder::new().spawn(move || {
             for signal in signals.forever().filter_map(Signal::from_named_raw) {
                 // A signal that finds the command gone has nothing left to do.

@@ -120,8 +120,9 @@ impl Call<'_> {
     }
 }
 
-/// Shell code that says that it has got this far, and waits for [`Call::resume`].
-pub const PAUSE: &str = ": > $TMPDIR/paused; until [ -e $TMPDIR/go ]; do sleep .02; done";
+/// Shell code that says that it has got this far, and waits for [`Call::resume`]. It also stops waiting when
+/// the sandbox is gone, so that a test that fails leaves no process to hold its output open.
+pub const PAUSE: &str = ": > $TMPDIR/paused; until [ -e $TMPDIR/go -o ! -d $TMPDIR ]; do sleep .02; done";
 
 #[track_caller]
 pub fn wait_until(is_so: impl Fn() -> bool) {

@@ -56,6 +56,20 @@ fn streams_status_signals_and_environment() {
 }
 
 #[test]
+fn a_timed_command_gets_an_early_signal_and_inherits_an_ignored_one() {
+    let sandbox = Sandbox::with_fixture();
+    let shell = Shell::new(&sandbox, TIMES_ONLY).with_agent("a", "");
+    // Whether the signal beats the prefix to its handlers is up to the scheduler, so it gets many tries.
+    for _ in 0..30 {
+        let call = shell.call("a", &format!("trap 'exit 9' TERM; kill $PPID; ./scripts/gen.sh; {PAUSE}"));
+        assert_eq!(call.command().status().unwrap().code(), Some(9));
+    }
+    let call = shell.script("a", "kill -HUP $$; echo alive");
+    let mut ignoring = call.under(&["sh", "-c", "trap '' HUP; exec \"$@\"", "sh"]);
+    assert_eq!(run(&mut ignoring, "").ok().stdout, "alive\n");
+}
+
+#[test]
 fn a_call_fails_with_the_kernels_own_error() {
     let script =
         "exec 2>&1; rm none; mv none other; ln README.md Makefile; echo > none/file; echo > README.md/x
