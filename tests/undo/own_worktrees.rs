@@ -134,6 +134,6 @@ fn lines_from_before_a_move_are_shown_and_a_revert_says_that_they_stay() {
     assert_eq!(changed_lines(&sandbox.sdc(&["diff", "a"]).ok().stdout), ["+2", "+10"]);
     let reverted = sandbox.sdc(&["revert", "a"]);
     assert_eq!(reverted.code, 1);
-    assert!(reverted.stderr.contains("before it moved this worktree"), "{}", reverted.stderr);
+    assert!(reverted.stderr.contains("before this worktree moved"), "{}", reverted.stderr);
     assert_eq!(sandbox.sh("git -C ../moved status --short"), " M other\n");
 }

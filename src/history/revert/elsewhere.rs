@@ -41,6 +41,10 @@ impl Work<'_> {
         for (top, worktree) in worktrees {
             let is_merged = worktree.head.as_ref().is_some_and(|tip| copies.checkout.has_commit(tip));
             for file in comparable().filter(|file| file.timeline.file.checkout == *top) {
+                // If the agent merged it, or is a revert, the user's file has steps of its own for that.
+                if self.was_carried_on(file.timeline) || file.timeline.own_switches().next().is_some() {
+                    continue;
+                }
                 if is_merged && self.is_committed(file, worktree)? {
                     copies.merged.push(file);
                 } else if matches!(self.merge_elsewhere(file, &copies.checkout)?, Merge::Clean(_)) {

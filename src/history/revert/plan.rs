@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::databases::keep_together;
 use super::elsewhere::Copies;
-use super::repositories::spare_commits;
+use super::repositories::spare_those_in_use;
 use super::staging::{self, Unstaging};
 use super::{Action, Choice, FileOutcome};
 use crate::history::merge::{Conflict, Steps, Version};
@@ -17,8 +17,8 @@ use crate::text::{count, plain};
 const NOT_MERGED: &str = "git shows no merge of the agent's worktree, so these lines could be someone \
     else's; give the file's path to revert it all the same";
 
-const COMMITS_STAY: &str = "what the agent committed, staged or pushed in this repository stays, since \
-    later commits may rest on it";
+const IN_USE: &str = "what the agent did to this repository's commits, branches and index stays, since later \
+    work there may rest on it; give this path to revert it all the same";
 
 /// The steps to take out of one file.
 pub(super) struct Chosen<'w> {
@@ -90,14 +90,14 @@ impl Work<'_> {
 
     pub(super) fn plan_revert(&self, choice: &Choice) -> Result<Plan> {
         let mut chosen = self.chosen(choice)?;
-        let spared = spare_commits(&mut chosen);
+        let spared = spare_those_in_use(&mut chosen, choice, self.history().workspace.root());
         let timelines: Vec<_> = chosen.iter().map(|file| file.timeline).collect();
         // A script may have wrecked the repository, and the files must come back all the same.
         let checkouts = self.checkouts(&timelines).unwrap_or_default();
         let without_git = Checkout::default();
         let mut plan = Plan { files: Vec::new(), warnings: Vec::new() };
         for git_dir in spared {
-            plan.warnings.push(format!("{}: {COMMITS_STAY}", plain(&git_dir.to_string_lossy())));
+            plan.warnings.push(format!("{}: {IN_USE}", plain(&git_dir.to_string_lossy())));
         }
         if choice.paths.is_empty() {
             plan.warnings.extend(self.breaches_that_commits_brought());

@@ -57,7 +57,11 @@ impl Timelines<'_> {
         let own: Vec<&str> = moves.iter().flat_map(|logged| made_by(&logged.moved)).collect();
         let mut arrivals = Vec::new();
         for logged in moves {
-            let spans = spans_of_others(&logged.moved, &own, top).unwrap_or_default();
+            // The commits of its earlier calls have their steps already, in the checkout where it made them.
+            let of_call = moves.iter().filter(|other| other.call == logged.call);
+            let own_of_call: Vec<&str> = of_call.flat_map(|other| made_by(&other.moved)).collect();
+            let own = if logged.moved.makes_worktree() { &own_of_call } else { &own };
+            let spans = spans_of_others(&logged.moved, own, top).unwrap_or_default();
             arrivals.extend(spans.into_iter().filter_map(|span| Arrival::of(logged, span, top, paths).ok()));
         }
         arrivals

@@ -10,6 +10,7 @@ mod git_words;
 mod index;
 mod logged;
 mod patch;
+mod removed;
 pub(super) mod revert_record;
 mod timeline;
 mod worktrees;
@@ -47,7 +48,7 @@ pub struct Work<'a> {
     pub(super) brought: Vec<Brought>,
     /// Those in a worktree that it made and scrapped, which are not among `files`.
     scratch: Vec<Timeline>,
-    /// The worktrees that it moved after it had written lines in them.
+    /// The worktrees that have moved since it wrote lines in them.
     pub(super) moved_worktrees: Vec<Remark>,
 }
 

@@ -47,7 +47,7 @@ impl Work<'_> {
             patch.remarks = self.remarks_on_scratch();
         }
         let mut changes = BTreeMap::new();
-        for timeline in files {
+        for timeline in files.into_iter().filter(|timeline| !self.was_carried_on(timeline)) {
             let path = &timeline.file.path;
             if !is_in_tree(&timeline.file) {
                 patch.left_out.push(Remark::new(path, "it is not among the repository's files"));
