@@ -245,6 +245,22 @@ fn a_command_that_needs_a_supervisor_of_its_own_runs_unwatched() {
 }
 
 #[test]
+fn everyday_words_do_not_keep_a_line_from_being_watched() {
+    needs_a_supervisor!();
+    for unwatched in [None, Some(""), Some("cargo, ")] {
+        let sandbox = Sandbox::with_fixture();
+        let shell = Shell::new(&sandbox, WITNESS).with_agent("a", "");
+        sandbox.write("../format", "echo formatted >> README.md");
+        for words in [".", "..", "/", "./", "--root=.", "./...", "src/..", "'' -", "/usr/bin ~", "'a, b'"] {
+            let call = shell.call("a", &format!("sh ../format {words}"));
+            run(call.command().envs(unwatched.map(|list| ("SDC_UNWATCHED", list))), "").ok();
+            call.finish();
+            assert_eq!(listed(&sandbox, "a"), ["README.md kernel"], "{words} with {unwatched:?}");
+        }
+    }
+}
+
+#[test]
 fn under_a_listener_that_is_already_there_the_command_runs_and_is_inferred() {
     needs_a_supervisor!();
     let sandbox = Sandbox::with_fixture();

@@ -125,7 +125,8 @@ fn mark(project: &Project, command: &str) -> PathBuf {
 /// Whether `command`, run in the working folder, should be left alone.
 pub fn is_unwatchable(project: &Project, command: &str) -> bool {
     let listed = std::env::var(UNWATCHED_VAR).unwrap_or_default();
-    let is_listed = |name: &str| listed.split(',').any(|entry| entry.trim() == name);
+    // A word such as `.` has no name, and an empty list has one empty entry.
+    let is_listed = |name: &str| !name.is_empty() && listed.split(',').any(|entry| entry.trim() == name);
     let mut seen = HashSet::new();
     let mut programs = first_words(command).filter(|word| seen.insert(*word)).take(PROGRAMS);
     mark(project, command).exists()
