@@ -12,11 +12,18 @@ use crate::seldom;
 /// any of their names, so a seldom used type in such a name means nothing.
 const SHARED: &[&str] = &["drop_in_place", "Drop::drop", "Clone::clone", "RawVec"];
 
+/// What may follow a name in a symbol. One of sdc's functions can end it. But at the very end, a crate's
+/// name says only which crate made a copy that all of them share, so there something must follow.
+const ANYTHING: &str = "*";
+const SOMETHING: &str = "?*";
+
 /// The first rule that fits a function places it. What none fits stays in `.text`. Every run needs
 /// `.iplt`, which is otherwise the last of the code.
 pub fn script() -> String {
-    let shared = rules_for(SHARED);
-    let mut apart = rules_for(&[seldom::OWN, seldom::CRATES, seldom::STANDARD, seldom::SHELL].concat());
+    let shared = rules_for(SHARED, SOMETHING);
+    let mut apart = rules_for(seldom::OWN, ANYTHING);
+    apart += &rules_for(&[seldom::STANDARD, seldom::CRATES].concat(), SOMETHING);
+    apart += &rules_for(seldom::SHELL, ANYTHING);
     for member in seldom::LIBC {
         apart += &format!("*libc.a:{member}(.text .text.*)\n");
     }
@@ -27,15 +34,14 @@ pub fn script() -> String {
 }
 
 /// A rule for each name. It fits the functions in that module, and generic ones made for its types.
-fn rules_for(names: &[&str]) -> String {
+fn rules_for(names: &[&str], rest: &str) -> String {
     let mut rules = String::new();
     for name in names {
-        // A symbol spells `slice::sort` as `5slice4sort`. At its very end, a crate's name says only
-        // which crate made a copy that all of them share, so something must follow.
+        // A symbol spells `slice::sort` as `5slice4sort`.
         let counted: String = name.split("::").map(|part| format!("{}{part}", part.len())).collect();
         // The older kind of symbol has dots in the path of an `impl`.
         let dotted = name.replace("::", "..");
-        rules += &format!("*(.text.*{counted}?* .text.*[$.]{dotted}..*)\n");
+        rules += &format!("*(.text.*{counted}{rest} .text.*[$.]{dotted}..*)\n");
     }
     rules
 }

@@ -4,34 +4,39 @@
 //! or a crate is named here and is gone.
 
 /// What only a shell line needs. It is run often, so it is kept together.
-pub const SHELL: &[&str] = &["shell", "rable"];
+pub const SHELL: &[&str] = &["shell", "Git", "Running", "OpenPatch", "command"];
 
 /// sdc's modules, types and functions, each by its last name.
 #[rustfmt::skip]
 pub const OWN: &[&str] = &[
     // An agent's start and end.
-    "Policy", "block", "delegation", "duties", "failure", "receipt", "story", "summary", "unfinished",
+    "Launch", "Policy", "Standing", "beyond_files", "block", "delegation", "duties", "failure", "file_contract",
+    "notices", "output", "receipt", "seal", "seal_session", "standing", "story", "summary", "unfinished",
     // What a call has changed.
-    "after", "baseline", "blobs", "compare", "desk", "news", "publish", "refs", "snapshot", "span", "survey",
+    "Kept", "after", "baseline", "blobs", "compare", "desk", "finish_write", "head", "ignoring", "inference",
+    "news", "publish", "refs", "scope", "snapshot", "span", "survey",
     // Undoing it.
     "merge", "myers", "revert", "work",
     // Rarer calls.
-    "by_name", "git_index",
+    "KnownTool", "asked", "by_name", "consent", "explain", "git_index", "ownership", "withheld",
     // Other hosts, and the shell prefix.
-    "codex", "opencode", "run_line", "trap",
+    "codex", "opencode", "patch", "run_line", "trap",
 ];
 
 #[rustfmt::skip]
 pub const CRATES: &[&str] = &[
-    "aho_corasick", "encoding_rs", "globset", "icu_normalizer", "idna", "ignore", "miniz_oxide",
-    "regex_automata", "regex_syntax", "schemars", "sha1", "similar", "toml", "toml_parser", "url", "walkdir",
+    "aho_corasick", "encoding_rs", "flate2", "globset", "icu_normalizer", "idna", "ignore", "miniz_oxide",
+    "regex_automata", "regex_syntax", "schemars", "sha1", "shlex", "signal_hook", "similar", "tempfile", "toml",
+    "toml_parser", "url", "walkdir", "zmij",
+    // The shell's parser comes last, next to the rest of what a shell line needs.
+    "rable",
 ];
 
-/// Backtraces, floats, child processes, threads and sorting, in the standard library.
+/// Backtraces, floats, child processes, threads, sorting and the upkeep of trees, in the standard library.
 #[rustfmt::skip]
 pub const STANDARD: &[&str] = &[
     "addr2line", "backtrace_rs", "gimli", "rustc_demangle", "dec2flt", "flt2dec", "lexical", "sys::process",
-    "cgroups", "mpmc", "slice::sort",
+    "cgroups", "mpmc", "thread::functions", "slice::sort", "BalancingContext",
 ];
 
 /// Members of glibc's archive.
@@ -39,8 +44,13 @@ pub const STANDARD: &[&str] = &[
 pub const LIBC: &[&str] = &[
     // Formatting, character sets and translations.
     "*printf*", "*scanf*", "strto[fdl]*", "mpn*", "gconv*", "w*ops.o", "*gettext*", "loadmsgcat.o", "plural*",
+    "*locale*", "l10nflist.o", "mul*", "divrem.o", "fileops.o", "strops.o", "mbs*", "wcsmbs*", "wc*tomb*",
     // Looking up users and hosts, and loading the libraries that do it.
     "*nss*", "nscd*", "files-*", "res*", "dns*", "ifaddrs.o", "dl-open.o", "dl-close.o", "dl-deps.o",
+    "*ent_r.o", "getpw*", "ns_*", "inet_*", "tsearch.o", "dl-cache.o", "dl-profile.o", "dl-runtime.o",
+    "dl-sym.o", "dl-trampoline.o", "dl-version.o", "dlerror.o",
+    // Threads and child processes.
+    "pthread_create.o", "nptl_setxid.o", "tpp.o", "*fork.o", "spawn*", "execvpe.o",
     // The string functions for each kind of processor, of which a machine uses one.
     "*case*-*", "*-avx512*", "*-evex*", "*-rtm*", "*c[mp][py]*-sse*", "*-ssse3*",
 ];
