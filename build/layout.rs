@@ -12,9 +12,10 @@ use crate::seldom;
 /// any of their names, so a seldom used type in such a name means nothing.
 const SHARED: &[&str] = &["drop_in_place", "Drop::drop", "Clone::clone", "RawVec"];
 
-/// What may follow a name in a symbol. One of sdc's functions can end it. But at the very end, a crate's
-/// name says only which crate made a copy that all of them share, so there something must follow.
+/// What may follow one of sdc's names in a symbol. A function's name can be the symbol's end.
 const ANYTHING: &str = "*";
+/// What must follow other names. At a symbol's very end, a crate's name says only which crate made a
+/// copy that all of them share.
 const SOMETHING: &str = "?*";
 
 /// The first rule that fits a function places it. What none fits stays in `.text`. Every run needs
@@ -34,6 +35,7 @@ pub fn script() -> String {
 }
 
 /// A rule for each name. It fits the functions in that module, and generic ones made for its types.
+/// `rest` is the pattern for what follows the name.
 fn rules_for(names: &[&str], rest: &str) -> String {
     let mut rules = String::new();
     for name in names {

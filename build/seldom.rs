@@ -3,7 +3,7 @@
 //! A part that is missing here only makes the hook a little slower. A test fails if one of sdc's own
 //! or a crate is named here and is gone.
 
-/// What only a shell line needs. It is run often, so it is kept together.
+/// sdc's parts that the check of a shell line runs. They are run often, so they are kept together.
 pub const SHELL: &[&str] = &["shell", "Git", "Running", "OpenPatch", "command"];
 
 /// sdc's modules, types and functions, each by its last name.
